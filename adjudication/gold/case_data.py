@@ -1,5 +1,6 @@
 """All that gold is derived from, for one case."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Annotated, Any, Generic, Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Annotated, Any, Generic, Literal, NamedTuple
 from pydantic import Field, create_model
 from typing_extensions import TypeVar
 
+from adjudication.gold.placement import InPatient, Placement
 from adjudication.trajectories.records import BaseTrajectory, RunSettings, VerdictRecord
 from cases.records import BaseCase, Document, Evidence, Record
 from scoring.digests import digest
@@ -15,7 +17,6 @@ from scoring.protocol import ProtocolSettings
 
 MOST_MARKS = 50
 Pixels = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
-Point = tuple[float, float, float]
 AnyCase = TypeVar("AnyCase", bound=BaseCase, default=BaseCase, covariant=True)
 Played = TypeVar("Played", bound=BaseTrajectory, default=BaseTrajectory, covariant=True)
 
@@ -32,14 +33,6 @@ class Mark(Record):
     y: Pixels
     width: Pixels = 0
     height: Pixels = 0
-
-
-class InPatient(Record):
-    """Millimetres towards the left, the back and the head."""
-
-    centre: Point
-    # Clockwise from the image's top left. A point has none.
-    corners: tuple[Point, ...] = ()
 
 
 class StoredMark(Mark):
@@ -91,6 +84,8 @@ class AnswerData(NamedTuple):
     supersedes: int | None = None
     imported_by: str | None = None
     at: str = ""
+    # Only with an answer about a key image.
+    placement: Placement | None = None
 
     @property
     def question(self) -> QuestionKey:
@@ -105,7 +100,15 @@ class AnswerData(NamedTuple):
         found = self._asdict()
         found["source"], found["flags"] = str(self.source), list(self.flags)
         found["marks"] = [mark.model_dump(mode="json") for mark in self.marks] if self.marks else []
+        if placement := found.pop("placement"):
+            found["placement"] = placement.model_dump(mode="json")
         return found
+
+
+def placement_of(entries: Iterable[AnswerData]) -> Placement | None:
+    """That of the picture which these are about. It is the same pixels in each, so the latest will do."""
+    placed = [entry for entry in entries if entry.placement]
+    return max(placed, key=lambda entry: entry.id).placement if placed else None
 
 
 def _answer_record() -> type[Record]:

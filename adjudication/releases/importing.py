@@ -414,6 +414,7 @@ def _judgements(
             source=Provenance.SIMULATED if entry.source == Provenance.SIMULATED else Provenance.IMPORTED,
             protocol_version=protocols[entry.protocol],
             imported_in=sheet,
+            placement=document.get("placement"),
             **{name: document[name] for name in ("value", "flags", "marks", "reason", *own)},
         )
 

@@ -147,7 +147,7 @@ def amend(read: Read, submission: Submission) -> int:
             value = checked_value(read, question, reply, gold)
             answer = Answer(
                 **read_fields(read),
-                **said_fields(value, reply, marks if question == marked else []),
+                **said_fields(read, question, value, reply, marks if question == marked else []),
                 question=question,
                 note=reply.note,
                 supersedes=earlier,

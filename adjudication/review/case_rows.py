@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from adjudication.gold.case_data import AnswerData, CaseData, Decision, Selection, StoredMark, TrajectoryData
+from adjudication.gold.placement import Placement
 from adjudication.review.linked_accounts import Discounts
 from adjudication.trajectories.records import RunSettings, VerdictRecord
 from cases.records import BaseCase, Document, load_case
@@ -78,8 +79,8 @@ class CaseRows:
 def _entries(rows: Iterable[Any], names: Mapping[int, str]) -> Iterator[tuple[int, AnswerData]]:
     for row in rows:
         case, pk, kind, subject, basis, member, source, protocol, reason, supersedes, sheet, by = row[:12]
-        value, flags, marks, at = row[12:16]
-        purpose, independent, confirms = row[16:] or _OF_A_RULING
+        value, flags, marks, at, placement = row[12:17]
+        purpose, independent, confirms = row[17:] or _OF_A_RULING
         entry = AnswerData(
             pk,
             kind,
@@ -98,5 +99,6 @@ def _entries(rows: Iterable[Any], names: Mapping[int, str]) -> Iterator[tuple[in
             supersedes,
             names.get(by, COMMAND_LINE) if sheet else None,
             f"{at[:10]}T{at[11:19]}+00:00",
+            placement and Placement.model_validate_json(placement),
         )
         yield case, entry

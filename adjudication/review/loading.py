@@ -234,7 +234,7 @@ def _judgements(found: QuerySet[Any], *more: str | Cast) -> QuerySet[Any, Any]:
         *("question__case", "pk", "question__kind", "question__subject", "question__basis", "member"),
         *("source", "protocol_version", "reason", "supersedes", "imported_in", "imported_in__imported_by"),
         # The database's time is UTC.
-        *_as_text("value", "flags", "marks", "created_at"),
+        *_as_text("value", "flags", "marks", "created_at", "placement"),
         *more,
     )
 

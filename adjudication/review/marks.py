@@ -1,33 +1,24 @@
 """Lesion marks: what the room needs for drawing them, and checking them against the images when they come."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
 from typing import Any
 
-from PIL import ExifTags, Image
-
-from adjudication.gold.case_data import MOST_MARKS, InPatient, Mark, StoredMark
+from adjudication.gold.case_data import MOST_MARKS, Mark, StoredMark
+from adjudication.gold.midline import Midline, assumed_midline, stack_midline
+from adjudication.gold.placement import InPatient
 from adjudication.review.fragments import pixels_address
 from adjudication.review.linked_accounts import latest_by_person
 from adjudication.review.models import Answer, Question, Read
 from adjudication.review.panes import panes_of, unit_titles
+from adjudication.review.placing import shown_size
 from adjudication.review.replies import merge_drafts
 from cases.imaging.frame_values import rendered_size
 from cases.imaging.manifest import Manifest
-from cases.records import BaseCase, Evidence
-from projects.storage import open_blob
+from cases.records import BaseCase
 from scoring.digests import digest
-from scoring.text import normalise
 
 # How far, in pixels, the browser's rounding may put a mark past the edge.
 _SLACK = 0.5
-_QUARTER_TURNS = (5, 6, 7, 8)
-# Nobody lies quite straight, so this much on each side counts as the midline.
-_LEAST_TOLERANCE_MM = 5
-_TOLERANCE_OF_WIDTH = 0.03
-_TOLERANCE_WITHOUT_GEOMETRY = 0.05
-# A field whose centre is further than this from the scanner's may cover one side only.
-_OFF_CENTRE_MM = 25
 
 
 def marked_question(read: Read, questions: Iterable[Question]) -> Question | None:
@@ -112,7 +103,7 @@ def _placed(read: Read, mark: Mark) -> StoredMark | None:
             stored = read.member.project.stacks.filter(sha256=mark.image).first()
             return _on_stack(mark, stored.manifest, stack.pixels) if stored else None
         for picture in (picture for picture in unit.images if picture.sha256 == mark.image):
-            size = _shown_size(picture.sha256)
+            size = shown_size(picture.sha256)
             inside = size and mark.frame == 0 and _inside(mark, *size)
             return StoredMark(**inside.model_dump(), pixels=picture.pixels) if inside else None
     return None
@@ -150,71 +141,5 @@ def _in_patient(mark: Mark, manifest: Manifest) -> InPatient | None:
     return InPatient(centre=points[0], corners=tuple(points[1:]))
 
 
-def _shown_size(sha256: str) -> tuple[int, int] | None:
-    """Browsers turn a picture as its EXIF says."""
-    try:
-        with open_blob(sha256) as file, Image.open(file) as picture:
-            turned = picture.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-            return (picture.height, picture.width) if turned else picture.size
-    except (OSError, SyntaxError):
-        return None
-
-
-# Where the patient's midline is taken to be, for the warning about a mark on the other side.
-
-
-@dataclass(frozen=True)
-class Midline:
-    """A point lies ``origins[frame] + x * per_x + y * per_y`` towards the patient's left.
-
-    From ``low`` to ``high``, its side cannot be told.
-    """
-
-    origins: list[float]
-    per_x: float
-    per_y: float
-    low: float
-    high: float
-    # Nothing says which way round the image is, and it is taken to follow radiological convention.
-    assumed: bool = False
-
-
-def stack_midline(unit: Evidence, manifest: Manifest) -> Midline | None:
-    frames = range(len(manifest.frames))
-    points = [manifest.in_patient(frame, 0, 0) for frame in frames]
-    origins = [round(point[0], 2) for point in points if point]
-    if manifest.across and manifest.down and len(origins) == len(frames):
-        per_x, per_y = manifest.across[0] * manifest.pixel_size[0], manifest.down[0] * manifest.pixel_size[1]
-        corners = [x * per_x + y * per_y for x in (0, manifest.columns) for y in (0, manifest.rows)]
-        band = _band(min(origins) + min(corners), max(origins) + max(corners))
-        return Midline(origins, per_x, per_y, *band)
-    if not manifest.across:
-        return assumed_midline(unit, manifest.columns, len(frames))
-    if abs(manifest.across[0]) < 0.9:
-        return None
-    return _down_the_middle(manifest.columns, len(frames), 1 if manifest.across[0] > 0 else -1, assumed=False)
-
-
-def assumed_midline(unit: Evidence, columns: int, frames: int) -> Midline | None:
-    """Only axial and coronal images have a convention. One that also shows another plane has none."""
-    view = normalise(unit.view)
-    conventional = any(plane in view for plane in ("axial", "transvers", "coronal")) and "sag" not in view
-    return _down_the_middle(columns, frames, 1, assumed=True) if conventional and unit.is_imaging else None
-
-
-def _band(rightmost: float, leftmost: float) -> tuple[float, float]:
-    centre, width = (rightmost + leftmost) / 2, leftmost - rightmost
-    tolerance = max(_LEAST_TOLERANCE_MM, width * _TOLERANCE_OF_WIDTH)
-    if abs(centre) <= min(_OFF_CENTRE_MM, width / 4):
-        return centre - tolerance, centre + tolerance
-    # Either the patient lay off centre or the field is of one side, so the midline could be either place.
-    return min(centre, 0) - tolerance, max(centre, 0) + tolerance
-
-
-def _down_the_middle(columns: int, frames: int, sign: int, *, assumed: bool) -> Midline:
-    tolerance = _TOLERANCE_WITHOUT_GEOMETRY
-    return Midline([-sign / 2] * frames, sign / columns, 0, -tolerance, tolerance, assumed)
-
-
 def _image(midline: Midline | None, frames: int) -> dict[str, Any]:
-    return {"midline": midline and asdict(midline), "frames": frames}
+    return {"midline": midline and midline.model_dump(), "frames": frames}

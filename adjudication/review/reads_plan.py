@@ -12,12 +12,14 @@ from django.db.models.functions import Coalesce
 from adjudication.gold.agreement import confirms
 from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
 from adjudication.gold.labels import CaseGold, derive
+from adjudication.gold.placement import Placement
 from adjudication.review.case_rows import CaseRows
 from adjudication.review.loading import fetch_rows
 from adjudication.review.models import (
     Answer,
     Ruling,
 )
+from adjudication.review.placing import placed
 from adjudication.review.reads_sheet import SheetRow, Subjects, value_of
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import number_in
@@ -27,6 +29,7 @@ from projects.models import Member, Project
 from projects.namesakes import goes_by, may_be_one_person
 from projects.progress import Progress, silent
 from projects.transactions import snapshot
+from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.text import normalise
 from scoring.values import Value
@@ -48,6 +51,7 @@ class _Meaning(NamedTuple):
     value: Value | None
     flags: list[str]
     confirms: bool | None
+    placement: Placement | None
 
 
 class PlannedRow(NamedTuple):
@@ -60,6 +64,7 @@ class PlannedRow(NamedTuple):
     value: Value | None
     flags: list[str]
     confirms: bool | None
+    placement: Placement | None
     # Among its case's rows.
     position: int
 
@@ -243,7 +248,7 @@ class ImportPlan:
         chains: dict[tuple[QuestionKey, str | None], list[PlannedRow]] = defaultdict(list)
         for position, row in rows.items():
             if (cells := (row.kind.name, row.subject, row.value, row.is_ruling)) not in meanings:
-                meanings[cells] = _meaning_of(row, gold, subjects)
+                meanings[cells] = _meaning_of(self.project, row, gold, subjects)
             case.meanings[position], is_by_definition = meanings[cells]
             if is_by_definition:
                 case.by_definition.append(position)
@@ -316,12 +321,16 @@ def _gold_for(case_data: CaseData, named: set[str]) -> CaseGold:
     return derive(case_data, known=dict.fromkeys(unlisted, ()))
 
 
-def _meaning_of(row: SheetRow, gold: CaseGold, subjects: Subjects) -> tuple[_Meaning, bool]:
+def _meaning_of(project: Project, row: SheetRow, gold: CaseGold, subjects: Subjects) -> tuple[_Meaning, bool]:
     """And whether its subject has a value by definition."""
     kind, subject = row.kind, subjects.named_in(row)
     value, flags = value_of(row, gold, subject)
     key = QuestionKey(kind.name, subject, gold.bases[kind.name])
-    meaning = _Meaning(key, value, flags, confirms(kind, gold.data.record, subject, value))
+    try:
+        placement = placed(project, gold.data.record, kind, subject, value)
+    except InputError as error:
+        raise row.error("value", error) from None
+    meaning = _Meaning(key, value, flags, confirms(kind, gold.data.record, subject, value), placement)
     return meaning, kind.by_definition(gold.reference, subject) is not None
 
 
@@ -339,6 +348,7 @@ def _with_rows(case_data: CaseData, new: list[PlannedRow]) -> CaseData:
             value=each.value,
             source=Provenance.IMPORTED,
             protocol=max(case_data.protocols),
+            placement=each.placement,
         )
         (rulings if each.row.is_ruling else answers).append(entry)
     return replace(case_data, answers=tuple(answers), rulings=tuple(rulings))

@@ -55,9 +55,10 @@ def _store(sheet: ReadsImport, planned: list[PlannedRow], members: dict[str, Mem
     def judgement(each: PlannedRow, member: Member, *, corrects: bool) -> Answer | Ruling:
         row = each.row
         saw_others = corrects and (member.pk, each.case_id, ANSWERS_OF[Phase(row.kind.phase)]) in exposed
-        said = (repr(each.value), row.note, row.is_ruling, each.confirms, *each.flags)
+        said = (repr(each.value), row.note, row.is_ruling, each.confirms, each.placement, *each.flags)
         if (made := instances.get(same := (each.account, corrects, saw_others, *said))) is None:
             fields: dict[str, Any] = {"member": member, "value": each.value, "flags": each.flags, **common}
+            fields["placement"] = each.placement and each.placement.model_dump(mode="json")
             if row.is_ruling:
                 made = Ruling(reason=row.note or "The spreadsheet gives no reason.", **fields)
             else:

@@ -17,6 +17,7 @@ from django.db.models.functions import Cast
 
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold, derive, gold_for_scoring
+from adjudication.gold.placement import Placement
 from adjudication.gold.questions import Subject
 from adjudication.gold.standing import Grading, Status, standing
 from adjudication.review.loading import load_decisions, load_trajectories
@@ -168,9 +169,11 @@ class _StoredCase:
         answers: list[AnswerData] = []
         rulings: list[AnswerData] = []
         for row in questions:
-            for pk, number, purpose, text, source, protocol in self._judgements.get(row.pk, ()):
+            for pk, number, purpose, text, source, protocol, placed in self._judgements.get(row.pk, ()):
                 said = pseudonym_of(number), text and json.loads(text), Provenance(source), protocol, purpose
                 entry = AnswerData(pk, row.kind, row.subject, row.basis, *said)
+                if placed:
+                    entry = entry._replace(placement=Placement.model_validate_json(placed))
                 (rulings if purpose == _RULING else answers).append(entry)
         return replace(self._bare, answers=tuple(answers), rulings=tuple(rulings))
 
@@ -200,6 +203,7 @@ def _judgements(case_id: int) -> QuerySet[Any, Any]:
             Cast("value", TextField()),
             "source",
             "protocol_version",
+            Cast("placement", TextField()),
         )
         for found, purpose in ((Answer.objects, "purpose"), (Ruling.objects, Value(_RULING)))
     )

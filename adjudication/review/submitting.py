@@ -39,6 +39,7 @@ from adjudication.review.models import (
     Recusal,
     Ruling,
 )
+from adjudication.review.placing import placed
 from adjudication.review.queue import lease_after_blind_answers
 from adjudication.review.refreshing import StaleCaseError, is_stale, refresh_cases, refresh_if_stale
 from adjudication.review.refreshing_read import refresh_after
@@ -225,9 +226,8 @@ def give_impression(
                 shown = same.first()
             kind, earlier = read.benchmark.question(question.kind), _own_answers(read) if shown else {}
             value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
-            _insert(
-                read, Answer, _as_answers(read, [(shown or question, value, Reply(), [])], earlier), earlier
-            )
+            given = shown or question, value, Reply(), {"value": value}
+            _insert(read, Answer, _as_answers(read, [given], earlier), earlier)
         elif subject is not None:
             _check_repeated(read, text, subject)
         # A lone question about the whole case has none after it, which saves looking.
@@ -257,16 +257,17 @@ def _check_repeated(read: Read, text: str, subject: str) -> None:
 # The rows that replies become.
 
 
-_Given = tuple[Question, Value | None, Reply, list[StoredMark]]
+# A question, its clean value, the reply, and the fields that store what was said.
+_Given = tuple[Question, Value | None, Reply, dict[str, Any]]
 _Marks = Mapping[Question | None, list[StoredMark]]
 
 
 def _checked(read: Read, replies: dict[Question, Reply], marks: _Marks) -> list[_Given]:
     gold = gold_of_choices(read)
-    return [
-        (question, checked_value(read, question, reply, gold), reply, marks.get(question, []))
-        for question, reply in replies.items()
-    ]
+    values = (
+        (question, checked_value(read, question, reply, gold), reply) for question, reply in replies.items()
+    )
+    return [(*each, said_fields(read, *each, marks.get(each[0], []))) for each in values]
 
 
 def _store_answers(read: Read, replies: dict[Question, Reply], marks: _Marks, found: Any) -> None:
@@ -278,7 +279,7 @@ def _as_answers(read: Read, given: list[_Given], earlier: Container[int]) -> dic
     seen = already_seen(read) if read.purpose == Purpose.PRE_RULING else ()
     settled = read.benchmark.graded_against if _knows_settled(read) else ()
     return {
-        question.pk: said_fields(value, reply, marks)
+        question.pk: said
         | {
             "purpose": read.purpose,
             "independent": question.pk not in seen and question.kind not in settled,
@@ -286,7 +287,7 @@ def _as_answers(read: Read, given: list[_Given], earlier: Container[int]) -> dic
             "note": reply.note,
             "reason": "Answered again in the reading room." if question.pk in earlier else "",
         }
-        for question, value, reply, marks in given
+        for question, value, reply, said in given
     }
 
 
@@ -296,8 +297,8 @@ def _store_rulings(read: Read, replies: dict[Question, Reply], marks: _Marks, fo
     if replies and not (may_rule(member, replies, protocol) if found.has_answered else member.adjudicates):
         raise InputError("You answered this question as a reader, so someone else must rule on it.")
     rulings = {
-        question.pk: said_fields(value, reply, drawn) | {"reason": reply.note}
-        for question, value, reply, drawn in _checked(read, replies, marks)
+        question.pk: said | {"reason": reply.note}
+        for question, _, reply, said in _checked(read, replies, marks)
     }
     earlier = Ruling.objects.filter(question__reads=read).order_by("pk") if found.is_ruled else []
     _insert(read, Ruling, rulings, {ruling.question_id: ruling.pk for ruling in earlier})
@@ -324,11 +325,19 @@ def read_fields(read: Read) -> dict[str, Any]:
     }
 
 
-def said_fields(value: Value | None, reply: Reply, marks: list[StoredMark]) -> dict[str, Any]:
+def said_fields(
+    read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark]
+) -> dict[str, Any]:
+    kind = read.benchmark.question(question.kind)
+    try:
+        placement = placed(read.case.project, read.revision.record, kind, question.subject, value)
+    except InputError as error:
+        raise InputError(f"{kind.title}: {error}") from None
     return {
         "value": value,
         "flags": [] if value is None else sorted(set(reply.flags)),
         "marks": [mark.model_dump(mode="json") for mark in marks],
+        "placement": placement and placement.model_dump(mode="json"),
     }
 
 

@@ -223,5 +223,7 @@ def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_three_fi
             if path == SCHEMA_PATHS["runs"]:
                 del now["properties"]["own_failures"]
             if path in (SCHEMA_PATHS["answers"], SCHEMA_PATHS["rulings"]):
-                del now["properties"]["confirms"]
+                del now["properties"]["confirms"], now["properties"]["placement"]
+                for name in ("Placement", "InStack", "Plane", "Midline"):
+                    del now["$defs"][name]
             assert now == then

@@ -7,8 +7,8 @@ from django.urls import reverse
 from PIL import ExifTags, Image
 
 from adjudication.gold.case_data import StoredMark
+from adjudication.gold.midline import assumed_midline, stack_midline
 from adjudication.review import queue
-from adjudication.review.marks import assumed_midline, stack_midline
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.room import room_context
 from cases.formats.pictures import picture_of_png

@@ -103,6 +103,16 @@ _JUDGEMENT = {
         "StoredMark", "With what only the image could tell, so that a release needs no stack to be verified."
     ),
     ".marks.patient": Definition("InPatient", "Millimetres towards the left, the back and the head."),
+    ".placement": Definition("Placement", "The size of the key image that it is about, and where that lies."),
+    ".placement.stack": Definition("InStack", "The frame that it shows, from 0, and the size of its stack."),
+    ".placement.plane": Definition(
+        "Plane",
+        "Its top left corner in the patient, and the steps to its next column and row, in mm.",
+    ),
+    ".placement.midline": Definition(
+        "Midline",
+        "A point lies origins[frame] + x * per_x + y * per_y to the left. From low to high, it has no side.",
+    ),
 }
 _DEFINITIONS = {
     "cases": Definition("CaseLine", "A case as its curator proposed it. Gold is in labels.jsonl."),

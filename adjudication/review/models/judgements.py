@@ -169,6 +169,8 @@ class Judgement(AppendOnly):
     flags = models.JSONField(default=list)
     # Each is a `StoredMark`.
     marks = models.JSONField(default=list)
+    # A `Placement`, if the question is about a key image.
+    placement = models.JSONField(null=True)
     source = models.CharField(max_length=12)
     protocol_version = models.PositiveIntegerField()
     reason = models.TextField(blank=True)
