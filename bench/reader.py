@@ -125,6 +125,8 @@ def _replies(page: str) -> dict[str, Any]:
 def _value(widget: str, step: str) -> object:
     if widget in ("sites", "groups"):
         return []
+    if widget == "boxes":
+        return "diffuse"
     if widget == "board":
         return [re.findall(r'data-unit="(\w+)"', step)]
     proposed = [option for option in step.split("<label") if ">proposed<" in option]

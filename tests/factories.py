@@ -35,6 +35,7 @@ USUAL = {
     "region": "Temporal lobe",
     "substructure": "White matter",
     "other_sites": [],
+    "lesion": "diffuse",
     "evidence_need": "optional",
     ("evidence_need", "u2"): "essential",
     "alternatives": [],

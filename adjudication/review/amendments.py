@@ -100,7 +100,7 @@ def amendment_context(amendment: Amendment) -> dict[str, Any]:
     marking = context["marking"]
     return context | {
         "steps": [step for step in context["steps"] if step.id in answers],
-        "marking": marking if marking and marking["question"] in answers else None,
+        "marking": marking if marking and (marking["question"] in answers or not marking["draws"]) else None,
         "amendment": amendment,
         "submission_key": amendment.pk.hex,
     }

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import hold_basis
 from adjudication.review import leases
+from adjudication.review.box_words import has_boxes, in_words
 from adjudication.review.concerns import LONGEST_CONCERN, raise_concern
 from adjudication.review.eligibility import avoids_references, not_blind, to_rule_on
 from adjudication.review.models import Answer, Concern, Purpose, Question, Read, Ruling
@@ -109,8 +110,8 @@ def marked_lines(
     if isinstance(value_type, Highlights) and value:
         shared = [item for passage in passages(everyone) if all(passage) for own in passage for item in own]
         return [[MarkedText(value_type.describe([item], titles), item not in shared)] for item in value]
-    differs = len({value_type.identity(other) for other in everyone}) > 1
-    return [[MarkedText(kind.described(case, subject, value, titles), differs)]]
+    differs = not has_boxes(kind) and len({value_type.identity(other) for other in everyone}) > 1
+    return [[MarkedText(in_words(kind, case, subject, value, titles), differs)]]
 
 
 def _moved_units(orders: Sequence[Value]) -> set[str]:

@@ -17,6 +17,7 @@ from django.utils.safestring import SafeString, mark_safe
 from jinja2.runtime import Context
 
 from cases.records import Evidence, Picture
+from scoring.boxes import WORDS
 from scoring.text_tables import is_aligned_by_spaces, rows_of
 
 
@@ -70,5 +71,5 @@ def _environment() -> jinja2.Environment:
         "pluralize": pluralize,
         "truncatechars": truncatechars,
     }
-    environment.globals["widget"] = _widget
+    environment.globals |= {"widget": _widget, "box_words": WORDS}
     return environment

@@ -1,11 +1,12 @@
 """Lesion marks: what the room needs for drawing them, and checking them against the images when they come."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from adjudication.gold.case_data import MOST_MARKS, Mark, StoredMark
 from adjudication.gold.midline import Midline, assumed_midline, stack_midline
 from adjudication.gold.placement import InPatient
+from adjudication.review.box_words import has_boxes
 from adjudication.review.fragments import pixels_address
 from adjudication.review.linked_accounts import latest_by_person
 from adjudication.review.models import Answer, Question, Read
@@ -29,11 +30,15 @@ def marked_question(read: Read, questions: Iterable[Question]) -> Question | Non
     return next((by_kind[kind] for kind in kinds if kind in by_kind), None)
 
 
-def marking(read: Read, questions: Iterable[Question]) -> dict[str, Any] | None:
+def _asks_for_boxes(read: Read, questions: Iterable[Question]) -> bool:
+    return any(has_boxes(read.benchmark.question(question.kind)) for question in questions)
+
+
+def marking(read: Read, questions: Collection[Question]) -> dict[str, Any] | None:
     """It holds nothing of the proposal or of anyone's answer, so a blind reader may have it."""
     case, project = read.case.revision.record, read.member.project
-    question = marked_question(read, questions)
-    if not question or not any(unit.images or unit.shown_stack for unit in case.evidence):
+    question, asks_for_boxes = marked_question(read, questions), _asks_for_boxes(read, questions)
+    if not (question or asks_for_boxes) or not any(unit.images or unit.shown_stack for unit in case.evidence):
         return None
     hashes = [unit.shown_stack.sha256 for unit in case.evidence if unit.shown_stack]
     manifests = {
@@ -52,9 +57,10 @@ def marking(read: Read, questions: Iterable[Question]) -> dict[str, Any] | None:
             images[unit.shown_stack.sha256] = _image(stack_midline(unit, manifest), len(manifest.frames))
         units[unit.id] = {"title": titles[unit.id], "images": images}
     return {
-        "question": question.pk,
-        "basis": question.basis,
-        "draft": merge_drafts(read.draft).get(str(question.pk)),
+        "draws": not asks_for_boxes,
+        "question": question and question.pk,
+        "basis": question and question.basis,
+        "draft": question and merge_drafts(read.draft).get(str(question.pk)),
         "most": MOST_MARKS,
         "units": units,
     }
@@ -62,7 +68,8 @@ def marking(read: Read, questions: Iterable[Question]) -> dict[str, Any] | None:
 
 def readers_marks(read: Read, case: BaseCase, readers: list[int]) -> list[dict[str, Any]]:
     """``readers`` are those whose answers the dispute shows, in order. Any others come after them."""
-    if not read.is_ruling or not marked_question(read, read.questions_at_hand):
+    asked = read.questions_at_hand
+    if not read.is_ruling or not (marked_question(read, asked) or _asks_for_boxes(read, asked)):
         return []
     found = Answer.objects.filter(
         question__case=read.case,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, QuerySet
 
 from adjudication.review.blinding.masking import name_mask
+from adjudication.review.box_words import in_words
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Amendment, Answer, Phase, Question, Read
 from adjudication.review.panes import unit_titles
@@ -99,6 +100,6 @@ def _described(answer: Answer, case: BaseCase, titles: dict[str, str]) -> OwnAns
     value = (
         "Cannot judge"
         if answer.value is None
-        else kind.described(case, answer.question.subject, answer.value, titles)
+        else in_words(kind, case, answer.question.subject, answer.value, titles)
     )
     return OwnAnswer(answer, value, [kind.flags[flag] for flag in answer.flags])

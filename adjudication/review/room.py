@@ -9,9 +9,10 @@ from string import ascii_uppercase
 from typing import Any
 
 from adjudication.gold.labels import CaseGold
-from adjudication.gold.questions import QuestionKind
+from adjudication.gold.questions import QuestionKind, picture_of
 from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
 from adjudication.review.blinding.masking import name_mask
+from adjudication.review.box_words import has_boxes, how_boxes_differ, in_words
 from adjudication.review.disputes import MarkedText, dispute_versions, marked_lines, sitting_version
 from adjudication.review.linked_accounts import latest_by_person
 from adjudication.review.marks import in_secret_order, marking, readers_marks
@@ -32,6 +33,7 @@ from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
 OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase))
 # Wherever something is proposed, 1 confirms it and 2 begins a correction. Neither may choose anything else.
 _YES_AND_NO = ("1", "2")
+_READER = "Reader"
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class RoomStep:
     shortcuts: Sequence[tuple[str, str, str]] = ()
     # For an adjudicator, the version of the answers and rulings that are shown.
     dispute: str = ""
+    # The hash of the picture that it is about.
+    image: str = ""
 
     @property
     def lists(self) -> str:
@@ -225,7 +229,12 @@ def _step(
     proposal = hide.value(kind, kind.proposed(record, subject.id))
     title = f"{kind.title}: {text}" if is_unit or (text and kind.phase == "case") else text or kind.title
     context = ("" if is_ruling else kind.caution(record, subject.id)) or mask(subject.context)
-    if subject.pane:
+    pictured = picture_of(record, subject.id) if kind.about == "picture" else None
+    if pictured:
+        unit, picture = pictured
+        place = f", image {unit.images.index(picture) + 1}" if len(unit.images) > 1 else ""
+        title, parts = f"{kind.title}: {titles[unit.id]}{place}", [titles[unit.id] + place]
+    elif subject.pane:
         # Its text is a paragraph, so its name stands for it.
         title, parts, context = f"{subject.name} · {kind.title}", [], f"{subject.name}. {text}"
     return RoomStep(
@@ -245,10 +254,11 @@ def _step(
         ),
         proposal=proposal,
         answers=answers,
-        why_here=_why_here(placed, case) if is_ruling else "",
+        why_here=_why_here(placed, case, answers) if is_ruling else "",
         moves_score=placed.question.moves_score if is_ruling and gold.state == State.DISPUTED else None,
         same_meaning=_common_wording(kind, answers, proposal),
         context=context,
+        image=pictured[1].sha256 if pictured else "",
         shortcuts=_highlight_shortcuts(answers, proposal) if isinstance(kind.value_type, Highlights) else (),
     )
 
@@ -321,7 +331,7 @@ def _readers_answers(
         kind = each.label.kind
         record = case.reference if kind.choices else case.data.record
         given = [
-            (f"Reader {n}", latest[each.question.pk, m])
+            (f"{_READER} {n}", latest[each.question.pk, m])
             for n, m in enumerate(readers, 1)
             if (each.question.pk, m) in latest
         ]
@@ -359,12 +369,15 @@ _WHY_HERE = {
 }
 
 
-def _why_here(placed: PlacedQuestion, case: CaseGold) -> str:
+def _why_here(placed: PlacedQuestion, case: CaseGold, answers: list[ReadersAnswer]) -> str:
     label = placed.label
     if ruling := label.gold.ruling:
         # The page on which Rule was pressed may be older than this ruling.
-        value = label.kind.described(case.reference, label.subject.id, ruling.value, case.reference.keys)
+        value = in_words(label.kind, case.reference, label.subject.id, ruling.value, case.reference.keys)
         reason = Ruling.objects.get(pk=ruling.id).reason
         because = f", because: “{reason}”" if reason else "."
         return f"Yours supersedes the ruling that stands, which is “{value}”{because}"
+    if has_boxes(label.kind) and label.gold.state == State.DISPUTED and not label.gold.objection:
+        given = (each.value for each in answers if each.reader.startswith(_READER))
+        return how_boxes_differ([value for value in given if value is not None])
     return (label.gold.objection or _WHY_HERE[label.gold.state]) if label.asked else ""

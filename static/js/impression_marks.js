@@ -3,7 +3,7 @@ import { Marks } from "./marks.js";
 
 export function impressionMarks(viewer, drafts) {
   const root = document.getElementById("marks");
-  if (!root) return null;
+  if (!root || root.hidden) return null;
   const marks = new Marks(root, { viewer, onChange });
   let reply = { basis: marks.basis };
   drafts.follow(marks.question, marks.basis, marks.draft, (latest) => {

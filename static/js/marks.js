@@ -1,11 +1,13 @@
 // Lesion marks: drawing them, listing them, and warning of one that lies on the other side.
+// Where a question asks for boxes, those are the one way to draw, and this only lists earlier marks and warns.
+import { readerTone } from "./viewer/overlay.js";
 
 // No mark contradicts "bilateral" or "not applicable".
 const CHECKED_SIDES = ["left", "right", "midline"];
-const READER_TONES = 3;
 
 export class Marks {
   #own = [];
+  #boxes = [];
   #undoable = [];
   #isDrawing = false;
   #side = null;
@@ -43,7 +45,14 @@ export class Marks {
     this.#warn();
   }
 
+  // For each question that asks for boxes, this person's, as marks.
+  set boxes(boxes) {
+    this.#boxes = boxes;
+    this.#warn();
+  }
+
   handleKey(key) {
+    if (!this.draws) return false;
     if (key === "m") this.#draw(!this.#isDrawing);
     else if (key === "escape" && this.#isDrawing) this.#draw(false);
     else if (key === "u") this.#undo();
@@ -94,7 +103,7 @@ export class Marks {
   #render() {
     const shown = [
       ...this.#own.map((mark, index) => ({ ...mark, label: `Mark ${index + 1}`, tone: 0 })),
-      ...this.readers.map((mark) => ({ ...mark, label: `Reader ${mark.reader}`, tone: 1 + ((mark.reader - 1) % READER_TONES) })),
+      ...this.readers.map((mark) => ({ ...mark, label: `Reader ${mark.reader}`, tone: readerTone(mark.reader) })),
     ];
     this.viewer.showMarks(shown);
     this.#part("list").replaceChildren(...shown.map((mark, index) => this.#item(mark, index)));
@@ -122,21 +131,23 @@ export class Marks {
   }
 
   #warn() {
-    const against = this.#own
-      .map((mark, index) => ({ number: index + 1, ...this.#contradiction(mark) }))
-      .filter((each) => each.lies);
-    const places = ["left", "right"].flatMap((side) => {
-      const numbers = against.filter((each) => each.lies === side).map((each) => each.number);
-      const subject = numbers.length > 1 ? `Marks ${numbers.join(", ")} lie` : `Mark ${numbers[0]} lies`;
+    const [marks, ...boxes] = [this.#own, ...this.#boxes].map((drawn) => drawn.map((mark, index) => ({ ...mark, number: index + 1, ...this.#contradiction(mark) })));
+    const sentences = (drawn, one, many, where = "") => ["left", "right"].flatMap((side) => {
+      const numbers = drawn.filter((each) => each.lies === side).map((each) => each.number);
+      const subject = numbers.length > 1 ? `${many} ${numbers.join(", ")}${where} lie` : `${one} ${numbers[0]}${where} lies`;
       return numbers.length ? [`${subject} on the patient's ${side}`] : [];
     });
-    const assumed = against.some((each) => each.assumed) ? " It is assumed that the image shows the patient's left on its right." : "";
+    const whereIs = ([box]) => (box && boxes.length > 1 ? ` on ${this.units[box.evidence]?.title}` : "");
+    const places = [...sentences(marks, "Mark", "Marks"), ...boxes.flatMap((drawn) => sentences(drawn, "Box", "Boxes", whereIs(drawn)))];
+    const assumed = [marks, ...boxes].flat().some((each) => each.lies && each.assumed) ? " It is assumed that the image shows the patient's left on its right." : "";
     const text = places.length ? `${places.join(". ")}, but the side is given as ${this.#side}.${assumed}` : "";
-    Object.assign(this.#part("warning"), { textContent: text, hidden: !text });
+    // Rewriting the same words would have a screen reader say them again.
+    if (this.#part("warning").textContent !== text) Object.assign(this.#part("warning"), { textContent: text, hidden: !text });
+    this.root.hidden = !this.draws && !text && !this.#part("list").children.length;
   }
 
   #contradiction(mark) {
-    const { midline, address } = this.#imageOf(mark);
+    const { midline, address } = this.#imageOf(mark) ?? {};
     if (!midline || !CHECKED_SIDES.includes(this.#side)) return {};
     const unit = address ? this.#widthOf(mark.image, address) : 1;
     if (!unit) return {};

@@ -27,6 +27,7 @@ export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
   );
   const marks = byId("marks") && new Marks(byId("marks"), { viewer, readers: state.marks, onChange: onMarksChange });
   const markedStep = steps.find((step) => step.id === String(marks?.question));
+  const boxSteps = steps.filter((step) => step.root.dataset.widget === "boxes");
   let current = steps[0];
   let skippedGroups = false;
   let changes = new Undo(steps);
@@ -112,9 +113,9 @@ export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
     Object.assign(byId("news"), { textContent: `Changed in another tab or on another device: ${what}.`, hidden: false });
   }
 
-  function onChange(step, finished) {
+  function onChange(step, finished, continues = false) {
     byId("news").hidden = true;
-    changes.record(step, { finished, typing: isTyping(document.activeElement) });
+    changes.record(step, { finished, typing: continues || isTyping(document.activeElement) });
     drafts.put(step.id, step.reply);
     fitGroups();
     refresh();
@@ -221,6 +222,11 @@ export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
     if (isTyping(target)) return handleTyping(event);
     if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
     if (key.toLowerCase() === "u") return (event.shiftKey && current.handleKey(event)) || undo();
+    if (current.widget.holdsArrows && current.widget.handleKey(event)) return true;
+    if (key.toLowerCase() === "m" && boxSteps.length) {
+      show(boxSteps.includes(current) ? current : boxSteps[0]);
+      return true;
+    }
     if (key === "ArrowDown" || key === "ArrowUp") {
       show(steps[steps.indexOf(current) + (key === "ArrowDown" ? 1 : -1)] ?? current);
       return true;
@@ -232,7 +238,7 @@ export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
     [isAfterSubmit, lastTry] = [followsSubmit, performance.now()];
     drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state"), onNews });
     for (const step of steps) drafts.follow(step.id, step.basis, state.draft[step.id], (reply, rivals) => showReply(step, reply, rivals));
-    if (marks) marks.restore(markedStep.marks);
+    marks?.restore(markedStep?.marks);
     startAfresh();
     const first = unanswered()[0] ?? needed().at(-1);
     if (first !== current) {
@@ -246,6 +252,7 @@ export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
   }
 
   byId("undo").addEventListener("click", undo);
+  form.addEventListener("boxes", () => marks && (marks.boxes = boxSteps.map((step) => step.widget.marks)));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     submit();

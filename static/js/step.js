@@ -21,14 +21,14 @@ export class Step {
     this.#ruledOn = this.dispute;
 
     const sameMeaning = root.querySelector("[data-same]")?.dataset.same;
-    const report = (finished) => onChange(this, finished);
-    const changed = ({ finished }) => {
+    const report = (finished, continues) => onChange(this, finished, continues);
+    const changed = ({ finished, continues }) => {
       this.cannot.checked = false;
       this.reaffirm();
       if (this.note.value === SAME && this.widget.value !== sameMeaning) this.note.value = "";
-      report(finished);
+      report(finished, continues);
     };
-    const context = { viewer, isRuling, changed, mayLeaveUnranked: isRuling };
+    const context = { viewer, isRuling, changed, readersAnswers, mayLeaveUnranked: isRuling };
     this.widget = new WIDGETS[root.dataset.widget](root.querySelector(".widget"), context);
 
     this.cannot.addEventListener("change", () => {

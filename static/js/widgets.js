@@ -1,6 +1,7 @@
 // One class for each partial in templates/review/widgets/. Each has a JSON `value`, null until
 // answered, and calls `changed`, with `finished` when the reader can move on.
 import { Board } from "./board.js";
+import { Boxes } from "./boxes.js";
 import { Highlights } from "./highlights.js";
 
 class Choice {
@@ -202,4 +203,4 @@ class Groups extends UsualOrDetail {
   }
 }
 
-export const WIDGETS = { choice: Choice, grade: Grade, usable: Usable, confirm: Confirm, sites: Sites, groups: Groups, board: Board, highlights: Highlights };
+export const WIDGETS = { choice: Choice, grade: Grade, usable: Usable, confirm: Confirm, sites: Sites, groups: Groups, board: Board, highlights: Highlights, boxes: Boxes };

@@ -6,7 +6,14 @@ from playwright.sync_api import expect
 
 PASSWORD = "a long enough phrase"
 # The key that a reader presses for each kind of question, unless a test says otherwise.
-USUAL_KEYS = {"diagnosis_grade": "1", "location_grade": "2", "differential_grade": "2", "stopping": "2"}
+USUAL_KEYS = {
+    "diagnosis_grade": "1",
+    "location_grade": "2",
+    "differential_grade": "2",
+    "stopping": "2",
+    # Diffuse, which takes no side and sends no image back to the curator.
+    "lesion": "3",
+}
 
 
 class Person:

@@ -3,7 +3,7 @@ import { draggedWindow } from "./windowing.js";
 
 // A hand that clicks also moves a little.
 const SLIP = 4;
-const hasMoved = (from, to) => Math.hypot(to.x - from.x, to.y - from.y) >= SLIP;
+export const hasMoved = (from, to) => Math.hypot(to.x - from.x, to.y - from.y) >= SLIP;
 const hundredths = (value) => Math.round(value * 100) / 100;
 
 function stepwise(start, use) {

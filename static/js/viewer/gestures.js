@@ -47,7 +47,7 @@ export function watchGestures(viewport, host, signal) {
     held.set(event.pointerId, pointOf(event));
     drag?.cancel?.();
     const tool = TOOL_OF_BUTTON[event.button] ?? (event.shiftKey ? "pan" : host.tool());
-    drag = held.size === 1 ? DRAGS[tool](viewport, pointOf(event), host) : null;
+    drag = held.size === 1 ? (host.drag(tool) ?? DRAGS[tool])(viewport, pointOf(event), host) : null;
   });
   on(canvas, "pointermove", (event) => {
     viewport.pointer = pointOf(event);

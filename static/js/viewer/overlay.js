@@ -12,6 +12,8 @@ const RING_RADIUS = 9;
 const LINE_HEIGHT = 15;
 
 export const toneOf = ({ tone = 0 }) => TONES[tone % TONES.length];
+// The first is one's own.
+export const readerTone = (number) => 1 + ((number - 1) % (TONES.length - 1));
 
 export class Overlay {
   #labels = [];
@@ -29,6 +31,7 @@ export class Overlay {
     const margin = mark.width || mark.height ? 0 : RING_RADIUS;
     if (margin) path.arc(from.x, from.y, margin, 0, 2 * Math.PI);
     else path.rect(from.x, from.y, to.x - from.x, to.y - from.y);
+    for (const x of mark.handles ? [from.x, to.x] : []) for (const y of [from.y, to.y]) path.rect(x - 2, y - 2, 4, 4);
     this.#stroke(path, toneOf(mark));
     if (mark.label) this.#label(mark.label, { x: to.x + margin, y: from.y }, toneOf(mark));
   }

@@ -36,7 +36,9 @@ export class Viewer extends EventTarget {
   inStack = false;
   #tool = "window";
   #shape = null;
+  #drag = null;
   #marks = [];
+  #marksByOwner = new Map();
   // The sheet that the stack was opened from.
   #cameFrom = "";
   #isDue = false;
@@ -106,15 +108,35 @@ export class Viewer extends EventTarget {
     return { evidence, image, frame, window: key?.window ?? window ?? null, isStack };
   }
 
-  // While the shape is "point" or "box", the left button draws it.
-  draw(shape) {
-    this.#shape = shape;
+  // While the shape is "point" or "box", the left button draws it. A `drag`, like those of drags.js, does so its own way.
+  draw(shape, drag = null) {
+    [this.#shape, this.#drag] = [shape, drag];
     this.#redraw();
   }
 
-  showMarks(marks) {
-    this.#marks = marks.map((mark) => ({ ...mark }));
+  // They replace those of the same owner.
+  showMarks(marks, owner = null) {
+    this.#marksByOwner.set(owner, marks.map((mark) => ({ ...mark })));
+    this.#marks = [...this.#marksByOwner.values()].flat();
     this.#redraw();
+  }
+
+  // Those on screen.
+  get viewports() {
+    return this.#screen.viewports;
+  }
+
+  // Where a unit's own sheet shows the picture with this hash.
+  viewportOf(evidence, picture) {
+    return this.#sheets.get(evidence)?.viewports.find(({ element }) => element.dataset.picture === picture);
+  }
+
+  // Gives one that `viewportOf` found the whole sheet.
+  showAlone(viewport) {
+    if (!viewport) return;
+    const sheet = Object.assign(this.#sheets.get(viewport.source.evidence), { active: viewport });
+    for (const { element } of sheet.viewports) element.classList.toggle("enlarged", element === viewport.element);
+    this.show(viewport.source.evidence);
   }
 
   // Prefers a key image of the mark's frame, unless stacks are open. Returns whether its image is here.
@@ -310,6 +332,7 @@ export class Viewer extends EventTarget {
     const viewport = new Viewport(element, this.root.querySelector("template"), () => this.#redraw());
     watchGestures(viewport, {
       tool: () => this.#shape ?? this.#tool,
+      drag: (tool) => (tool === this.#shape ? this.#drag : null),
       activate: (chosen) => this.#activate(chosen),
       hover: (chosen) => this.inStack || this.#activate(chosen),
       scroll: (chosen, by) => this.#scroll(chosen, by),
