@@ -19,6 +19,7 @@ function stepwise(start, use) {
 function marking(isBox) {
   return (viewport, start, host) => {
     if (viewport.status !== "ready") return null;
+    if (viewport.isReformat) return viewport.say("Draw on the acquired slices, not on a reformat");
     const { source: { geometry, evidence, image }, view: { frame } } = viewport;
     const first = viewport.toImage(start);
     const shapeAt = (point) => {
@@ -58,7 +59,7 @@ export const DRAGS = {
   },
 
   scroll(viewport, start, host) {
-    const frames = viewport.source.series?.frames ?? 1;
+    const { frames } = viewport.source;
     const pixelsPerSlice = Math.min(12, Math.max(2, viewport.canvas.clientHeight / frames));
     let done = 0;
     return {
@@ -68,6 +69,12 @@ export const DRAGS = {
         done = slices;
       },
     };
+  },
+
+  crosshair(viewport, start, host) {
+    const move = (point) => host.pointAt(viewport, point);
+    move(start);
+    return { move };
   },
 
   pan: (viewport, start) => stepwise(start, (dx, dy) => viewport.panBy(dx, dy)),

@@ -1,4 +1,5 @@
 // One, two or four stacks side by side, scrolled together where they share a place in the patient.
+import { carried } from "./following_marks.js";
 import { clamp } from "./geometry.js";
 import { StackSource } from "./sources.js";
 
@@ -8,6 +9,9 @@ export class FullStacks {
   count = 1;
   isLinked = true;
   active = null;
+  // The point of the patient that planes were last turned about, or that the crosshair was put on.
+  pivot = null;
+  showsCrosshair = false;
   #all = [];
   // How each series looked when it last left the screen.
   #views = new Map();
@@ -60,7 +64,8 @@ export class FullStacks {
     this.active = viewport;
     this.#following.delete(viewport);
     viewport.isBeyond = false;
-    viewport.change({ frame: clamp(frame, 0, viewport.source.series.frames - 1) });
+    viewport.change({ frame: clamp(frame, 0, viewport.source.frames - 1) });
+    if (this.#hasPivot(viewport)) this.pivot.point = this.#pivotOn(viewport);
     for (const other of this.viewports) if (other !== viewport) this.#following.set(other, this.#place(viewport));
     this.align();
   }
@@ -76,16 +81,68 @@ export class FullStacks {
       if (!own || !other) continue;
       this.#following.delete(viewport);
       viewport.isBeyond = false;
-      if (!this.isLinked || !(own === other || own.scrollsWith(other))) continue;
-      const { frame, reaches } = own.nearestFrame(other, leader.frame);
-      viewport.isBeyond = !reaches;
-      if (frame !== viewport.view.frame) viewport.change({ frame });
+      if (!this.isLinked) continue;
+      if (own !== other && this.showsCrosshair && own.sharesSpaceWith(other) && this.#hasPivot(viewport)) this.#go(viewport, own.frameAt(this.pivot.point));
+      else if (own === other || own.scrollsWith(other)) this.#go(viewport, own.nearestFrame(other, leader.frame));
     }
   }
 
-  // Where the active slice cuts the one in `viewport`.
-  referenceLine({ source, view }) {
-    return source.geometry?.crossing(view.frame, this.active.source.geometry, this.active.view.frame);
+  // Moves every pane in the frame of reference to a point of `viewport`'s canvas.
+  pointAt(viewport, onCanvas) {
+    const { source: { geometry }, view: { frame } } = viewport;
+    if (!geometry?.space) return geometry && viewport.say("No crosshair: its files give no position or scale");
+    const point = geometry.inPatient(frame, geometry.nearestInside(viewport.toImage(onCanvas)));
+    this.pivot = { space: geometry.space, point };
+    for (const other of this.viewports.filter((each) => each !== viewport && this.#hasPivot(each))) {
+      this.#go(other, other.source.geometry.frameAt(point));
+      other.reveal(other.source.geometry.inImage(other.view.frame, point));
+    }
+    viewport.redraw();
+  }
+
+  // Chooses the point on `viewport`'s slice that another plane will pass through.
+  turnAbout(viewport) {
+    const isKept = this.#hasPivot(viewport) && (this.showsCrosshair || viewport.view.zoom <= 1);
+    this.pivot = { space: viewport.source.geometry.space, point: isKept ? this.#pivotOn(viewport) : viewport.middle };
+    return this.pivot.point;
+  }
+
+  // Shows another source in a viewport, as it last looked but for `changes`.
+  put(viewport, source, changes) {
+    if (viewport.source) this.#views.set(idOf(viewport.source), viewport.view);
+    this.#following.delete(viewport);
+    viewport.load(source, { frame: Math.floor(source.frames / 2), ...this.#views.get(idOf(source)), ...changes });
+  }
+
+  // What other panes add to this one: where the active slice cuts it, the crosshair, and marks made on other stacks.
+  guides(viewport, marks) {
+    const { source: { geometry }, view: { frame } } = viewport;
+    if (!geometry?.space) return {};
+    const geometryOf = ({ image }) => {
+      const series = this.series.find((each) => each.image === image);
+      return series && this.loader.stack(series.url).geometry;
+    };
+    return {
+      reference: geometry.crossing(frame, this.active.source.geometry, this.active.view.frame),
+      crosshair: this.showsCrosshair && this.#hasPivot(viewport) && geometry.inImage(frame, this.pivot.point),
+      carried: marks.filter((mark) => !viewport.holds(mark)).map((mark) => carried(mark, geometryOf(mark), geometry)).filter(Boolean),
+    };
+  }
+
+  #hasPivot({ source }) {
+    return Boolean(this.pivot) && this.pivot.space === source.geometry?.space;
+  }
+
+  // It stays where it is for as long as this is its nearest slice, so that turning planes does not make it wander.
+  #pivotOn({ source: { geometry }, view: { frame } }) {
+    const { point } = this.pivot;
+    const nearest = geometry.frameAt(point);
+    return nearest.frame === frame && nearest.reaches ? point : geometry.inPatient(frame, geometry.inImage(frame, point));
+  }
+
+  #go(viewport, { frame, reaches }) {
+    viewport.isBeyond = !reaches;
+    if (frame !== viewport.view.frame) viewport.change({ frame });
   }
 
   #place(viewport) {
@@ -107,9 +164,7 @@ export class FullStacks {
   }
 
   #load(viewport, series, leader) {
-    if (viewport.source) this.#views.set(idOf(viewport.source), viewport.view);
-    const view = this.#views.get(idOf(series)) ?? { frame: Math.floor(series.frames / 2) };
-    viewport.load(new StackSource(series, this.loader), view);
+    this.put(viewport, new StackSource(series, this.loader));
     if (leader) this.#following.set(viewport, leader);
     this.align();
   }

@@ -1,8 +1,8 @@
 // Where an image's pixels lie in the patient. Points count pixels from the image's top left corner.
 
-const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 const minus = (a, b) => a.map((value, axis) => value - b[axis]);
-const cross = ([a, b, c], [d, e, f]) => [b * f - c * e, c * d - a * f, a * e - b * d];
+export const cross = ([a, b, c], [d, e, f]) => [b * f - c * e, c * d - a * f, a * e - b * d];
 const degrees = (angle) => (angle * Math.PI) / 180;
 
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
@@ -27,8 +27,10 @@ export class Geometry {
     Object.assign(this, { columns, rows, pixelSize, calibrated, across, down });
     this.positions = frames.map((frame) => frame.position);
     const isPlaced = calibrated && across && down && this.positions.every(Boolean);
-    this.space = (isPlaced && space) || null;
+    // A stack that names no frame of reference shares one with its own reformats alone.
+    this.space = isPlaced ? space || Symbol() : null;
     this.normal = isPlaced ? cross(across, down) : null;
+    this.levels = isPlaced ? this.positions.map((position) => dot(this.normal, position)) : [];
   }
 
   get letters() {
@@ -56,15 +58,25 @@ export class Geometry {
     return this.positions[frame].map((origin, axis) => origin + right * this.across[axis] + below * this.down[axis]);
   }
 
+  // Where a point of the patient falls on a frame, seen along the normal.
+  inImage(frame, point) {
+    const offset = minus(point, this.positions[frame]);
+    return { x: dot(offset, this.across) / this.pixelSize[0] + 0.5, y: dot(offset, this.down) / this.pixelSize[1] + 0.5 };
+  }
+
   scrollsWith(other) {
-    return this.#sharesSpaceWith(other) && Math.abs(dot(this.normal, other.normal)) >= NEAR_PARALLEL;
+    return this.sharesSpaceWith(other) && Math.abs(dot(this.normal, other.normal)) >= NEAR_PARALLEL;
   }
 
   // The frame here that lies closest to the middle of another stack's frame, and whether this stack gets that far.
   nearestFrame(other, otherFrame) {
     if (other === this) return { frame: otherFrame, reaches: true };
-    const level = dot(this.normal, other.inPatient(otherFrame, { x: other.columns / 2, y: other.rows / 2 }));
-    const offsets = this.positions.map((position) => dot(this.normal, position) - level);
+    return this.frameAt(other.inPatient(otherFrame, { x: other.columns / 2, y: other.rows / 2 }));
+  }
+
+  frameAt(point) {
+    const level = dot(this.normal, point);
+    const offsets = this.levels.map((each) => each - level);
     const frame = offsets.reduce((best, offset, index) => (Math.abs(offset) < Math.abs(offsets[best]) ? index : best), 0);
     const [low, high] = [Math.min(...offsets), Math.max(...offsets)];
     const margin = Math.max(1, (high - low) / Math.max(1, offsets.length - 1));
@@ -73,7 +85,7 @@ export class Geometry {
 
   // The two ends of the line along which another stack's frame cuts this frame, if it does.
   crossing(frame, other, otherFrame) {
-    if (!this.#sharesSpaceWith(other) || this.scrollsWith(other)) return null;
+    if (!this.sharesSpaceWith(other) || this.scrollsWith(other)) return null;
     const { columns, rows } = this;
     const corners = [[0, 0], [columns, 0], [columns, rows], [0, rows]].map(([x, y]) => {
       const height = dot(other.normal, minus(this.inPatient(frame, { x, y }), other.positions[otherFrame]));
@@ -88,7 +100,7 @@ export class Geometry {
     return ends.length === 2 ? ends : null;
   }
 
-  #sharesSpaceWith(other) {
+  sharesSpaceWith(other) {
     return Boolean(this.space) && this.space === other?.space;
   }
 }

@@ -77,9 +77,9 @@ export function watchGestures(viewport, host, signal) {
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode ? WHEEL.pixelsPerLine : 1);
     if (!pixels) return;
-    const { series, isStack, key } = viewport.source;
+    const { frames, isStack, key } = viewport.source;
     // A pinch on a trackpad arrives as small steps of the wheel with Ctrl held.
-    if (event.ctrlKey || event.metaKey || !((isStack || key) && series.frames > 1)) {
+    if (event.ctrlKey || event.metaKey || !((isStack || key) && frames > 1)) {
       return viewport.zoomBy(Math.exp(-Math.sign(pixels) * Math.min(Math.abs(pixels), 20) / 100), pointOf(event));
     }
     const slices = wheel.count(pixels, event.timeStamp);
@@ -89,7 +89,7 @@ export function watchGestures(viewport, host, signal) {
   const bar = element.querySelector(".slices");
   const slide = ({ clientY }) => {
     const { top, height } = bar.getBoundingClientRect();
-    return Math.floor(((clientY - top) / height) * viewport.source.series.frames);
+    return Math.floor(((clientY - top) / height) * viewport.source.frames);
   };
   on(bar, "pointerdown", (event) => {
     bar.setPointerCapture(event.pointerId);

@@ -20,6 +20,10 @@ class Stack {
     this.url = url;
   }
 
+  get fitsInMemory() {
+    return this.manifest.frames.length * this.frameBytes <= BUDGET_BYTES;
+  }
+
   get channels() {
     return this.manifest.values === "rgb" ? 3 : 1;
   }
@@ -46,7 +50,7 @@ export class Loader {
     return this.#stacks.get(url);
   }
 
-  // Takes the { stack, frame } of every viewport on screen.
+  // Takes the { stack, frame } of every viewport on screen. One that `isWhole` needs all of its stack.
   want(places) {
     this.#onScreen = places.filter(({ stack }) => stack.manifest);
     this.#fetchMore();
@@ -122,6 +126,7 @@ export class Loader {
 
   // How many frames on each side of the one on screen fit into a viewport's share of the budget.
   #reach(stack) {
+    if (this.#onScreen.some((place) => place.stack === stack && place.isWhole)) return stack.manifest.frames.length;
     const frames = this.budget / this.#onScreen.length / stack.frameBytes;
     return Math.min(stack.manifest.frames.length, Math.max(0, Math.floor((frames - 1) / 2)));
   }

@@ -8,6 +8,7 @@ const TONES = [
 ];
 const RULER = { colour: "#8cf08c", dash: [] };
 const REFERENCE = { colour: "#6cb6ff", dash: [4, 4] };
+const CROSSHAIR = { colour: "#6cb6ff", dash: [], gap: 12 };
 const RING_RADIUS = 9;
 const LINE_HEIGHT = 15;
 
@@ -30,6 +31,7 @@ export class Overlay {
     // A ring leaves the lesion itself in view.
     const margin = mark.width || mark.height ? 0 : RING_RADIUS;
     if (margin) path.arc(from.x, from.y, margin, 0, 2 * Math.PI);
+    else if (mark.outline) for (const { x, y } of [...mark.outline, mark.outline[0]].map(this.toScreen)) path.lineTo(x, y);
     else path.rect(from.x, from.y, to.x - from.x, to.y - from.y);
     for (const x of mark.handles ? [from.x, to.x] : []) for (const y of [from.y, to.y]) path.rect(x - 2, y - 2, 4, 4);
     this.#stroke(path, toneOf(mark));
@@ -48,6 +50,16 @@ export class Overlay {
 
   referenceLine(ends) {
     this.#stroke(this.#line(...ends.map(this.toScreen)), REFERENCE);
+  }
+
+  // Open in the middle, where the lesion is.
+  crosshair(point) {
+    const { x, y } = this.toScreen(point);
+    const path = new Path2D();
+    for (const [dx, dy] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+      path.addPath(this.#line(...[CROSSHAIR.gap, this.width + this.height].map((reach) => ({ x: x + dx * reach, y: y + dy * reach }))));
+    }
+    this.#stroke(path, CROSSHAIR);
   }
 
   #line(from, to) {

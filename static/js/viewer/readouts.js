@@ -24,20 +24,21 @@ export class Readouts {
     if (this.element.dataset.status !== status) this.element.dataset.status = status;
     this.message.hidden = status === "ready" || (status === "loading" && !source.isStack && Boolean(source.geometry));
     this.message.querySelector("button").hidden = status !== "failed";
-    this.bar.hidden = !source.isStack || source.series.frames < 2;
-    if (!this.bar.hidden) this.#placeBar(view.frame, source.series.frames, marks);
+    this.bar.hidden = !source.isStack || source.frames < 2;
+    if (!this.bar.hidden) this.#placeBar(view.frame, source.frames, marks);
   }
 
-  #texts({ source, view, status, window, cursor, rulers, isBeyond }) {
+  #texts({ source, view, status, window, cursor, rulers, isBeyond, notice }) {
     const { isStack, key, series, geometry, stack } = source;
-    const what = isStack ? `Slice ${view.frame + 1}` : key && geometry ? "This image's geometry" : "This image";
+    const what = isStack ? (source.isComputed ? "The whole stack" : `Slice ${view.frame + 1}`) : key && geometry ? "This image's geometry" : "This image";
     const isAdjusted = view.inverted || (window && !sameWindow(window, source.window));
     const isReady = status === "ready";
     const isFetching = isStack && stack.fetching.size > 0;
     return {
       title: isStack && source.title,
-      slice: (isStack || key) && `${key ? "Key image · " : ""}${view.frame + 1}/${series.frames}`,
-      note: isStack ? isBeyond && "This stack ends before the linked level" : isAdjusted && "Adjusted: r resets",
+      made: source.made,
+      slice: (isStack || key) && `${key ? "Key image · " : ""}${view.frame + 1}/${source.frames}`,
+      note: isStack ? notice || (isBeyond && "This stack ends before the linked level") : isAdjusted && "Adjusted: r resets",
       window: isStack ? window && describeWindow(window) + (view.inverted ? " · inverted" : "") : key && describeWindow(key.window),
       zoom: view.zoom !== 1 && `×${view.zoom.toFixed(1)}`,
       value: isReady && cursor && geometry.contains(cursor) && source.describeValue(view.frame, cursor),

@@ -35,11 +35,13 @@ function channelsAt({ values, channels, columns }, { x, y }) {
 
 export class StackSource {
   isStack = true;
+  plane = "acquired";
+  slab = null;
   #bitmap = new Bitmap();
 
   constructor(series, loader) {
-    const { evidence, title, image } = series;
-    Object.assign(this, { series, evidence, title, image, stack: loader.stack(series.url) });
+    const { evidence, title, image, frames } = series;
+    Object.assign(this, { series, evidence, title, image, frames, stack: loader.stack(series.url) });
   }
 
   get geometry() {
@@ -50,23 +52,29 @@ export class StackSource {
     return this.stack.manifest?.window;
   }
 
+  // What the loader must fetch to show a frame.
+  wants(frame) {
+    return { stack: this.stack, frame };
+  }
+
   status(frame) {
     if (this.stack.values.has(frame)) return "ready";
     return this.stack.failed || this.stack.failures.get(frame) ? "failed" : "loading";
   }
 
   bitmap({ frame, window, inverted }) {
-    if (!this.stack.values.has(frame)) return null;
-    return this.#bitmap.of(this.#pixels(frame), window, inverted !== this.stack.manifest.inverted);
+    if (this.status(frame) !== "ready") return null;
+    return this.#bitmap.of(this.pixels(frame), window, inverted !== this.stack.manifest.inverted);
   }
 
   describeValue(frame, point) {
-    const pixels = this.#pixels(frame);
+    const pixels = this.pixels(frame);
     const values = channelsAt(pixels, point).map((stored) => shortNumber(stored * pixels.slope + pixels.intercept));
+    if (values[0] === "NaN") return "Not scanned";
     return values.length > 1 ? `RGB ${values.join(" ")}` : `${values[0]} ${this.stack.manifest.unit}`.trim();
   }
 
-  #pixels(frame) {
+  pixels(frame) {
     const { manifest, values, channels } = this.stack;
     const { slope, intercept } = manifest.frames[frame];
     return { values: values.get(frame), channels, slope, intercept, curve: manifest.curve, columns: manifest.columns, rows: manifest.rows };
@@ -85,6 +93,7 @@ export class PictureSource {
     Object.assign(this, { evidence, title, img: figure.querySelector("img"), series: seriesOf(figure) });
     this.key = this.series && frame ? { frame: Number(frame), window: { level: Number(level), width: Number(width) } } : null;
     this.stack = this.series && loader.stack(this.series.url);
+    this.frames = this.series?.frames ?? 1;
     this.image = this.key ? this.series.image : picture;
   }
 

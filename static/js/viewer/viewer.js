@@ -1,13 +1,17 @@
 // The viewer: sheets of the pictures that models are given, and one key away, the full stacks behind them.
 // It sends "change" when `current` is set, "view" after it has drawn, and "drawn" with a new mark.
 import { markCurrent } from "../current.js";
+import { Cine } from "./cine.js";
 import { FullStacks } from "./full_stacks.js";
 import { watchGestures } from "./gestures.js";
+import { LinkedViews } from "./linked_views.js";
 import { Loader } from "./loader.js";
+import { Planes } from "./planes.js";
 import { Sheet, layOut } from "./sheets.js";
 import { seriesOf } from "./sources.js";
 import { Toolbar } from "./toolbar.js";
 import { FITTED, UNTOUCHED, Viewport } from "./viewport.js";
+import { VolumeTools } from "./volume_tools.js";
 import { PRESETS, sameWindow } from "./windowing.js";
 
 // The room's answers have the digits, a to h, n, x, = and the arrows up and down.
@@ -20,6 +24,10 @@ const KEYS = new Map(Object.entries({
   w: ["nextPreset"],
   l: ["toggleLength"],
   v: ["nextLayout"],
+  p: ["nextPlane"],
+  t: ["nextSlab"],
+  y: ["toggleCrosshair"],
+  " ": ["space"],
   "+": ["zoom", 1.25],
   "-": ["zoom", 0.8],
   arrowright: ["scroll", 1],
@@ -29,7 +37,7 @@ const KEYS = new Map(Object.entries({
   end: ["scroll", Infinity],
   home: ["scroll", -Infinity],
 }));
-const NEXT_LAYOUT = { 1: 2, 2: 4, 4: 1 };
+const NEXT_LAYOUT = { 1: 2, 2: 4, 3: 4, 4: 1 };
 
 export class Viewer extends EventTarget {
   current = "";
@@ -47,6 +55,10 @@ export class Viewer extends EventTarget {
   #life = new AbortController();
   #resizes = new ResizeObserver(() => this.#draw());
   #loader = new Loader({ signal: this.#life.signal, onChange: () => this.#redraw() });
+  #cine = new Cine(() => this.#playOn());
+  #linkedViews = new LinkedViews();
+  #planes;
+  #volumeTools;
   #links;
   #series;
   #sheets;
@@ -63,6 +75,7 @@ export class Viewer extends EventTarget {
     const parts = { loader: this.#loader, newViewport: (element) => this.#newViewport(element) };
     this.#sheets = new Map([...root.querySelectorAll(".pane")].map((pane) => [pane.dataset.pane, new Sheet(pane, parts)]));
     this.#stacks = new FullStacks(root.querySelector(".full .frames"), { ...parts, series: [...this.#series.values()] });
+    this.#planes = new Planes(this.#stacks);
     root.classList.toggle("has-stacks", Boolean(root.querySelector("[data-stack]")));
     this.#listen();
     queueMicrotask(() => {
@@ -104,8 +117,14 @@ export class Viewer extends EventTarget {
   // Null on a sheet without pictures. A key image answers with its stack's hash, frame and window.
   get active() {
     if (!this.#viewport) return null;
-    const { source: { evidence, image, isStack, key }, view: { frame }, window } = this.#viewport;
-    return { evidence, image, frame, window: key?.window ?? window ?? null, isStack };
+    const { source: { evidence, image, isStack, isComputed, key }, view: { frame }, window } = this.#viewport;
+    return { evidence, image, frame, window: key?.window ?? window ?? null, isStack: isStack && !isComputed };
+  }
+
+  // The reformat or slab in the active pane, once it is on screen, or null.
+  get reformat() {
+    const { source, view, window, status } = this.#viewport ?? {};
+    return source?.isComputed && status === "ready" ? source.describe(view.frame, window) : null;
   }
 
   // While the shape is "point" or "box", the left button draws it. A `drag`, like those of drags.js, does so its own way.
@@ -162,6 +181,7 @@ export class Viewer extends EventTarget {
 
   destroy() {
     this.#life.abort();
+    this.#cine.pause();
     this.#resizes.disconnect();
   }
 
@@ -191,6 +211,7 @@ export class Viewer extends EventTarget {
     tool: (tool) => {
       this.#tool = tool;
       this.#shape = null;
+      if (tool === "crosshair") this.#openAny();
     },
     toggleLength: () => this.#commands.tool(this.#tool === "length" && !this.#shape ? "window" : "length"),
     invert: () => {
@@ -205,9 +226,18 @@ export class Viewer extends EventTarget {
       return this.#commands.preset([...PRESETS.keys()][(index + 1) % PRESETS.size]);
     },
     layout: (count) => {
-      if (!this.#openBehind() && !this.openStack([...this.#series.keys()][0])) return false;
+      if (!this.#openAny()) return false;
       return this.#stacks.arrange(Number(count));
     },
+    plane: (plane) => this.#openAny() && this.#planes.choose({ plane }),
+    nextPlane: () => this.#openAny() && this.#planes.nextPlane(),
+    slab: (slab) => this.#openAny() && this.#planes.choose({ slab }),
+    nextSlab: () => this.#openAny() && this.#planes.nextSlab(),
+    toggleCrosshair: () => this.#series.size > 0 && this.#commands.tool(this.#tool === "crosshair" && !this.#shape ? "window" : "crosshair"),
+    cine: () => (this.#cine.isPlaying ? this.#cine.pause() : this.#openAny() && this.#cine.play()),
+    // Space belongs to a control or a long text that has the focus.
+    space: () => this.inStack && !document.activeElement.matches("button, summary, input, [tabindex='0']") && this.#commands.cine(),
+    speed: (framesASecond) => Object.assign(this.#cine, { framesASecond }),
     nextLayout: () => this.#commands.layout(NEXT_LAYOUT[this.inStack ? this.#stacks.count : 1]),
   };
 
@@ -223,12 +253,23 @@ export class Viewer extends EventTarget {
 
   // The first step on a key image only opens its stack, at that very frame.
   #scroll(viewport, by) {
+    this.#cine.pause();
     if (!this.inStack) {
       this.#screen.active = viewport;
       return this.#openBehind();
     }
     this.#activate(viewport.source.isStack ? viewport : this.#viewport);
     return this.#stacks.scrollTo(this.#viewport, this.#viewport.view.frame + by);
+  }
+
+  #playOn() {
+    if (!this.inStack) return false;
+    const { source, view, status } = this.#viewport;
+    return status === "ready" && source.frames > 1 ? this.#stacks.scrollTo(this.#viewport, (view.frame + 1) % source.frames) : null;
+  }
+
+  #openAny() {
+    return this.#openBehind() || this.openStack([...this.#series.keys()][0]);
   }
 
   #openBehind() {
@@ -287,14 +328,20 @@ export class Viewer extends EventTarget {
 
   #draw() {
     if (this.#isNew || this.#life.signal.aborted) return;
+    if (this.inStack) {
+      this.#stacks.align();
+      this.#planes.settle();
+    } else this.#cine.pause();
+    const chosen = this.inStack ? this.#planes.chosen : {};
+    this.#stacks.showsCrosshair = this.#tool === "crosshair" || chosen.plane === "three";
     const [{ inStack }, { viewports, grid, active }, stacks] = [this, this.#screen, this.#stacks];
-    stacks.align();
     layOut(grid);
-    this.#loader.want(inStack ? viewports.map(({ source, view }) => ({ stack: source.stack, frame: view.frame })) : []);
+    this.#loader.want(inStack ? viewports.map(({ source, view }) => source.wants(view.frame)) : []);
     // All are measured first, since a measurement after each one's changes would lay the page out again.
     const sizes = viewports.map(({ canvas }) => canvas.getBoundingClientRect());
+    if (inStack) this.#linkedViews.follow(viewports, sizes, stacks.isLinked);
     for (const [index, viewport] of viewports.entries()) {
-      viewport.draw(sizes[index], this.#marks, inStack ? stacks.referenceLine(viewport) : null);
+      viewport.draw(sizes[index], this.#marks, inStack ? stacks.guides(viewport, this.#marks) : {});
       viewport.element.classList.toggle("active", viewport === active && viewports.length > 1);
     }
     const tool = this.#shape ?? this.#tool;
@@ -309,6 +356,7 @@ export class Viewer extends EventTarget {
       isHounsfield: this.#isHounsfield,
       window: this.active?.window,
     });
+    this.#volumeTools.update({ ...chosen, isPlaying: this.#cine.isPlaying });
     this.dispatchEvent(new Event("view"));
   }
 
@@ -325,6 +373,7 @@ export class Viewer extends EventTarget {
     for (const button of this.root.querySelectorAll("[data-open]")) onClick(button, () => this.openStack(button.dataset.open));
     onClick(this.root.querySelector(".full header button"), () => this.#run("stack"));
     this.#toolbar = new Toolbar(this.root.querySelector(".tools"), thenLetGo((...given) => this.#run(...given)), signal);
+    this.#volumeTools = new VolumeTools(this.root.querySelector(".tools"), thenLetGo((...given) => this.#run(...given)), signal);
     this.#resizes.observe(this.root);
   }
 
@@ -336,6 +385,7 @@ export class Viewer extends EventTarget {
       activate: (chosen) => this.#activate(chosen),
       hover: (chosen) => this.inStack || this.#activate(chosen),
       scroll: (chosen, by) => this.#scroll(chosen, by),
+      pointAt: (chosen, point) => chosen.source.isStack && this.#stacks.pointAt(chosen, point),
       drawn: (detail) => this.dispatchEvent(new CustomEvent("drawn", { detail })),
       enlarge: () => {
         if (!this.#shape) element.classList.toggle("enlarged");

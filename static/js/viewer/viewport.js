@@ -1,4 +1,5 @@
 // One canvas, showing one source. Whoever changes its view asks the viewer to draw it.
+import { marksOn } from "./following_marks.js";
 import { clamp } from "./geometry.js";
 import { Overlay } from "./overlay.js";
 import { Readouts } from "./readouts.js";
@@ -8,6 +9,7 @@ export const FITTED = { zoom: 1, centre: { x: 0.5, y: 0.5 } };
 // Without a window of its own, a view has its source's.
 export const UNTOUCHED = { ...FITTED, window: null, inverted: false, rulers: [] };
 const ZOOMS = [0.5, 32];
+let moves = 0;
 
 export class Viewport {
   source = null;
@@ -17,6 +19,10 @@ export class Viewport {
   sketch = null;
   // Set while linked scrolling has gone past this stack's end.
   isBeyond = false;
+  // Why the last thing asked of it was not done.
+  notice = "";
+  // Of linked viewports, the one that was zoomed or panned last leads.
+  movedAt = 0;
   #drawn = [];
 
   constructor(element, template, redraw) {
@@ -26,14 +32,45 @@ export class Viewport {
   }
 
   load(source, view) {
-    Object.assign(this, { source, view: { ...UNTOUCHED, ...view }, isBeyond: false });
+    Object.assign(this, { source, view: { ...UNTOUCHED, ...view }, isBeyond: false, notice: "", movedAt: 0 });
     this.canvas.ariaLabel = source.title;
     this.redraw();
   }
 
   change(changes) {
     this.view = { ...this.view, ...changes };
+    this.notice = "";
+    if ("zoom" in changes || "centre" in changes) this.movedAt = ++moves;
     this.redraw();
+  }
+
+  say(notice) {
+    Object.assign(this, { notice }).redraw();
+  }
+
+  get isReformat() {
+    return this.source.isStack && this.source.plane !== "acquired";
+  }
+
+  // The point of the patient in the middle of the canvas.
+  get middle() {
+    const [{ geometry }, { frame, centre }] = [this.source, this.view];
+    return geometry.inPatient(frame, { x: centre.x * geometry.columns, y: centre.y * geometry.rows });
+  }
+
+  // Pans to a point of the image that zooming has left off the canvas.
+  reveal({ x, y }) {
+    const room = this.canvas.getBoundingClientRect();
+    const [from, to] = [this.toImage({ x: 0, y: 0 }), this.toImage({ x: room.width, y: room.height })];
+    const { geometry } = this.source;
+    if (!room.width || !geometry.contains({ x, y }) || (x >= from.x && x <= to.x && y >= from.y && y <= to.y)) return;
+    this.view = { ...this.view, centre: { x: x / geometry.columns, y: y / geometry.rows } };
+  }
+
+  // Pixels of the screen to a millimetre, without zoom.
+  fittedScale(room) {
+    const { columns, rows, pixelSize: [pixelWidth, pixelHeight] } = this.source.geometry;
+    return Math.min(room.width / (columns * pixelWidth), room.height / (rows * pixelHeight));
   }
 
   get status() {
@@ -78,18 +115,18 @@ export class Viewport {
   }
 
   // Pixels and words change together, so a number never stands over another slice.
-  draw({ width, height }, allMarks, reference) {
+  draw({ width, height }, allMarks, { reference, crosshair, carried = [] } = {}) {
     const state = [this.source, this.view, this.status, this.source.geometry?.columns, this.sketch, allMarks];
-    state.push(width, height, devicePixelRatio, String(reference?.flatMap(Object.values)));
-    const marks = allMarks.filter((mark) => this.holds(mark));
+    state.push(width, height, devicePixelRatio, JSON.stringify([reference, crosshair]), carried.length);
+    const marks = [...allMarks.filter((mark) => this.holds(mark)), ...carried];
     if (width && height && state.some((each, index) => each !== this.#drawn[index])) {
       this.#drawn = state;
-      this.#paint({ width, height }, marks, reference);
+      this.#paint({ width, height }, marks, reference, crosshair);
     }
     this.readouts.update(this, marks);
   }
 
-  #paint(size, marks, reference) {
+  #paint(size, marks, reference, crosshair) {
     const { canvas, context, source, view } = this;
     const [width, height] = [size.width, size.height].map((side) => Math.round(side * devicePixelRatio));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
@@ -105,16 +142,17 @@ export class Viewport {
 
     const toScreen = ({ x, y }) => ({ x: place.left + x * place.scaleX, y: place.top + y * place.scaleY });
     const overlay = new Overlay(context, toScreen, size);
-    if (reference) overlay.referenceLine(reference);
+    if (crosshair) overlay.crosshair(crosshair);
+    else if (reference) overlay.referenceLine(reference);
     for (const { ends } of this.rulers) overlay.ruler(ends, source.geometry.describeLength(...ends));
-    for (const mark of marks) if (mark.frame === view.frame) overlay.mark(mark);
+    for (const mark of marksOn(source, view.frame, marks)) overlay.mark(mark);
     if (this.sketch) overlay.mark(this.sketch);
   }
 
   #placement(room = this.canvas.getBoundingClientRect()) {
     const { columns, rows, pixelSize: [pixelWidth, pixelHeight] } = this.source.geometry;
     const { zoom, centre } = this.view;
-    const scale = zoom * Math.min(room.width / (columns * pixelWidth), room.height / (rows * pixelHeight));
+    const scale = zoom * this.fittedScale(room);
     const [scaleX, scaleY] = [scale * pixelWidth, scale * pixelHeight];
     const [width, height] = [columns * scaleX, rows * scaleY];
     return { scaleX, scaleY, width, height, left: room.width / 2 - centre.x * width, top: room.height / 2 - centre.y * height };

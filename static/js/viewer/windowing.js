@@ -44,7 +44,7 @@ export function paint(imageData, { values, channels, slope, intercept, curve }, 
     return (share >= 1 ? 255 : share > 0 ? Math.floor(share * 255 + 0.5) : 0) ^ flip;
   };
   if (values instanceof Float32Array) {
-    for (let i = 0; i < pixels.length; i++) pixels[i] = OPAQUE | (grey(values[i]) * 0x010101);
+    for (let i = 0; i < pixels.length; i++) pixels[i] = Number.isNaN(values[i]) ? OPAQUE : OPAQUE | (grey(values[i]) * 0x010101);
     return;
   }
   const lowest = values instanceof Int16Array ? -32768 : 0;
