@@ -1,10 +1,14 @@
 """Boxes round lesions, for physicians: they see them on the image, and read of them without coordinates."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from adjudication.gold.questions import QuestionKind
+from adjudication.gold.questions import QuestionKind, picture_of
+from adjudication.review.fragments import pixels_address
+from adjudication.review.placing import shown_size
 from cases.records import BaseCase
-from scoring.boxes import WORDS, Boxes
+from projects.models import Project
+from scoring.boxes import SLICES, WORDS, Box, Boxes
 from scoring.values import Keys, Value
 
 
@@ -16,7 +20,28 @@ def in_words(kind: QuestionKind, case: BaseCase, subject: str, value: Value, key
     """An answer to any kind of question."""
     if not has_boxes(kind) or isinstance(value, str):
         return kind.described(case, subject, value, keys)
-    return "1 box" if len(value) == 1 else f"{len(value)} boxes"
+    spans = [" to ".join(str(box[end]) for end in SLICES) for box in value if SLICES[0] in box]
+    count = "1 box" if len(value) == 1 else f"{len(value)} boxes"
+    return f"{count}, over slices {' and '.join(spans)}" if spans else count
+
+
+@dataclass(frozen=True)
+class BoxedPicture:
+    """For review/_boxed_picture.html."""
+
+    src: str
+    size: tuple[int, int]
+    boxes: Sequence[Box]
+
+
+def on_its_picture(
+    project: Project, kind: QuestionKind, case: BaseCase, subject: str, value: Value | None
+) -> BoxedPicture | None:
+    """None unless the answer is boxes, and the case has their picture."""
+    found = picture_of(case, subject) if has_boxes(kind) and isinstance(value, list) else None
+    if not found or not (size := shown_size(found[1].sha256)):
+        return None
+    return BoxedPicture(pixels_address("image", project.slug, found[1].sha256), size, value or ())
 
 
 def how_boxes_differ(values: Sequence[Value]) -> str:

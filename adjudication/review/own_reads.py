@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, QuerySet
 
 from adjudication.review.blinding.masking import name_mask
-from adjudication.review.box_words import in_words
+from adjudication.review.box_words import BoxedPicture, in_words, on_its_picture
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Amendment, Answer, Phase, Question, Read
 from adjudication.review.panes import unit_titles
 from adjudication.review.sittings import arrange
-from cases.records import BaseCase
 from projects.models import Member, Role
 
 
@@ -20,6 +19,7 @@ class OwnAnswer:
     answer: Answer
     value: str
     flags: list[str]
+    picture: BoxedPicture | None
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def own_questions(read: Read) -> list[OwnQuestion]:
             title=kinds[question.kind].title,
             subject=subjects.get(question.pk) or titles.get(question.subject, ""),
             in_force=question.in_force,
-            answers=[_described(answer, read.revision.record, titles) for answer in by_question[question]],
+            answers=[_described(answer, read, titles) for answer in by_question[question]],
         )
         for question in rows
     ]
@@ -95,11 +95,13 @@ def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
     return subjects
 
 
-def _described(answer: Answer, case: BaseCase, titles: dict[str, str]) -> OwnAnswer:
+def _described(answer: Answer, read: Read, titles: dict[str, str]) -> OwnAnswer:
+    case = read.revision.record
     kind = case.benchmark.question(answer.question.kind)
     value = (
         "Cannot judge"
         if answer.value is None
         else in_words(kind, case, answer.question.subject, answer.value, titles)
     )
-    return OwnAnswer(answer, value, [kind.flags[flag] for flag in answer.flags])
+    picture = on_its_picture(read.member.project, kind, case, answer.question.subject, answer.value)
+    return OwnAnswer(answer, value, [kind.flags[flag] for flag in answer.flags], picture)

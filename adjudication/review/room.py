@@ -233,7 +233,8 @@ def _step(
     if pictured:
         unit, picture = pictured
         place = f", image {unit.images.index(picture) + 1}" if len(unit.images) > 1 else ""
-        title, parts = f"{kind.title}: {titles[unit.id]}{place}", [titles[unit.id] + place]
+        # The viewer names it, and a dispute needs the room.
+        title, parts = f"{kind.title}: {titles[unit.id]}{place}", []
     elif subject.pane:
         # Its text is a paragraph, so its name stands for it.
         title, parts, context = f"{subject.name} · {kind.title}", [], f"{subject.name}. {text}"

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import partial
 from typing import Any, Literal
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
@@ -13,6 +14,7 @@ from adjudication.gold.standing import Status
 from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.blinding.visibility import record_feedback
+from adjudication.review.box_words import BoxedPicture, on_its_picture
 from adjudication.review.disputes import MarkedText, marked_lines
 from adjudication.review.eligibility import asked_questions, not_blind, reserved_cases
 from adjudication.review.linked_accounts import PERSON_NUMBER
@@ -114,6 +116,8 @@ class Feedback:
     given: list[list[MarkedText]]
     gold: list[list[MarkedText]]
     reason: str
+    given_picture: BoxedPicture | None
+    gold_picture: BoxedPicture | None
 
 
 def feedback_on(read: Read) -> list[Feedback]:
@@ -128,6 +132,7 @@ def feedback_on(read: Read) -> list[Feedback]:
     for placed in arrange(case, questions, seed=read.pk.hex)[0]:
         label, value = placed.label, answers[placed.question]
         both = [each for each in (value, label.gold.value) if each is not None]
+        picture_with = partial(on_its_picture, read.member.project, label.kind, record, placed.subject.id)
         rows.append(
             Feedback(
                 title=f"{placed.letter} · {label.kind.title}" if placed.letter else label.kind.title,
@@ -140,6 +145,8 @@ def feedback_on(read: Read) -> list[Feedback]:
                     label.kind, label.gold.value, both, case.reference, placed.subject.id, hide
                 ),
                 reason=mask(label.rulings[-1].reason) if label.rulings else "",
+                given_picture=picture_with(value),
+                gold_picture=picture_with(label.gold.value),
             )
         )
     return hide.over(sorted(rows, key=lambda row: row.matches))

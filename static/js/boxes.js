@@ -7,6 +7,9 @@ const KEYS_OF_OFFERED = "456789";
 const ENDS = { "[": "first_slice", "]": "last_slice" };
 
 const isSame = (one, other) => NUMBERS.every((name) => one[name] === other[name]);
+const shared = (one, other, at, size) => Math.max(0, Math.min(one[at] + one[size], other[at] + other[size]) - Math.max(one[at], other[at]));
+// As when both readers' boxes round one lesion are kept.
+const isDouble = (one, other) => one !== other && 2 * shared(one, other, "x", "width") * shared(one, other, "y", "height") > one.width * one.height;
 const slicesOf = ({ first_slice: first, last_slice: last }) => (!first ? "" : first === last ? `slice ${first}` : `slices ${first} to ${last}`);
 
 export class Boxes {
@@ -141,6 +144,7 @@ export class Boxes {
     this.#part("back").hidden = isDrawing || !size;
     this.#part("held").hidden = !isHeld;
     this.#part("full").hidden = boxes.length < MOST_BOXES;
+    this.#part("doubled").hidden = !boxes.some((box) => boxes.some((other) => isDouble(box, other)));
     this.#part("slices").hidden = !keySlice || !boxes[selected];
     for (const { box, tick } of this.#offered) tick.checked = boxes.some((each) => isSame(each, box));
     const texts = boxes.map((box, index) => [`Box ${index + 1}`, this.#isOffered(box) && "kept", slicesOf(box)].filter(Boolean).join(", "));

@@ -1,5 +1,7 @@
 """A case with stacks of known geometry, and reads that mark it."""
 
+from adjudication.benchmarks.workup.records import LesionImage
+from adjudication.gold.questions import picture_subject
 from adjudication.review import queue, submitting
 from adjudication.review.blinding.first_looks import impression_due
 from cases.revisions import revise
@@ -17,6 +19,17 @@ def give_stack(team, **manifest):
     record = case.revision.record.model_copy(update={"evidence": units})
     revise(case, record, based_on=case.revision.number, by=team.curator, reason="A stack.")
     return units
+
+
+def box(x, y, width, height, **slices):
+    return {"x": x, "y": y, "width": width, "height": height} | slices
+
+
+def ask_for_boxes(team, unit, picture=0, key="c1", proposal=()):
+    case = team.case(key)
+    asked = LesionImage(image=picture_subject(unit, unit.images[picture]), proposal=proposal)
+    record = case.revision.record.model_copy(update={"lesion_images": (asked,)})
+    revise(case, record, based_on=case.revision.number, by=team.curator, reason="Its lesion.")
 
 
 def mark_on(unit, x, y, width=0, height=0, **changes):
