@@ -145,9 +145,9 @@ export class BoxEditor extends EventTarget {
   }
 
   // A box as the viewer takes marks. The picture must have loaded.
-  asMark({ x, y, width, height }) {
+  asMark({ x, y, width, height, ...rest }) {
     const [across, down] = this.#stretch;
-    return { ...this.#place, x: x / across, y: y / down, width: width / across, height: height / down };
+    return { ...rest, ...this.#place, x: x / across, y: y / down, width: width / across, height: height / down };
   }
 
   get #place() {
@@ -217,15 +217,7 @@ export class BoxEditor extends EventTarget {
 
   #show(boxes = this.#boxes) {
     const own = boxes.map((box, index) => ({ ...box, label: this.labelOf(box, index), handles: this.#isOpen && index === this.selected }));
-    this.viewer.showMarks(this.size ? [...this.others, ...own].flatMap((box) => this.#onEachSlice(box)) : [], this);
+    this.viewer.showMarks(this.size ? [...this.others, ...own].map((box) => this.asMark(box)) : [], this);
     if (boxes === this.#boxes) this.dispatchEvent(new Event("state"));
-  }
-
-  #onEachSlice(box) {
-    const { label, tone, handles, first_slice: first, last_slice: last } = box;
-    const mark = { ...this.asMark(box), label, tone };
-    const count = first && this.keySlice ? Math.min(last, this.viewport.source.series.frames) - first + 1 : 0;
-    const frames = Array.from({ length: count }, (_, index) => first - 1 + index).filter((frame) => frame !== mark.frame);
-    return [{ ...mark, handles }, ...frames.map((frame) => ({ ...mark, frame }))];
   }
 }

@@ -50,7 +50,7 @@ def test_the_curators_proposal_never_reaches_a_reader(team, unit, client):
     assert all('data-widget="boxes"' in reply.text for reply in (room, amending))
     assert drawn(own.text) == [ONE]
     assert "40,10" not in own.text
-    for address in (url("case", team.case().pk), url("api-case", "c1"), url("api-gold")):
+    for address in (url("case", team.case().pk), url("api-checks"), url("api-gold")):
         assert client.get(address).status_code == 403
     assert [number for reply in replies for number in PROPOSAL.values() if str(number) in reply.text] == []
 
@@ -58,12 +58,13 @@ def test_the_curators_proposal_never_reaches_a_reader(team, unit, client):
 def test_a_trainee_sees_their_boxes_and_the_gold_ones_on_the_picture(team, unit, client):
     team.read_twice({"lesion": [ONE]})
     set_training_case(team.case(), True, by=team.lead)
-    team.set_protocol(training_required=True)
+    team.set_protocol(training_first=True, lesion_overlap=0.9)
+    near = ONE | {"x": 41}
     trainee = member(team.project, "Trainee", Role.READER)
-    read = team.read(trainee, {"lesion": [OTHER | {"first_slice": 2, "last_slice": 4}]})
+    read = team.read(trainee, {"lesion": [near | {"first_slice": 2, "last_slice": 4}]})
     client.force_login(trainee.user)
     page = client.get(url("feedback", read.pk)).text
-    assert drawn(page) == [OTHER, ONE]
+    assert drawn(page) == [near, ONE]
     assert "1 box, over slices 2 to 4" in page
     assert (page.count(">Differs<"), "41.37" in page) == (1, False)
     assert client.get(re.search('<image href="(.*?)"', page)[1]).status_code == 200
