@@ -40,7 +40,9 @@ def may_create_projects(user: User) -> bool:
 
 
 @transaction.atomic
-def create_project(*, slug: str, name: str = "", lead: User | None, synthetic: bool = False) -> Project:
+def create_project(
+    *, slug: str, name: str = "", lead: User | None, synthetic: bool = False, ask_lesion: bool = False
+) -> Project:
     """Without a lead, as from a command, the site's owner leads the project."""
     check_slug(slug)
     if Project.objects.filter(slug__iexact=slug).exists():
@@ -49,7 +51,7 @@ def create_project(*, slug: str, name: str = "", lead: User | None, synthetic: b
     leads = [lead] if lead else User.objects.filter(is_owner=True)
     members = [add_member(project, name=str(user), roles=[Role.LEAD], user=user) for user in leads]
     creator = members[0] if lead else None
-    set_protocol(project, ProtocolSettings(), by=creator)
+    set_protocol(project, ProtocolSettings(ask_lesion=ask_lesion), by=creator)
     audit.record(project, creator, "project.created", "Created the project")
     return project
 

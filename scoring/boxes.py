@@ -146,15 +146,21 @@ class Boxes(ValueType):
         return self.clean([_mean_box(group) for group in groups], {})
 
     def agreement_items(self, by_reader: Mapping[str, Value]) -> list[dict[str, Hashable]]:
-        """Readers who all agree with each other get the same rating."""
-        groups: list[list[str]] = []
-        for reader in sorted(by_reader, key=lambda reader: _in_order(by_reader[reader])):
-            fitting = (g for g in groups if all(self.agree(by_reader[reader], by_reader[each]) for each in g))
-            if group := next(fitting, None):
-                group.append(reader)
-            else:
-                groups.append([reader])
-        return [{reader: self.identity(by_reader[group[0]]) for group in groups for reader in group}]
+        """One for each two readers, since both may agree with a third and not with each other."""
+        return [
+            {one: True, other: self.agree(by_reader[one], by_reader[other])}
+            for one, other in combinations(sorted(by_reader), 2)
+        ]
+
+
+def overlaps_between(values: Sequence[Value]) -> list[float]:
+    """For each two readers who drew, agreeing or not: that of each pair of boxes, and 0 for one left over."""
+    shares: list[float] = []
+    drawn = sorted((value for value in values if not isinstance(value, str)), key=_in_order)
+    for first, second in combinations(drawn, 2):
+        shares += [overlap(first[mine], second[theirs]) for mine, theirs in pairing(first, second, 0).items()]
+        shares += [0.0] * abs(len(first) - len(second))
+    return sorted(shares)
 
 
 def _numbers(box: Box) -> tuple[float, ...]:

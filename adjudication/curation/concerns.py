@@ -75,6 +75,13 @@ def close_concern(member: Member, concern_id: int) -> Concern:
     return concern
 
 
+def _raiser(concern: Concern, shown_to: Member) -> str:
+    if not concern.raised_by:
+        return "Workup"
+    # Whoever may rule must not know whose answer is whose.
+    return "A physician" if shown_to.adjudicates else concern.raised_by.name
+
+
 def _shown(member: Member, concerns: Iterable[Concern], with_words: bool = True) -> list[ShownConcern]:
     kinds = benchmark_of(member.project).questions_by_name
     return [
@@ -83,8 +90,7 @@ def _shown(member: Member, concerns: Iterable[Concern], with_words: bool = True)
             case=concern.case,
             about=concern.about,
             question=kinds[concern.question.kind].title if concern.question and with_words else "",
-            # Whoever may rule must not know whose answer is whose.
-            raised_by="A physician" if member.adjudicates else concern.raised_by.name,
+            raised_by=_raiser(concern, member),
             text=concern.text if with_words else None,
             is_open=concern.closed_by_id is None,
         )

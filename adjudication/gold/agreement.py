@@ -7,6 +7,7 @@ chance agreement would vanish and kappa would flatter.
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from math import fsum
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -24,8 +25,10 @@ from scoring.agreement import (
     percent_agreement,
     summarise,
 )
+from scoring.boxes import Boxes, overlaps_between
 from scoring.gold import counting_answers
 from scoring.intervals import pooled_ratio
+from scoring.protocol import ProtocolSettings
 from scoring.values import OneOffered, Text, Value
 
 CONFIRMED, CORRECTED = "confirmed", "corrected"
@@ -43,19 +46,22 @@ class Comparison:
 
     verbatim: list[Item]
     items: list[Item]
+    # Of the readers' boxes.
+    overlaps: Sequence[float] = ()
 
     def document(self) -> list[Any]:
         """Its items come once, where they are the answers as they were given."""
         lists = (self.verbatim,) if self.items is self.verbatim else (self.verbatim, self.items)
-        return [[[item.case, item.ratings, item.is_on_scale] for item in items] for items in lists]
+        rows = ([[item.case, item.ratings, item.is_on_scale] for item in items] for items in lists)
+        return [self.overlaps, *rows]
 
     @classmethod
     def from_document(cls, document: list[Any]) -> "Comparison":
         lists = [
             [Item(case, _hashable_ratings(ratings), is_on_scale) for case, ratings, is_on_scale in items]
-            for items in document
+            for items in document[1:]
         ]
-        return cls(lists[0], lists[-1])
+        return cls(lists[0], lists[-1], document[0])
 
 
 def _hashable_ratings(ratings: dict[str, Any]) -> dict[str, Hashable]:
@@ -74,6 +80,8 @@ class Measured:
     confirmed: Coefficient
     # The share of pairs with the very same answer, since different corrections agree in `percent`.
     identical: Coefficient
+    # Only where readers draw boxes: their intersection over union.
+    mean_overlap: Coefficient | None = None
 
     @property
     def coefficients(self) -> dict[str, Coefficient]:
@@ -81,6 +89,7 @@ class Measured:
         return {name: getattr(self.agreement, name) for name in names} | {
             "confirmed": self.confirmed,
             "identical": self.identical,
+            **({"mean_overlap": self.mean_overlap} if self.mean_overlap else {}),
         }
 
 
@@ -102,10 +111,20 @@ def has_own_options(kind: QuestionKind) -> bool:
 
 
 def compare(
-    kind: QuestionKind, case_id: str, subject: str, answers: Sequence[Rating], record: BaseCase | None
+    kind: QuestionKind,
+    case_id: str,
+    subject: str,
+    answers: Sequence[Rating],
+    record: BaseCase | None,
+    protocol: ProtocolSettings,
 ) -> Comparison:
     """`answers` are in the order given. `record` is needed only where the kind `has_own_options`."""
-    rated = kind.value_type.agreement_items({each.reader: each.value for each in answers})
+    value_type = kind.value_type.requiring(protocol.lesion_overlap)
+    rated = value_type.agreement_items({each.reader: each.value for each in answers})
+    if isinstance(value_type, Boxes):
+        # Nobody can say how often boxes would agree by chance.
+        items = [Item(case_id, ratings, is_on_scale=False) for ratings in rated]
+        return Comparison(items, items, overlaps_between([each.value for each in answers]))
     verbatim = [Item(case_id, ratings) for ratings in rated]
     if any(each.confirms is not None for each in answers):
         return Comparison(verbatim, [Item(case_id, _confirmed_or_corrected(kind, answers))])
@@ -145,6 +164,8 @@ def _places(
 def measure(kind: QuestionKind, questions: Sequence[Comparison]) -> Measured:
     items = [item for question in questions for item in question.items]
     found = summarise(items, ordinal=kind.value_type.ordinal, categories=categories(kind))
+    if isinstance(kind.value_type, Boxes):
+        return Measured(found, UNDEFINED, UNDEFINED, _mean_overlap(questions))
     if not kind.confirmed_or_corrected:
         return Measured(found, UNDEFINED, UNDEFINED)
     by_case: dict[str, list[Hashable]] = defaultdict(list)
@@ -153,6 +174,13 @@ def measure(kind: QuestionKind, questions: Sequence[Comparison]) -> Measured:
     confirmed = pooled_ratio([(own.count(CONFIRMED), len(own)) for own in by_case.values()])
     verbatim = RatingTable.of([item for question in questions for item in question.verbatim])
     return Measured(found, Coefficient.of(confirmed), percent_agreement(verbatim))
+
+
+def _mean_overlap(questions: Sequence[Comparison]) -> Coefficient:
+    by_case: dict[str, list[float]] = defaultdict(list)
+    for question in questions:
+        by_case[question.items[0].case] += question.overlaps
+    return Coefficient.of(pooled_ratio(sorted((fsum(own), len(own)) for own in by_case.values())))
 
 
 # Between readers.
@@ -180,7 +208,14 @@ class AgreementTally:
             independent = [each for each in label.answers if each.independent and each.purpose == "primary"]
             if len(answers := sorted(counting_answers(independent), key=attrgetter("id"))) > 1:
                 said = [Rating(answer.person, answer.value, answer.confirms) for answer in answers]
-                compared = compare(label.kind, case_data.case_id, label.subject.id, said, case_data.record)
+                compared = compare(
+                    label.kind,
+                    case_data.case_id,
+                    label.subject.id,
+                    said,
+                    case_data.record,
+                    case_data.protocol,
+                )
                 self._questions[label.kind.name].append(compared)
                 self._sources[label.kind.name] |= {answer.source.value for answer in answers}
 
@@ -257,7 +292,9 @@ def repeats_in(case: CaseGold) -> list[Repeat]:
                 Rating("first", first.value, first.confirms),
                 Rating("repeat", repeat.value, repeat.confirms),
             ]
-            compared = compare(label.kind, case.data.case_id, label.subject.id, said, case.data.record)
+            compared = compare(
+                label.kind, case.data.case_id, label.subject.id, said, case.data.record, case.data.protocol
+            )
             found.append(Repeat(first.person, first.kind, compared))
     return found
 

@@ -129,6 +129,8 @@ class QuestionKind:
     apply: Callable[[Any, str, Value], BaseCase] = lambda case, subject, value: case
     # A reason to send agreeing answers to the adjudicator all the same.
     objection: Callable[[Facts[Any], str, Gold], str] = lambda facts, subject, gold: ""
+    # What the curator's inbox says for as long as this value is gold. Empty for most values.
+    for_curator: Callable[[Subject, Value], str] | None = None
     # A value that needs no physician.
     by_definition: Callable[[Any, str], Value | None] = lambda reference, subject: None
     scale: Callable[[Any], Mapping[str, str]] = lambda reference: {}

@@ -26,10 +26,11 @@ from adjudication.review.models import Answer, Purpose, Question, Ruling
 from adjudication.review.refreshing import is_behind
 from cases.caching import project_result
 from cases.revisions import benchmark_of
+from projects.protocols import current_protocol
 from projects.transactions import snapshot
 from scoring.agreement import Item
 from scoring.gold import State
-from scoring.values import Lines, Order, Text, Value
+from scoring.values import Lines, Order, Text, Value, ValueType
 
 _NOTHING = Comparison([], [])
 Cells = Counter[tuple[Hashable, Hashable]]
@@ -47,14 +48,15 @@ class Rated:
     ruling: Value | None
     # Empty with one answer.
     comparison: Comparison
+    # The kind's, as the protocol has it compare answers.
+    value_type: ValueType
 
     @property
     def is_free_text(self) -> bool:
         return isinstance(self.kind.value_type, Text | Lines)
 
     def overrules(self, reader: int) -> bool:
-        agree = self.kind.value_type.agree
-        return self.ruling is not None and not agree(self.values[reader], self.ruling)
+        return self.ruling is not None and not self.value_type.agree(self.values[reader], self.ruling)
 
 
 def pairings(item: Item) -> Iterator[tuple[int, int, Hashable, Hashable]]:
@@ -92,16 +94,28 @@ def rated_questions(scope: Scope, kind: str = "") -> list[Rated]:
                 # An amendment takes the last place, since the order of the answers matters.
                 latest[question].pop(reader, None)
                 latest[question][reader] = Rating(str(reader), value, confirms), source
-    rated = []
+    rated, protocol = [], current_protocol(scope.project).settings
+    types = {name: each.value_type.requiring(protocol.lesion_overlap) for name, each in kinds.items()}
     for pk, case, name, subject, state in rows:
         if given := [each for each in latest.get(pk, {}).values() if each[0].value is not None]:
             said, sources = [each for each, _ in given], frozenset(source for _, source in given)
             values = {int(each.reader): each.value for each in said}
             compared = (
-                compare(kinds[name], str(case), subject, said, records.get(case)) if said[1:] else _NOTHING
+                compare(kinds[name], str(case), subject, said, records.get(case), protocol)
+                if said[1:]
+                else _NOTHING
             )
             rated.append(
-                Rated(case, kinds[name], State(state).settled, values, sources, rulings.get(pk), compared)
+                Rated(
+                    case,
+                    kinds[name],
+                    State(state).settled,
+                    values,
+                    sources,
+                    rulings.get(pk),
+                    compared,
+                    types[name],
+                )
             )
     return rated
 

@@ -1,8 +1,9 @@
-"""Raising a concern: a few words from a physician for a curator or the lead."""
+"""Raising a concern: a few words from a physician, or from gold, for a curator or the lead."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from adjudication.gold.labels import Label
 from adjudication.review.models import Concern, Question, Read
 from cases.models import Case
 from projects.models import Member
@@ -25,6 +26,27 @@ def raise_concern(
         raise InputError(f"Say what is wrong in plain text of 1 to {LONGEST_CONCERN:,} characters.")
     fields = {"raised_by": member, "case": case, "question": question, "about": about, "text": text}
     return Concern.objects.filter(closed_by=None, **fields).first() or Concern.objects.create(**fields)
+
+
+def said_to_curator(label: Label | None) -> str:
+    if label and label.kind.for_curator and label.gold.state.settled:
+        return label.kind.for_curator(label.subject, label.gold.value)
+    return ""
+
+
+def follow_gold(texts: Mapping[tuple[int, int], str]) -> None:
+    """Each is a question's `said_to_curator`, by its case's id and its own. One that was closed stays so."""
+    raised = Concern.objects.filter(question__in=[pk for _, pk in texts], raised_by=None)
+    stored = {concern.question_id: concern for concern in raised}
+    for (case_id, pk), text in texts.items():
+        if not (concern := stored.get(pk)):
+            if text:
+                Concern.objects.create(case_id=case_id, question_id=pk, text=text)
+        elif not concern.closed_by_id and not text:
+            concern.delete()
+        elif not concern.closed_by_id and text != concern.text:
+            concern.text = text
+            concern.save(update_fields=["text"])
 
 
 def raise_drafted(read: Read, replies: Mapping[str, Mapping[str, Any]]) -> None:

@@ -16,18 +16,25 @@ from projects.versions import MergingForm
 from scoring.protocol import AUTOMATIC_JUDGES, ProtocolSettings
 
 _SECTIONS = {
-    "Readers and consensus": ("readers", "consensus", "instructions"),
-    "What is asked": ("case_kinds", "accept_reference", "depth"),
+    "Readers and consensus": ("readers", "consensus", "lesion_overlap", "instructions"),
+    "What is asked": ("case_kinds", "ask_lesion", "accept_reference", "depth"),
     "Models and judges": ("budget", "fallback_judge"),
     "Safeguards": ("adjudicators_answer_first", "training_first", "repeat_share", "repeat_after_days"),
     "Exceptions for a small team": ("readers_may_rule", "authors_may_read"),
 }
+_OF_SOME_KINDS = ("budget", "fallback_judge", "ask_lesion", "lesion_overlap")
 _JUDGE_WORDS = {
     "rules": "Workup's rule judge",
     "llm": "Workup's language-model judge",
     "imported:rule": "the rule grades that came with a run",
     "imported:llm": "the language-model grades that came with a run",
 }
+
+
+def form_values(settings: ProtocolSettings) -> dict[str, Any]:
+    """With those that a stored protocol leaves out while they have their defaults."""
+    lesions = {"ask_lesion": settings.ask_lesion, "lesion_overlap": settings.lesion_overlap}
+    return settings.model_dump(mode="json") | lesions
 
 
 class ProtocolForm(MergingForm):
@@ -40,6 +47,19 @@ class ProtocolForm(MergingForm):
         label="A case read asks",
         required=False,
         widget=forms.CheckboxSelectMultiple,
+    )
+    ask_lesion = forms.BooleanField(
+        label="Readers box the lesion in every case",
+        required=False,
+        help_text="On the first key image of its first essential series or image. "
+        "Images that a curator picks are asked instead, with or without this.",
+    )
+    lesion_overlap = forms.FloatField(
+        label="Two readers' boxes agree from an overlap of",
+        min_value=0.01,
+        max_value=1,
+        required=False,
+        help_text="The area that they share, over the area that they cover together. 0.3 is usual.",
     )
     accept_reference = forms.BooleanField(
         label="Accept imported references as they are",
@@ -113,7 +133,7 @@ class ProtocolForm(MergingForm):
         is_used = {
             "case_kinds": set(own) - {USABLE.name},
             "depth": any(kind.phase == "trajectory" for kind in benchmark.questions),
-            **{name: name in benchmark.pages.protocol_settings for name in ("budget", "fallback_judge")},
+            **{name: name in benchmark.pages.protocol_settings for name in _OF_SOME_KINDS},
         }
         names = own if is_used["case_kinds"] else optional_questions(benchmark)
         self._offer("case_kinds", [(name, name.replace("_", " ").capitalize()) for name in names])
@@ -139,7 +159,7 @@ class ProtocolForm(MergingForm):
         # A number that is left empty takes its default.
         values = {name: value for name, value in values.items() if value is not None}
         values["fallback_judge"] = values["fallback_judge"] or None
-        return ProtocolSettings.model_validate(values).model_dump(mode="json")
+        return form_values(ProtocolSettings.model_validate(values))
 
 
 class PairForm(forms.Form):

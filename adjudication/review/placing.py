@@ -1,18 +1,15 @@
 """Finding out from its files how large a key image is and where it lies, for an answer about it."""
 
-from PIL import ExifTags, Image
-
 from adjudication.gold.placement import Placement, on_frame
 from adjudication.gold.questions import QuestionKind, picture_of
+from cases.formats.pictures import upright_size
 from cases.imaging.frame_values import rendered_size
-from cases.imaging.manifest import Manifest
+from cases.imaging.manifest import Manifest, manifest_of_reformat
 from cases.records import BaseCase, Evidence, Picture
 from projects.models import Project
 from projects.storage import open_blob
 from scoring.errors import InputError
 from scoring.values import Value
-
-_QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def placed(
@@ -31,6 +28,8 @@ def placed(
 def picture_placement(project: Project, unit: Evidence, picture: Picture) -> Placement | None:
     if not (size := shown_size(picture.sha256)):
         return None
+    if picture.reformat and size == (picture.reformat.columns, picture.reformat.rows):
+        return on_frame(*size, manifest_of_reformat(picture.reformat), 0).model_copy(update={"stack": None})
     if picture.key and unit.stack and (stack := project.stacks.filter(sha256=unit.stack.sha256).first()):
         manifest = Manifest.model_validate(stack.shown_data)
         if size == rendered_size(manifest) and picture.key.frame < len(manifest.frames):
@@ -39,10 +38,8 @@ def picture_placement(project: Project, unit: Evidence, picture: Picture) -> Pla
 
 
 def shown_size(sha256: str) -> tuple[int, int] | None:
-    """Browsers turn a picture as its EXIF says."""
     try:
-        with open_blob(sha256) as file, Image.open(file) as picture:
-            turned = picture.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-            return (picture.height, picture.width) if turned else picture.size
+        with open_blob(sha256) as file:
+            return upright_size(file)
     except (OSError, SyntaxError):
         return None

@@ -22,6 +22,7 @@ from adjudication.gold.case_data import CaseData, QuestionKey
 from adjudication.gold.labels import CaseGold, Label, current_gold
 from adjudication.gold.standing import Standing, standing
 from adjudication.review.case_versions import case_versions
+from adjudication.review.concerns import follow_gold, said_to_curator
 from adjudication.review.loading import fetch_rows
 from adjudication.review.models import (
     Assignment,
@@ -236,10 +237,16 @@ class QuestionChanges:
         default_factory=lambda: defaultdict(list)
     )
     work_items: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
+    for_curator: dict[tuple[int, int], str] = field(default_factory=dict)
 
     def update(self, stored: Any, cache: Mapping[str, object]) -> None:
         if changes := tuple(item for item in cache.items() if getattr(stored, item[0]) != item[1]):
             self.updates[changes].append(stored.pk)
+
+    def tell_curator(self, case_id: int, stored: Any, label: Label | None) -> None:
+        """For a kind that has `for_curator`. ``label`` is None once the question is out of force."""
+        if (text := said_to_curator(label)) or State(stored.state).settled:
+            self.for_curator[case_id, stored.pk] = text
 
     def count_work(
         self, case_id: int, phase: str, wanted: object, answers: Iterable[tuple[str, str]]
@@ -251,6 +258,8 @@ class QuestionChanges:
     def store(self, project: Project, case_ids: Sequence[int]) -> None:
         for values, ids in self.updates.items():
             Question.objects.filter(pk__in=ids).update(**dict(values))
+        if self.for_curator:
+            follow_gold(self.for_curator)
         WorkItem.objects.filter(case__in=case_ids).delete()
         WorkItem.objects.bulk_create(
             WorkItem(
@@ -296,7 +305,10 @@ class Refresh:
                 if cache["is_live"] and cache["wanted"]:
                     answers = ((answer.person, answer.purpose) for answer in label.answers)
                     self.changes.count_work(case_id, label.kind.phase, cache["wanted"], answers)
+        telling = {kind.name for kind in whole.record.benchmark.questions if kind.for_curator}
         for key, question in stored.items():
+            if key.kind in telling:
+                self.changes.tell_curator(case_id, question, gold.labels[key[:2]] if key in caches else None)
             self.changes.update(question, caches.pop(key, _OUT_OF_FORCE))
         self.new += [
             new_question(case_id, key, gold.labels[key[:2]].kind.phase, **cache)

@@ -94,6 +94,9 @@ def _refreshed_in_place(read: Read, answered: set[int]) -> bool:
             changes.update(row, cache)
         if is_live and wanted:
             changes.count_work(read.case_id, row.phase, wanted, case.answerers(row.pk))
+    for row in touched.values():
+        if (label := gold.labels[row.kind, row.subject]).kind.for_curator:
+            changes.tell_curator(read.case_id, row, label)
     changes.store(read.member.project, [read.case_id])
     _store_standing(read.case_id, stands.status, stands.grading, uuid4())
     return True
@@ -109,8 +112,14 @@ def _keeps_its_questions(
         row.phase == Phase.TRAJECTORY and row.state == State.DISPUTED for row in stored
     ):
         return False
+    # What has settled may decide which key image is asked about.
+    asked = {key for key, label in gold.labels.items() if label.asked and label.kind.about == "picture"}
+    if not asked <= {(row.kind, row.subject) for row in touched.values() if row.asked}:
+        return False
     for row in touched.values():
         if not (label := gold.labels.get((row.kind, row.subject))):
+            return False
+        if row.phase == Phase.CASE and row.asked and not label.asked:
             return False
         now, before = label.gold.state, State(row.state)
         if row.phase == Phase.TRAJECTORY:

@@ -381,4 +381,4 @@ def _why_here(placed: PlacedQuestion, case: CaseGold, answers: list[ReadersAnswe
     if has_boxes(label.kind) and label.gold.state == State.DISPUTED and not label.gold.objection:
         given = (each.value for each in answers if each.reader.startswith(_READER))
         return how_boxes_differ([value for value in given if value is not None])
-    return (label.gold.objection or _WHY_HERE[label.gold.state]) if label.asked else ""
+    return label.gold.objection or (_WHY_HERE[label.gold.state] if label.asked else "")

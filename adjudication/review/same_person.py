@@ -57,7 +57,8 @@ class LabelChanges:
                 self.reopened += 1
             elif key not in was:
                 self.settled += 1
-            elif not label.kind.value_type.agree(was[key].gold.value, now[key].gold.value):
+            # A box that moves at all is changed gold.
+            elif not label.kind.value_type.requiring(1).agree(was[key].gold.value, now[key].gold.value):
                 self.changed += 1
 
 

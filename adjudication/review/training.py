@@ -153,7 +153,8 @@ def feedback_on(read: Read) -> list[Feedback]:
 
 
 def _matches_gold(label: Label, value: Value | None) -> bool:
-    return value is not None and label.kind.value_type.agree(value, label.gold.value)
+    value_type = label.kind.value_type.requiring(label.gold.rule.least_overlap)
+    return value is not None and value_type.agree(value, label.gold.value)
 
 
 def physician_rows(project: Project) -> list[dict[str, Any]]:

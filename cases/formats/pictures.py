@@ -8,6 +8,7 @@ import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import IO
 
 from PIL import ExifTags, Image, ImageCms
 
@@ -157,6 +158,12 @@ def _orientation(image: Image.Image) -> object:
         return image.getexif().get(ExifTags.Base.Orientation)
     except _DAMAGE:
         return None
+
+
+def upright_size(file: IO[bytes]) -> tuple[int, int]:
+    """Browsers turn a picture as its EXIF says."""
+    with Image.open(file) as image:
+        return (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
 
 
 def _upright(image: Image.Image, orientation: object) -> Image.Image:

@@ -29,7 +29,7 @@ def new_project(request: HttpRequest) -> HttpResponse:
         name = form.cleaned_data["name"]
         try:
             project = create_project(
-                slug=form.cleaned_data["slug"] or slugify(name)[:60], name=name, lead=user
+                slug=form.cleaned_data["slug"] or slugify(name)[:60], name=name, lead=user, ask_lesion=True
             )
         except InputError as error:
             form.add_error("slug", str(error))

@@ -27,6 +27,7 @@ EVERY_KIND = [
     ("reveal_order", "", "Figure 3 > Figure 2 = Figure 1", [["Figure 3"], ["Figure 1", "Figure 2"]]),
     ("difficulty", "", "extreme hard", "extreme_hard"),
     ("rarity", "", "rare", "rare"),
+    ("lesion", "Figure 2", "1,2,3,4", [{"x": 1, "y": 2, "width": 3, "height": 4}]),
     ("diagnosis_grade", "HIGH-GRADE glioma", "2.0", 2),
     ("location_grade", "Right|temporal lobe|", "1", 1),
     ("differential_grade", "High-grade glioma | Glioblastoma | Abscess | Unspecified candidate 4", "0", 0),

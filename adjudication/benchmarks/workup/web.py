@@ -11,7 +11,7 @@ PAGES = Pages(
     headline_title="Proposed diagnosis and history",
     results=RESULTS,
     panes=PANES,
-    protocol_settings=("budget", "fallback_judge"),
+    protocol_settings=("budget", "fallback_judge", "ask_lesion", "lesion_overlap"),
     depths=(
         ("final", "Final: the final diagnosis and location"),
         ("standard", "Standard: also leading diagnoses, the list, the stop and doubtful matches"),

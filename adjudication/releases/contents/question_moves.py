@@ -61,7 +61,12 @@ class QuestionMoves:
                 self.bases[name, basis] = new.bases[name]
                 self.golds[name, basis] = old, new
                 self._claimed.add((name, new.bases[name]))
-        self.subjects = subjects | self.subjects
+        # A blackout that reopened a picture's question must not hand it the answers about the original.
+        kinds = after.record.benchmark.questions_by_name
+        taken = {(kind, now) for (kind, _), now in self.subjects.items() if kinds[kind].about == "picture"}
+        self.subjects = {
+            was: now for was, now in subjects.items() if (was[0], now) not in taken
+        } | self.subjects
         for was_case, now_case in ((old.reference, new.reference), (before.record, after.record)):
             for hashed in (rubrics_basis, rubrics_digest):
                 self.confirmed.setdefault(hashed(was_case), hashed(now_case))

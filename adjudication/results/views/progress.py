@@ -18,6 +18,7 @@ from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
+from projects.protocols import current_protocol
 from scoring.errors import InputError
 
 _SEGMENTS = ("agreed", "ruled", "disputed", "left_out", "open")
@@ -49,6 +50,8 @@ def statistics_fragment(request: HttpRequest, me: Member) -> HttpResponse:
         "scope": scope,
         "sources": sorted({source for kind in figures["agreement"] for source in kind["sources"]}),
         "confirming": [kind for kind in figures["agreement"] if kind["confirmed"]["value"] is not None],
+        "drawn": [kind for kind in figures["agreement"] if "mean_overlap" in kind],
+        "least_overlap": current_protocol(me.project).settings.lesion_overlap,
     }
     return render(request, "results/progress/_statistics.html", figures | context)
 

@@ -257,7 +257,8 @@ class Concern(models.Model):
     case = models.ForeignKey(Case, models.PROTECT, related_name="concerns")
     question = models.ForeignKey(Question, models.PROTECT, null=True, related_name="+")
     about = models.CharField(max_length=12, choices=About, default=About.CASE)
-    raised_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    # Null for one that follows from gold.
+    raised_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     text = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
     closed_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")

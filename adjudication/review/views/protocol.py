@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from adjudication.review.forms import ProtocolForm
+from adjudication.review.forms import ProtocolForm, form_values
 from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.models import Member, Role
@@ -15,7 +15,7 @@ from scoring.protocol import ProtocolSettings
 
 @for_roles(Role.LEAD)
 def protocol(request: HttpRequest, me: Member) -> HttpResponse:
-    shown = current_protocol(me.project).settings.model_dump(mode="json")
+    shown = form_values(current_protocol(me.project).settings)
     form = ProtocolForm(
         benchmark_of(me.project), request.POST if request.method == "POST" else None, shown=shown
     )
@@ -30,7 +30,7 @@ def _save_protocol(form: ProtocolForm, me: Member) -> str:
     """Says what happened, or nothing if the form has a problem to show."""
     with writing(me.project):
         current = current_protocol(me.project)
-        if (values := form.merged_with(current.settings.model_dump(mode="json"))) is None:
+        if (values := form.merged_with(form_values(current.settings))) is None:
             return ""
         settings = ProtocolSettings.model_validate(values)
         saved = set_protocol(me.project, settings, by=me, reason=form.cleaned_data["reason"])

@@ -1,8 +1,17 @@
 """Where the lesion is, on one key image. The subject names its pixels, so no other edit reopens it."""
 
+import re
+from typing import cast
+
 from adjudication.benchmarks.workup.records import WorkupCase
-from adjudication.gold.questions import Facts, QuestionKind, Subject, picture_subject
-from scoring.boxes import Boxes
+from adjudication.gold.case_data import AnswerData, placement_of
+from adjudication.gold.questions import Facts, QuestionKind, Subject, picture_of, picture_subject
+from scoring.boxes import NOT_VISIBLE, Boxes
+from scoring.gold import Gold
+from scoring.text import normalise
+from scoring.values import Value
+
+_OTHER_SIDE = {"left": "right", "right": "left"}
 
 
 def _each_key_image(facts: Facts[WorkupCase]) -> list[Subject]:
@@ -25,11 +34,43 @@ def _each_key_image(facts: Facts[WorkupCase]) -> list[Subject]:
 def _default_image(facts: Facts[WorkupCase]) -> set[str]:
     """Where the curator has called nothing essential, it waits for the readers to settle that."""
     if facts.data.protocol.ask_lesion:
-        for case in (facts.proposal, facts.reference):
+        # All of them, or the question would move from image to image as each is ruled on.
+        is_settled = all(("evidence_need", unit.id) in facts.settled for unit in facts.proposal.requestable)
+        for case in (facts.proposal, facts.reference) if is_settled else (facts.proposal,):
             if essential := [unit for unit in case.requestable if unit.need == "essential" and unit.images]:
                 unit = next((unit for unit in essential if unit.is_imaging), None)
                 return {picture_subject(unit, unit.images[0])} if unit else set()
     return set()
+
+
+def _box_on_the_other_side(facts: Facts[WorkupCase], subject: str, gold: Gold) -> str:
+    side = facts.settled.get(("laterality", ""))
+    shown = picture_of(facts.proposal, subject)
+    placement = placement_of(cast(tuple[AnswerData, ...], gold.answers))
+    if side not in _OTHER_SIDE or not isinstance(gold.value, list) or not (shown and placement):
+        return ""
+    other = _OTHER_SIDE[side]
+    is_across = [placement.side_of(box, shown[0]) == other for box in gold.value]
+    # The side is that of the dominant site, so the case may well have a second one opposite.
+    if not any(is_across) or (not all(is_across) and _has_a_site_on(other, facts.reference)):
+        return ""
+    reason = f"The readers agree on a box on the patient's {other}, but the side was settled as {side}."
+    assumed = " The image does not say which way round it is, so its left is taken for the patient's right."
+    return reason if placement.oriented else reason + assumed
+
+
+def _has_a_site_on(side: str, case: WorkupCase) -> bool:
+    words = rf"\b({side}|both|bilateral(ly)?|contralateral)\b"
+    return any(re.search(words, normalise(site)) for site in case.other_sites)
+
+
+def _misses_the_lesion(subject: Subject, value: Value) -> str:
+    if value != NOT_VISIBLE:
+        return ""
+    return (
+        f"The lesion is not visible on {subject.name}, so this key image misses it. "
+        "Choose another image, or close this flag if it is meant to be normal."
+    )
 
 
 LESION = QuestionKind(
@@ -41,5 +82,7 @@ LESION = QuestionKind(
     widget="boxes",
     rests_on=lambda facts: None,
     subjects=_each_key_image,
+    objection=_box_on_the_other_side,
+    for_curator=_misses_the_lesion,
     about="picture",
 )

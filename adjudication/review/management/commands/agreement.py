@@ -29,6 +29,9 @@ class Command(WorkupCommand):
         if confirming := {kind: row for kind, row in questions.items() if row["confirmed"] is not None}:
             self.stdout.write("\nAbove, any two corrections agree. “identical” needs the very same answer.")
             self._coefficients(confirming, ("confirmed", "identical"))
+        if drawn := {kind: row for kind, row in questions.items() if "mean_overlap" in row}:
+            self.stdout.write("\nThe overlap is intersection over union, of boxes that agree or do not.")
+            self._coefficients(drawn, ("mean_overlap",))
 
     def _coefficients(self, questions: dict[str, Any], names: tuple[str, ...]) -> None:
         rows = (
