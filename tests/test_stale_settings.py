@@ -43,6 +43,16 @@ def test_a_second_tab_that_changes_the_budget_keeps_the_first_tabs_changes(team,
     )
 
 
+def test_the_lesion_switch_and_overlap_are_set_and_return_to_their_defaults(team, lead):
+    first, second = tabs(lead, "protocol", "budget")
+    first.send(ask_lesion="on", reason="Boxes.")
+    second.send(lesion_overlap="0.5", reason="Closer.")
+    now = current_protocol(team.project).settings
+    assert (now.ask_lesion, now.lesion_overlap) == (True, 0.5)
+    tabs(lead, "protocol", "budget")[0].send(ask_lesion="", lesion_overlap="", reason="As before.")
+    assert current_protocol(team.project).values == team.project.protocols.get(version=1).values
+
+
 def test_sentences_and_kinds_of_question_from_two_tabs_are_merged(team, lead):
     team.set_protocol(instructions="Read every series.", case_kinds=("usable", "diagnosis", "region"))
     first, second = tabs(lead, "protocol", "budget")

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404
 
 from adjudication.review.blinding.visibility import reveal_concerns, withheld_cases
 from adjudication.review.models import Concern
+from adjudication.review.refreshing import refresh_stale
 from cases.models import Case
 from cases.revisions import benchmark_of
 from projects import audit
@@ -45,6 +46,8 @@ def _addressed_to(member: Member) -> QuerySet[Concern]:
 
 
 def inbox(member: Member, *, closed_too: bool = False) -> Inbox:
+    # An edit may have ended one that follows from gold.
+    refresh_stale(member.project)
     concerns = list(_addressed_to(member) if closed_too else _addressed_to(member).filter(closed_by=None))
     shown = reveal_concerns(member, concerns)
     return Inbox(_shown(member, shown), len(concerns) - len(shown))

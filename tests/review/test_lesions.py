@@ -17,7 +17,7 @@ from adjudication.review.models import Answer, Ruling
 from adjudication.review.refreshing import plan_refresh
 from adjudication.review.replies import Submission
 from adjudication.review.stored_gold import project_agreement
-from adjudication.review.training import feedback_on, set_training
+from adjudication.review.training import feedback_on, set_training_case
 from cases.blackouts import black_out
 from projects.models import Project, Role
 from projects.protocols import current_protocol
@@ -42,11 +42,9 @@ def team(team):
     return team
 
 
-def said(team, picture, *values, ruling=""):
-    readers = ["Judge"] if ruling else ["Ann", "Bob", "Cy"]
-    team.import_reads(
-        [("c1", by, "lesion", picture, v, ruling) for by, v in zip(readers, values, strict=False)]
-    )
+def said(team, picture, *values):
+    given = zip(("Ann", "Bob", "Cy"), values, strict=False)
+    team.import_reads([("c1", reader, "lesion", picture, value) for reader, value in given])
 
 
 def state(team, picture="Figure 2"):
@@ -216,7 +214,7 @@ def test_answers_follow_their_picture_and_no_other(team):
 def test_a_blackout_and_its_purge_keep_boxes_just_when_they_keep_other_answers(team, tmp_path, keeps_answers):
     team.read_twice({"lesion": [LEFT]})
     original = team.case().revision.record.evidence[1].pictures[0].sha256
-    black_out(original, [(0, 0, 2, 2)], by=team.curator, KEEP=keeps_answers)
+    black_out(original, [(0, 0, 1, 1) if keeps_answers else (0, 0, 5, 8)], by=team.curator)
     expected = ["agreed" if keeps_answers else "open"] * 2
     assert [team.labels()[key]["state"] for key in (("lesion", "Figure 2"), ("laterality", None))] == expected
     purge(team.project, image=original, reason="A name.", by=team.lead)
@@ -227,7 +225,7 @@ def test_a_blackout_and_its_purge_keep_boxes_just_when_they_keep_other_answers(t
 def test_training_is_marked_by_the_protocols_overlap(team):
     team.set_protocol(lesion_overlap=0.6)
     team.read_twice({"lesion": [LEFT]})
-    set_training(team.case(), True, by=team.lead)
+    set_training_case(team.case(), True, by=team.lead)
     team.set_protocol(training_first=True)
     read = team.read(factories.member(team.project, "Trainee", Role.READER), {"lesion": [box(5, 2, 3, 3)]})
     assert [row.title for row in feedback_on(read) if not row.matches] == ["Lesion"]
