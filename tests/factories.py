@@ -48,6 +48,7 @@ USUAL = {
     "request_match": "u1",
     "image_reading": "sound",
     "stopping": "timely",
+    "point_hit": "yes",
     "answer_key": PROPOSAL,
     "answerable": "yes",
     "gives_away": "no",

@@ -51,12 +51,28 @@ def _optional_text(help_text: str) -> serializers.CharField:
     return serializers.CharField(required=False, allow_blank=True, allow_null=True, help_text=help_text)
 
 
+@extend_schema_field(
+    {
+        "type": "object",
+        "nullable": True,
+        "properties": {"image": {"type": "integer"}, "x": {"type": "number"}, "y": {"type": "number"}},
+    }
+)
+class _Point(serializers.JSONField):
+    """Passed on as it is, since the engine repairs it."""
+
+
 class LocationSerializer(Plain):
     default_error_messages = {"invalid": "Give an object with “laterality”, “region” and “substructure”."}
 
     laterality = _optional_text("Such as left, right, bilateral or midline.")
     region = _optional_text("Such as “temporal lobe”.")
     substructure = _optional_text("Such as “hippocampus”.")
+    point = _Point(
+        required=False,
+        allow_null=True,
+        help_text="If the episode has `points`: the number in an image's path, and shares of its size.",
+    )
 
 
 class StartSerializer(Plain):
@@ -122,6 +138,7 @@ class ObservationSerializer(Plain):
 class EpisodeSerializer(Plain):
     id = serializers.UUIDField()
     finished = serializers.BooleanField()
+    points = serializers.BooleanField(required=False, help_text="Present if the run is asked to point.")
     observation = ObservationSerializer(allow_null=True, help_text="Null once finished.")
     earlier = ObservationSerializer(many=True, help_text="So that a client that was restarted can go on.")
     repairs = serializers.ListField(child=serializers.CharField(), help_text="Made to your last reply.")
@@ -162,6 +179,7 @@ class AgentView(ProjectAPIView):
         document = {
             "id": episode.token,
             "finished": finished,
+            **({"points": True} if position.settings.points else {}),
             "observation": None if finished else seen.pop(),
             "earlier": seen,
             "repairs": (*position.turns[turn - 2].reply.repairs, *notes) if turn > 1 else (),
@@ -183,6 +201,11 @@ class AgentView(ProjectAPIView):
         ]
         if position.is_over and turn == len(position.turns) and reply.location == Location():
             notes.append("No “final_location” was given, which scores 0.")
+        if position.settings.points:
+            if position.is_over and turn == len(position.turns) and not position.turns[-1].reply.point:
+                notes.append("“final_location” has no usable “point”, which scores 0.")
+        elif reply.sent_point:
+            notes.append("This run was not asked to point, so “final_location.point” was ignored.")
         return self.state_at(episode, turn + 1, notes)
 
 

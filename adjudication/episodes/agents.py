@@ -34,6 +34,7 @@ def admit_agent(
     seed: int = 0,
     cases: Sequence[str] = (),
     release: str = "",
+    points: bool = False,
 ) -> tuple[Play, str]:
     """Return the new run and its token, which is not stored."""
     require_engine(project, AGENT_TOKENS)
@@ -47,6 +48,7 @@ def admit_agent(
             setting=setting,
             seed=seed,
             release=release,
+            points=points,
             cases=chosen_cases(project, cases, release),
             by=by,
         )

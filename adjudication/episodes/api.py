@@ -17,7 +17,7 @@ from adjudication.episodes.chat.options import IMAGE_DETAILS, REASONING_EFFORTS
 from adjudication.episodes.matching import match_requests
 from adjudication.episodes.model_runs import RunOptions
 from adjudication.episodes.models import Play
-from adjudication.episodes.player import choices_of_option
+from adjudication.episodes.player import POINTS_HELP, choices_of_option
 from adjudication.episodes.reports import may_see_names, report_for, run_report
 from adjudication.episodes.runs import require_engine
 from adjudication.episodes.tasks import ACTIONS, act_on, start_run
@@ -49,6 +49,7 @@ class ModelRunSerializer(ChatOptionsSerializer):
     seed = serializers.IntegerField(required=False)
     concurrency = serializers.IntegerField(required=False)
     image_detail = serializers.ChoiceField(IMAGE_DETAILS, required=False)
+    points = serializers.BooleanField(default=False, help_text=POINTS_HELP)
     retry_failed = serializers.BooleanField(default=False)
 
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
@@ -145,6 +146,7 @@ class AdmissionSerializer(serializers.Serializer[None]):
     seed = serializers.IntegerField(default=0)
     cases = serializers.ListField(child=serializers.CharField(), default=list, help_text="By default, all.")
     release = serializers.CharField(default="", allow_blank=True, help_text="Play its cases as it has them.")
+    points = serializers.BooleanField(default=False, help_text=POINTS_HELP)
 
 
 class AgentTokenSerializer(serializers.Serializer[object]):
@@ -188,6 +190,7 @@ class EnrolmentSerializer(serializers.Serializer[None]):
     member = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
     setting = serializers.ChoiceField(SETTINGS, default="official")
     cases = serializers.IntegerField(min_value=1, default=None, allow_null=True)
+    points = serializers.BooleanField(default=False, help_text=POINTS_HELP)
 
 
 class BaselineSerializer(serializers.Serializer[object]):

@@ -66,6 +66,7 @@ def enrol(
     by: Member,
     setting: str = "official",
     cases: int | None = None,
+    points: bool = False,
     seen: str | None = None,
 ) -> Play:
     """The cases are drawn at random, so that any number of them is a fair sample."""
@@ -89,7 +90,8 @@ def enrol(
             project,
             player=Play.Player.DOCTOR,
             model=model,
-            name=_free_name(project, default_name(project, model, setting)),
+            name=_free_name(project, default_name(project, model, setting, points=points)),
+            points=points,
             setting=setting,
             cases=project.cases.filter(pk__in=drawn),
             member=doctor,

@@ -220,7 +220,10 @@ class _EpisodePrompts(Prompts):
             parts.append(self.say("unmatched"))
         for granted in seen.evidence:
             parts += under_heading(self.say("evidence", description=granted.description), granted.text)
-            parts += granted.images
+            for number in granted.images:
+                # Only a run that points needs to tell its images apart.
+                parts += [self.say("image", number=number)] if "image" in self.recorded["turn"] else []
+                parts.append(number)
             parts += [self.say("findings", findings=_listed(granted.findings))] if granted.findings else []
         return [
             *parts,

@@ -107,6 +107,7 @@ def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
     position = episode.position
     context = identifier_mask(me, episode.case).over(_room_context(position)) | {
         "form": form or TurnForm(carried=position.turns[-1].reply.differential if position.turns else ()),
+        "points": position.settings.points and bool(position.pictures),
         "token": episode.token,
         "progress": _progress(play),
         "sides": require_engine(me.project, baselines.BASELINES).sides,

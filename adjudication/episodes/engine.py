@@ -10,7 +10,9 @@ from adjudication.episodes.replies import Reply
 from adjudication.episodes.rules import PlayedTurn, Position, resolve, schedule_for
 from adjudication.review.loading import case_gold
 from adjudication.trajectories.models import Run, Trajectory
+from adjudication.trajectories.points import GivenPoint
 from adjudication.trajectories.records import BaseTrajectory, ExamRequest
+from cases.picture_sizes import shown_size
 from cases.revisions import mark_changed
 from projects.purged_text import purged_texts
 from projects.transactions import writing
@@ -58,6 +60,7 @@ def step(episode: Episode, turn: int, reply: Reply, details: Mapping[str, Any] |
     with writing(play.run.project):
         episode.refresh_from_db(fields=["state", "turns"])
         position = episode.position
+        reply = _with_point(reply, position, turn, is_resized=bool((details or {}).get("changed_pictures")))
         if purged := purged_texts(play.run.project):
             reply = Reply.model_validate(purged.cleaned(reply.model_dump(mode="json")))
         if 1 <= turn < position.turn:
@@ -145,6 +148,17 @@ def _pin(episode: Episode) -> None:
     if settings.is_passive:
         reference = released.reference if released else case_gold(case).reference
         episode.schedule = schedule_for(reference, settings, f"{play.seed}:{case.key}")
+
+
+def _with_point(reply: Reply, position: Position, turn: int, *, is_resized: bool) -> Reply:
+    """Only an answer has one, and only on what had been shown by its turn."""
+    changes: dict[str, object] = {"sent_point": None}
+    is_playable = 1 <= turn <= position.turn - position.is_over
+    if position.settings.points and is_playable and _within_rules(reply, position, turn).action == "stop":
+        given = GivenPoint(reply.sent_point, position.pictures_by(turn), is_resized=is_resized)
+        point, repairs = given.read(shown_size)
+        changes |= {"point": point, "repairs": (*reply.repairs, *repairs)}
+    return reply.model_copy(update=changes)
 
 
 def _within_rules(reply: Reply, position: Position, turn: int) -> Reply:

@@ -9,7 +9,7 @@ from django import forms
 from adjudication.episodes.baselines import doctors_of, enrolments_version
 from adjudication.episodes.chat import options as chat
 from adjudication.episodes.model_runs import DEFAULT_CONCURRENCY, RANGES, RunOptions
-from adjudication.episodes.player import player_of
+from adjudication.episodes.player import POINTS_HELP, player_of, pointing_of
 from adjudication.episodes.replies import (
     DIFFERENTIAL_SIZE,
     LONGEST_DIAGNOSIS,
@@ -58,6 +58,12 @@ def release_field(project: Project) -> dict[str, forms.Field]:
     return {"release": field} if choices else {}
 
 
+def points_field(project: Project) -> dict[str, forms.Field]:
+    """None for a kind whose runs cannot point."""
+    field = forms.BooleanField(label="Point at the lesion", required=False, help_text=POINTS_HELP)
+    return {"points": field} if pointing_of(benchmark_of(project)) else {}
+
+
 def valid_options(form: forms.Form) -> dict[str, Any]:
     """For a form whose page shows its errors as a message."""
     for field in form:
@@ -84,7 +90,7 @@ class RunForm(ChatOptionsForm):
     image_detail = _choice_of(chat.IMAGE_DETAILS)
     seed = forms.IntegerField(help_text="For the endpoint, and for any random order.", **_within("seed"))
 
-    MAIN = ("endpoint", "model", "setting", "strategy", "limit")
+    MAIN = ("endpoint", "model", "setting", "strategy", "limit", "points")
     field_order = [*MAIN, "name", "cases", "concurrency", "max_tokens", "reasoning_effort", "image_detail"]
 
     def __init__(self, data: Any, endpoints: Iterable[str], project: Project) -> None:
@@ -92,7 +98,7 @@ class RunForm(ChatOptionsForm):
         if (player := benchmark_of(project).player) and player.option:
             self.fields[player.option] = forms.ChoiceField(choices=player.settings)
             self.order_fields(self.field_order)
-        self.fields |= release_field(project)
+        self.fields |= release_field(project) | points_field(project)
         self.fields["endpoint"] = forms.ChoiceField(
             choices=[(name, name) for name in endpoints],
             error_messages={"invalid_choice": "Choose one of the endpoints listed."},
@@ -125,6 +131,7 @@ class EnrolmentForm(forms.Form):
         super().__init__(data, auto_id="doctor_%s", initial={"version": enrolments_version(project)})
         choices = [(member.number, member.name) for member in doctors_of(project)]
         self.fields["doctor"] = forms.TypedChoiceField(choices=choices, coerce=int)
+        self.fields |= points_field(project)
         self.order_fields(self.field_order)
 
 
@@ -132,6 +139,7 @@ class TurnForm(forms.Form):
     turn = forms.IntegerField(min_value=1)
     action = forms.ChoiceField(choices=[("request_exam", "Request"), ("stop", "Stop")])
     request = forms.CharField(max_length=LONGEST_REQUEST, required=False)
+    point = forms.JSONField(max_length=200, required=False)
 
     def __init__(self, data: Any = None, *, carried: Sequence[Candidate] = ()) -> None:
         initial: dict[str, object] = {}
@@ -171,6 +179,7 @@ class TurnForm(forms.Form):
                 "requested_examination": given["request"],
                 "current_differential": differential,
                 "final_location": {name: given[name] for name in Location.model_fields},
+                "point": given["point"],
             }
         )
 
@@ -188,7 +197,7 @@ class AgentForm(forms.Form):
     def __init__(self, project: Project, data: Any = None) -> None:
         super().__init__(data, auto_id="agent_%s")
         self.fields["setting"] = forms.ChoiceField(choices=player_of(benchmark_of(project)).settings)
-        self.fields |= release_field(project)
+        self.fields |= release_field(project) | points_field(project)
 
 
 class WithdrawalForm(forms.Form):

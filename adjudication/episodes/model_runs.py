@@ -10,7 +10,7 @@ from adjudication.episodes import engine
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.options import ChatOptions, check_ranges, in_words
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
-from adjudication.episodes.player import player_of
+from adjudication.episodes.player import player_of, pointing_of
 from adjudication.episodes.runs import chosen_cases, default_name, plays_of, set_cancelled, start_play
 from adjudication.trajectories.models import Run
 from cases.models import Case
@@ -34,6 +34,7 @@ class RunOptions:
     name: str = ""
     cases: Sequence[str] = ()
     release: str = ""
+    points: bool = False
     limit: int | None = None
     concurrency: int | None = None
     retry_failed: bool = False
@@ -63,7 +64,9 @@ def set_options(run: Run, options: ChatOptions) -> None:
 def prepare_run(project: Project, options: RunOptions, *, by: Member | None = None) -> Play:
     """The run of that name, made ready to be played. It is created if there is none."""
     setting = _chosen_setting(project, options.setting, options.strategy)
-    name = options.name.strip() or default_name(project, options.model.strip(), setting, options.release)
+    name = options.name.strip() or default_name(
+        project, options.model.strip(), setting, options.release, points=options.points
+    )
     with writing(project):
         cases = chosen_cases(project, options.cases, options.release).order_by("pk")[: options.limit]
         if play := plays_of(project).filter(run__name=name, player=Play.Player.MODEL).first():
@@ -72,6 +75,8 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
             return play
         endpoint = endpoint_named(options.endpoint)
         prompts = player_of(benchmark_of(project)).prompts(setting)
+        if options.points and (with_pointing := pointing_of(benchmark_of(project))):
+            prompts = with_pointing(prompts)
         play = start_play(
             project,
             player=Play.Player.MODEL,
@@ -81,6 +86,7 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
             setting=setting,
             seed=options.chat.seed or 0,
             release=options.release,
+            points=options.points,
             config={"provider": "openai-compatible", "sampling": asdict(options.chat), "prompts": prompts},
             by=by,
         )
@@ -113,12 +119,14 @@ def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Cas
         "model": run.settings.model,
         option: run.settings.setting,
         "release": run.settings.release,
+        "pointing": run.settings.points,
         **asdict(before),
     }
     asked = {
         "model": options.model.strip(),
         option: setting,
         "release": options.release,
+        "pointing": options.points,
         **asdict(chat),
     }
     # A reply that the limit cut off never counts, so those that do are alike under any limit.

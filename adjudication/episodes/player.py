@@ -17,6 +17,8 @@ from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.text_tables import under_heading
 
+POINTS_HELP = "Also ask for a point on the lesion, on one of the images shown. Results gain S_point."
+
 
 class CaseFailedError(InputError):
     """This case cannot be finished, though others may be."""
@@ -98,6 +100,8 @@ class HiddenEvidence:
     request_label: Callable[[CaseGold[Any], str, Collection[str]], Label | None] = lambda *_: None
     # What a doctor chooses from for the side of a lesion.
     sides: Sequence[str] = ()
+    # Adds the request for a point to a setting's prompts. Without it, no run can be asked to point.
+    with_pointing: Callable[[dict[str, Any]], dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +127,10 @@ def player_of(benchmark: BenchmarkType) -> Player:
 
 def hidden_evidence_of(benchmark: BenchmarkType) -> HiddenEvidence | None:
     return benchmark.player.hidden_evidence if benchmark.player else None
+
+
+def pointing_of(benchmark: BenchmarkType) -> Callable[[dict[str, Any]], dict[str, Any]] | None:
+    return hidden.with_pointing if (hidden := hidden_evidence_of(benchmark)) else None
 
 
 def choices_of_option(option: str) -> tuple[list[str], str]:

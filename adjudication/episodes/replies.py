@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal
 
-from adjudication.trajectories.records import Candidate, Location
+from pydantic import Field
+
+from adjudication.trajectories.records import Candidate, LesionPoint, Location
 from cases.records import Record
 from scoring.errors import InputError
 from scoring.text import UNSTORABLE, is_padding, normalise
@@ -30,6 +32,9 @@ class Reply(Record):
     differential: tuple[Candidate, ...]
     request: str = ""
     location: Location = Location()
+    # As it was sent. The engine, which knows the pictures, makes `point` of it if the run was asked for one.
+    sent_point: Any = Field(default=None, exclude=True)
+    point: LesionPoint | None = Field(default=None, exclude_if=lambda point: point is None)
     repairs: tuple[str, ...] = ()
 
 
@@ -80,11 +85,13 @@ def repaired(data: dict[str, Any], earlier: list[str] | None = None) -> Reply:
     differential = _differential(data.get("current_differential"), repairs)
     request = text_in(data.get("requested_examination"), LONGEST_REQUEST, repairs)
     action = _action(data.get("action"), request, repairs)
+    location = data.get("final_location")
     return Reply(
         action=action,
         differential=differential,
         request=request if action == "request_exam" else "",
-        location=_location(data.get("final_location"), repairs),
+        location=_location(location, repairs),
+        sent_point=(location.get("point") if isinstance(location, dict) else None) or data.get("point"),
         repairs=tuple(dict.fromkeys(repairs)),
     )
 

@@ -9,6 +9,7 @@ from adjudication.episodes.player import hidden_evidence_of
 from adjudication.episodes.replies import Reply
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import evidence_digest
+from adjudication.trajectories.points import PictureOfUnit
 from adjudication.trajectories.records import EpisodeTrajectory, ExamRequest, RunSettings, Shown, Turn
 from cases import agent_view
 from cases.agent_view import inventory
@@ -111,10 +112,11 @@ class Position:
     @property
     def pictures(self) -> list[str]:
         """The hashes of those granted so far, in order."""
-        last = self.turn - self.is_over
-        return [
-            each.sha256 for turn in range(1, last + 1) for unit in self.shown(turn) for each in unit.images
-        ]
+        return [each.sha256 for each in self.pictures_by(self.turn - self.is_over)]
+
+    def pictures_by(self, turn: int) -> list[PictureOfUnit]:
+        units = (unit for each in range(1, turn + 1) for unit in self.shown(each))
+        return [PictureOfUnit(unit.id, picture.sha256) for unit in units for picture in unit.images]
 
     def shown(self, turn: int) -> list[Evidence]:
         units = {unit.id: unit for unit in self.case.evidence}
@@ -165,6 +167,7 @@ class Position:
                 for number, turn in enumerate(self.turns, 1)
             ],
             location=self.turns[-1].reply.location,
+            point=self.turns[-1].reply.point,
             forced_stop=not self.settings.is_passive and len(self.turns) > self.settings.budget,
             pool=[unit.id for unit in pool],
             route=[unit.id for unit in pool if unit.is_imaging],

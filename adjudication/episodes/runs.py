@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from django.db.models import Count, F, Max, QuerySet
 
 from adjudication.episodes.models import Episode, Play, ReleasedCase
-from adjudication.episodes.player import HiddenEvidence, hidden_evidence_of, player_of
+from adjudication.episodes.player import HiddenEvidence, hidden_evidence_of, player_of, pointing_of
 from adjudication.trajectories.models import Run
 from adjudication.trajectories.records import RunSettings
 from adjudication.trajectories.runs import next_number, published_runs
@@ -32,9 +32,12 @@ def require_engine(project: Project, what: str) -> HiddenEvidence:
     return benchmark_of(project).require(what, hidden_evidence_of)
 
 
-def default_name(project: Project, model: str, setting: str, release: str = "") -> str:
+def default_name(
+    project: Project, model: str, setting: str, release: str = "", *, points: bool = False
+) -> str:
     has_choice = player_of(benchmark_of(project)).option
     name = model if setting == "official" or not has_choice else f"{model} / {setting}"
+    name += " / pointing" * points
     return f"{name} (release {release})" if release else name
 
 
@@ -68,15 +71,21 @@ def start_play(
     setting: str = "official",
     seed: int = 0,
     release: str = "",
+    points: bool = False,
     member: Member | None = None,
     config: Mapping[str, object] | None = None,
     by: Member | None = None,
 ) -> Play:
     """``config`` is kept with the run and exported, so it holds prompts and options, and never a key."""
-    model, name = model.strip(), name.strip() or default_name(project, model.strip(), setting, release)
+    model = model.strip()
+    name = name.strip() or default_name(project, model, setting, release, points=points)
     of_kind = player_of(benchmark_of(project))
     if setting not in of_kind.settings:
         raise InputError(f"“{setting}” is not a setting. Choose one of: {', '.join(of_kind.settings)}.")
+    if points and not pointing_of(benchmark := benchmark_of(project)):
+        raise InputError(f"This project holds {benchmark.title.lower()}, whose runs cannot point.")
+    if points and setting == "history-only":
+        raise InputError("A history-only run is shown no image, so it cannot point.")
     if not model or max(len(name), len(model)) > LONGEST_NAME or not f"{name}{model}".isprintable():
         raise InputError(f"Give the model and the run a name of 1 to {LONGEST_NAME} characters, on one line.")
     if not 0 <= seed < 2**63:
@@ -85,7 +94,13 @@ def start_play(
         raise InputError("There is no case to play. Import cases, or open a draft for reading, first.")
     budget = current_protocol(project).settings.budget
     settings = RunSettings(
-        model=model, setting=setting, budget=budget, horizon=budget + 2, player=player.value, release=release
+        model=model,
+        setting=setting,
+        budget=budget,
+        horizon=budget + 2,
+        player=player.value,
+        release=release,
+        points=points,
     )
     matcher = {"matcher_version": MATCHER_VERSION} if of_kind.hidden_evidence else {}
     with writing(project):

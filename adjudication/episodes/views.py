@@ -177,9 +177,8 @@ def enrol(request: HttpRequest, me: Member) -> HttpResponse:
         given = form.cleaned_data
         doctor = me.project.members.get(number=given["doctor"])
         try:
-            play = baselines.enrol(
-                doctor, by=me, setting=given["setting"], cases=given["cases"], seen=given["version"]
-            )
+            options = {name: given[name] for name in ("setting", "cases", "points") if name in given}
+            play = baselines.enrol(doctor, by=me, seen=given["version"], **options)
         except InputError as error:
             form.add_error(None, str(error))
             typed["version"] = baselines.enrolments_version(me.project)

@@ -12,6 +12,7 @@ from typing import Any, Generic, Literal, NamedTuple, cast
 from typing_extensions import TypeVar
 
 from adjudication.gold.case_data import CaseData, TrajectoryData
+from adjudication.trajectories.records import LesionPoint
 from cases.records import BaseCase, Evidence, Picture
 from scoring.digests import digest
 from scoring.errors import InputError
@@ -107,6 +108,8 @@ class Subject(NamedTuple):
     pane: str = ""
     # A line that says what the subject belongs to.
     context: str = ""
+    # The room shows its picture, with a ring there.
+    point: LesionPoint | None = None
 
 
 @dataclass(frozen=True)
@@ -169,6 +172,8 @@ class QuestionKind:
     asked_blind_as: str = ""
     # Its value is the normalised words of a highlighted passage, which a purge must follow.
     quotes_highlight: bool = False
+    # Answers about the case decide which of its subjects are asked, so all of them are stored.
+    waits_for_case: bool = False
 
     @property
     def in_reference(self) -> bool:

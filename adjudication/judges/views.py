@@ -18,7 +18,7 @@ from adjudication.judges.spec import AuditedQuestion
 from adjudication.judges.tasks import start_judging
 from adjudication.judges.trials import GIVEN_AWAY, grade_answers, trial_of
 from adjudication.judges.verdicts import JUDGE_TITLES, OWN_JUDGES, with_verdicts
-from adjudication.review.blinding.visibility import EVERYTHING, StillBlindError, reveal
+from adjudication.review.blinding.visibility import EVERYTHING, StillBlindError, record_points, reveal
 from adjudication.review.loading import case_gold
 from cases.revisions import benchmark_of
 from projects.access import for_roles
@@ -37,6 +37,8 @@ def trajectory_grades(request: HttpRequest, me: Member, case_id: int, number: in
     if trajectory is None:
         raise Http404
     reveal(me, GIVEN_AWAY, case)
+    if trajectory.settings.points:
+        record_points(me, case.pk)
     versions = {
         JUDGE_TITLES[name]: each.version for name, each in trajectory.verdicts.items() if each.version
     }

@@ -20,6 +20,8 @@ from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.summary import SEXES, UNSTATED
 from adjudication.releases.contents.tables import Column, FlatTables, table_path
 from adjudication.results.leaderboard import in_rank_order
+from adjudication.results.metrics import MetricSet
+from adjudication.results.scores import metrics_of
 from adjudication.results.svg import Drawing
 from cases.benchmark_types import BenchmarkType
 from scoring.wording import count_of
@@ -58,7 +60,7 @@ def card(
         "reference_labels": sum(facts["reference_provenance"].values()),
         "sexes": SEXES,
         "scored": in_rank_order(documents["scores.json"]["best"]["runs"]),
-        "scheme": release_data.benchmark.metrics,
+        "scheme": metrics_of(release_data.benchmark, release_data.runs),
         "about": release_data.benchmark.title.lower(),
         "cases_path": release_data.benchmark.case_format.file_name,
         "paths": paths,
@@ -73,14 +75,20 @@ def card(
         "changes": documents[CHANGES],
     }
     header = yaml.safe_dump(
-        _metadata(release_data.benchmark, facts, paths), sort_keys=False, allow_unicode=True
+        _metadata(
+            release_data.benchmark, metrics_of(release_data.benchmark, release_data.runs), facts, paths
+        ),
+        sort_keys=False,
+        allow_unicode=True,
     )
     text = render_to_string([f"{release_data.benchmark.name}/card.md", "releases/card.md"], context)
     return f"---\n{header}---\n\n{text}"
 
 
-def _metadata(benchmark: BenchmarkType, facts: Mapping[str, Any], paths: Collection[str]) -> dict[str, Any]:
-    spec, columns = benchmark.release, FlatTables(benchmark).columns
+def _metadata(
+    benchmark: BenchmarkType, metrics: MetricSet, facts: Mapping[str, Any], paths: Collection[str]
+) -> dict[str, Any]:
+    spec, columns = benchmark.release, FlatTables(benchmark, metrics).columns
     tables = [name for name in columns if table_path(name) in paths]
     licence = "-".join(facts["statement"]["licence"].lower().split())
     return {

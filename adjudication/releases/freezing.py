@@ -34,6 +34,7 @@ from adjudication.releases.readiness import Requirements, names_of
 from adjudication.releases.signals import deletions_due
 from adjudication.releases.snapshot import Snapshot, take_snapshot
 from adjudication.releases.statements import canary_of, keep_canary
+from adjudication.results.scores import metrics_of
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
 from adjudication.trajectories.runs import withdrawal_count
@@ -260,7 +261,8 @@ def _store_files(
     for path, document in (documents | schema_documents(release_data.benchmark)).items():
         if path not in files:
             files[path] = store_blob(as_json(document))
-    files[CROISSANT] = store_blob(as_json(croissant(facts, files)))
+    metrics = metrics_of(release_data.benchmark, release_data.runs)
+    files[CROISSANT] = store_blob(as_json(croissant(facts, files, metrics)))
     files[FLOW] = store_blob(flow_chart(facts).encode())
     files[README] = store_blob(card(facts, release_data, documents, files).encode())
     files[MANIFEST] = store_blob(as_json({**facts, "files": dict(sorted(files.items()))}))
@@ -278,7 +280,8 @@ def _card_alone(taken: Snapshot, facts: Mapping[str, Any]) -> str:
 
 
 def _outline(files: Mapping[str, str], benchmark: BenchmarkType) -> Outline:
-    return Outline.of(lambda path: open_blob(files[path]), benchmark.metrics.headline)
+    names = (*benchmark.metrics.headline, *sorted(benchmark.metrics.optional))
+    return Outline.of(lambda path: open_blob(files[path]), names)
 
 
 def _scratch() -> ScratchFiles:

@@ -3,12 +3,21 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 from adjudication.results.counts import narrowed
 from adjudication.results.metrics import TOLERANCE, CaseScores, MetricSet, Tally, Term, TrajectoryScore
 from adjudication.results.samples import automatic_figure
-from adjudication.results.scores import RunInfo, RunScores, Summary, is_withheld, sample_of, summarise_run
+from adjudication.results.scores import (
+    RunInfo,
+    RunScores,
+    Summary,
+    is_withheld,
+    metrics_of,
+    sample_of,
+    summarise_run,
+)
 from cases.benchmark_types import BenchmarkType
 from scoring.intervals import Estimate
 from scoring.plans import Plan
@@ -37,9 +46,9 @@ class Board:
     # Both belong to this board alone, so a slice starts without them.
     _keeper: "Keeper | None" = field(default=None, init=False, repr=False, compare=False)
 
-    @property
+    @cached_property
     def metric_set(self) -> MetricSet:
-        return self.benchmark.metrics
+        return metrics_of(self.benchmark, self.runs)
 
     @property
     def summaries(self) -> Sequence[Summary]:
@@ -47,7 +56,7 @@ class Board:
         return self.derived(leaderboard)
 
     def summary(self, run: RunInfo, metrics: Sequence[str] | None = None) -> dict[str, Any]:
-        return summarise_run(self.benchmark, run, self.cases, self.judge, metrics)
+        return summarise_run(self.benchmark, run, self.cases, self.judge, metrics, self.runs)
 
     def ranked(self, metrics: Sequence[str] | None = None) -> list[dict[str, Any]]:
         """Each run's summary with its rank, in the order of the runs. By default, with every metric."""
@@ -86,7 +95,7 @@ class Board:
         scores, run = self.scores(number), self.run(number)
         if not run or is_withheld(self.metric_set, run, scores, self.judge, metric):
             return {}
-        return {key: value for key, each in scores.items() if (value := each.metrics[metric]) is not None}
+        return {key: value for key, each in scores.items() if (value := each.metrics.get(metric)) is not None}
 
     def where(self, keeps: Callable[[CaseScores, RunInfo], bool]) -> "Board":
         """``keeps`` must not depend on grades, or what is left of a sample is not random."""

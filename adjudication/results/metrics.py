@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from adjudication.gold.case_data import TrajectoryData
@@ -155,6 +156,8 @@ class MetricSet(ABC):
 
     # The headline metrics. The first ranks the runs.
     terms: Sequence[Term]
+    # More of them, each with the runs that have it. The scores of other runs lack its key.
+    optional_terms: Mapping[Term, Callable[[RunSettings], bool]] = field(default_factory=dict)
     score_type: type[TrajectoryScore] = TrajectoryScore
     more_metrics: Sequence[str] = ()
     # Those of them that the leaderboard's charts need.
@@ -184,6 +187,15 @@ class MetricSet(ABC):
     unsure: Callable[[CaseGold[Any], TrajectoryData[Any, Any]], Iterable[tuple[str, str]]] | None = None
     # How to read the leaderboard.
     reading: str = ""
+
+    def for_runs(self, runs: Collection[RunSettings]) -> "MetricSet":
+        """With the optional terms that any of these has among its headline metrics."""
+        had = tuple(term for term, has in self.optional_terms.items() if any(map(has, runs)))
+        return _with_terms(self, had) if had else self
+
+    @cached_property
+    def optional(self) -> frozenset[str]:
+        return frozenset(term.name for term in self.optional_terms)
 
     @property
     def headline(self) -> tuple[str, ...]:
@@ -247,3 +259,8 @@ class MetricSet(ABC):
         self, case: CaseGold[Any], trajectory: TrajectoryData[Any, Any], judge: str, metrics: Sequence[str]
     ) -> SampleValues:
         """The judge is `physicians` or an automatic one, and the metrics are those of its ``Correction``."""
+
+
+@cache
+def _with_terms(metric_set: MetricSet, more: tuple[Term, ...]) -> MetricSet:
+    return replace(metric_set, terms=(*metric_set.terms, *more))

@@ -65,6 +65,10 @@ class RunInfo(Record):
         return played, [each for key, each in scores.items() if key in self.own_failures]
 
 
+def metrics_of(benchmark: BenchmarkType, runs: Iterable[RunInfo]) -> MetricSet:
+    return benchmark.metrics.for_runs([run.settings for run in runs])
+
+
 def check_judge(judge: str) -> None:
     if judge not in JUDGE_NAMES:
         raise InputError(f"“{judge}” is not a judge. Choose one of: {', '.join(JUDGE_NAMES)}.")
@@ -102,7 +106,8 @@ def score_case_under(case: CaseGold, judges: Sequence[str], sampled: Collection[
 
 def is_withheld(metric_set: MetricSet, run: RunInfo, scores: RunScores, judge: str, metric: str) -> bool:
     """Whether the run has no mean for want of grades. Its own failures need none, and are not typical."""
-    if judge in metric_set.partial_judges and not run.own_failures:
+    # No automatic judge grades an optional metric.
+    if judge in metric_set.partial_judges and not run.own_failures and metric not in metric_set.optional:
         return False
     return any(metric in score.lacking for score in scores.values())
 
@@ -117,9 +122,12 @@ def summarise_run(
     cases: Sequence[CaseScores],
     judge: str,
     metrics: Sequence[str] | None = None,
+    beside: Iterable[RunInfo] = (),
 ) -> dict[str, Any]:
-    """By default, every metric of the run's kind."""
-    metric_set = benchmark.metrics
+    """By default, every metric that it has, or that a run ``beside`` it has."""
+    metric_set = metrics_of(benchmark, [run, *beside])
+    own = metrics_of(benchmark, [run]).headline
+    not_had = dict.fromkeys(name for name in metric_set.headline if name not in own)
     names = metric_set.metrics if metrics is None else metrics
     played = [(case, score) for case in cases if (score := run.score_in(case))]
     scores = {case.case_id: score for case, score in played}
@@ -159,7 +167,7 @@ def summarise_run(
             for metric in metric_set.headline
             if metric in names
         },
-        "cases": {case_id: score.metrics for case_id, score in scores.items()},
+        "cases": {key: each.metrics | not_had if not_had else each.metrics for key, each in scores.items()},
         **metric_set.run_facts(scores, benchmark.name),
         **({"sample": sample} if sample else {}),
     }

@@ -48,7 +48,7 @@ class ChosenResults:
 
     @property
     def metric_set(self) -> MetricSet:
-        return self.benchmark.metrics
+        return self.whole.metric_set
 
     @cached_property
     def cutoffs(self) -> dict[str, date]:

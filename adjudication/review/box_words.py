@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from adjudication.gold.questions import QuestionKind, picture_of
 from adjudication.review.fragments import pixels_address
-from adjudication.review.placing import shown_size
+from cases.picture_sizes import shown_size
 from cases.records import BaseCase
 from projects.models import Project
 from scoring.boxes import SLICES, WORDS, Box, Boxes

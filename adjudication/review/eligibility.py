@@ -23,6 +23,7 @@ from adjudication.review.models import (
     WorkItem,
 )
 from cases.models import Case, Draft
+from cases.revisions import benchmark_of
 from projects import invitations
 from projects.models import Member, Project, Role
 from projects.prepared import prepared
@@ -141,6 +142,8 @@ def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
     )
     for phase, exposures in UNBLINDING.items():
         barred |= Q(Exists(seen.filter(of__in=exposures)), phase=phase)
+    if boxed := [kind.name for kind in benchmark_of(member.project).questions if kind.about == "picture"]:
+        barred |= Q(Exists(seen.filter(of=ExposureType.POINTS)), kind__in=boxed)
     if not protocol.authors_may_read:
         barred |= Q(case__in=written_by(member))
     return barred

@@ -11,10 +11,10 @@ from adjudication.review.fragments import pixels_address
 from adjudication.review.linked_accounts import latest_by_person
 from adjudication.review.models import Answer, Question, Read
 from adjudication.review.panes import panes_of, unit_titles
-from adjudication.review.placing import shown_size
 from adjudication.review.replies import merge_drafts
 from cases.imaging.frame_values import rendered_size
 from cases.imaging.manifest import Manifest
+from cases.picture_sizes import shown_size
 from cases.records import BaseCase
 from scoring.digests import digest
 

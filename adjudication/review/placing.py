@@ -2,12 +2,11 @@
 
 from adjudication.gold.placement import Placement, on_frame
 from adjudication.gold.questions import QuestionKind, picture_of
-from cases.formats.pictures import upright_size
 from cases.imaging.frame_values import rendered_size
 from cases.imaging.manifest import Manifest, manifest_of_reformat
+from cases.picture_sizes import shown_size
 from cases.records import BaseCase, Evidence, Picture
 from projects.models import Project
-from projects.storage import open_blob
 from scoring.errors import InputError
 from scoring.values import Value
 
@@ -35,11 +34,3 @@ def picture_placement(project: Project, unit: Evidence, picture: Picture) -> Pla
         if size == rendered_size(manifest) and picture.key.frame < len(manifest.frames):
             return on_frame(*size, manifest, picture.key.frame)
     return Placement(width=size[0], height=size[1])
-
-
-def shown_size(sha256: str) -> tuple[int, int] | None:
-    try:
-        with open_blob(sha256) as file:
-            return upright_size(file)
-    except (OSError, SyntaxError):
-        return None

@@ -297,7 +297,7 @@ class Refresh:
         for label in () if is_retired else gold.labels.values():
             # An adjudicator can correct a reference that readers are not asked about.
             key = label.key
-            if label.asked or label.kind.in_reference or key in stored:
+            if label.asked or label.kind.in_reference or label.kind.waits_for_case or key in stored:
                 cache = caches[key] = _cache(gold, label, stands, ranks)
                 cache["first_run"] = raised[key[:2]].first_run
                 if label.kind.phase in held:

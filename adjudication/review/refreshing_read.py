@@ -107,6 +107,10 @@ def _keeps_its_questions(
 ) -> bool:
     if any(row.basis != gold.bases[row.kind] for row in stored):
         return False
+    kinds = gold.reference.benchmark.questions_by_name
+    is_about_case = any(row.phase == Phase.CASE and row.pk in answered for row in touched.values())
+    if is_about_case and any(kinds[row.kind].waits_for_case for row in stored):
+        return False
     stands_alone = gold.reference.benchmark.grades_stand_alone
     if not stands_alone and any(
         row.phase == Phase.TRAJECTORY and row.state == State.DISPUTED for row in stored

@@ -21,6 +21,7 @@ from adjudication.review.panes import Mask, panes_of, titles_in, unit_titles
 from adjudication.review.replies import Draft, merge_drafts, with_rivals
 from adjudication.review.room_gold import gold_to_show
 from adjudication.review.sittings import PlacedQuestion, arrange
+from adjudication.trajectories.records import LesionPoint
 from cases.models import Case
 from cases.records import BaseCase
 from projects.protocols import current_protocol
@@ -82,6 +83,8 @@ class RoomStep:
     dispute: str = ""
     # The hash of the picture that it is about.
     image: str = ""
+    # It has a pane of its own.
+    point: LesionPoint | None = None
 
     @property
     def lists(self) -> str:
@@ -244,7 +247,10 @@ def _step(
         kind=kind,
         title=f"{placed.letter} · {kind.title}" if placed.letter else title,
         subject=[part.strip() for part in parts if part.strip()],
-        pane=f"{placed.letter}{subject.turn or 1}"
+        point=subject.point,
+        pane=f"point-{placed.question.pk}"
+        if subject.point
+        else f"{placed.letter}{subject.turn or 1}"
         if placed.letter
         else subject.id
         if is_unit

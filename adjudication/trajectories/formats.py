@@ -4,13 +4,14 @@ Nothing here touches the database.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, Protocol
 
+from adjudication.trajectories.points import GivenPoint, SizeOf
 from adjudication.trajectories.records import RunSettings, VerdictRecord
 from cases.benchmark_types import DEFAULT_KIND, BenchmarkType, benchmark_type
 from cases.formats.detection import (
@@ -51,6 +52,8 @@ class ReadTrajectory:
     record: Any
     verdicts: dict[str, VerdictRecord] = field(default_factory=dict)
     extra: dict[str, Any] = field(default_factory=dict)
+    # The import puts it into the record, since that takes the size of its picture.
+    point: GivenPoint | None = None
 
 
 @dataclass
@@ -67,6 +70,20 @@ class RunFile:
 
     def texts(self) -> Iterator[str]:
         return (read.record.model_dump_json() for read in self.trajectories.values())
+
+    def read_points(self, size_of: SizeOf, name: str) -> None:
+        """What was repaired is kept with the trajectory, and told."""
+        cases: dict[str, list[str]] = defaultdict(list)
+        for key, read in self.trajectories.items():
+            if read.point:
+                point, repairs = read.point.read(size_of)
+                extra = read.extra | ({"point_repairs": repairs} if repairs else {})
+                record = read.record.model_copy(update={"point": point})
+                self.trajectories[key] = ReadTrajectory(record, read.verdicts, extra)
+                for repair in repairs:
+                    cases[repair].append(key)
+        for repair, keys in cases.items():
+            self.warnings.append(f"{name}, {count_of(len(keys), 'case')} ({some_of(keys)}): {repair}")
 
     def warn_of_failures(self, name: str) -> None:
         if missing := [key for key in self.failures if key not in self.own_failures]:

@@ -15,6 +15,7 @@ from adjudication.trajectories.records import BaseTrajectory, VerdictRecord, loa
 from adjudication.trajectories.runs import published_runs
 from cases.identifiers.unread_fields import Sieve
 from cases.models import Case, Revision
+from cases.picture_sizes import shown_size
 from cases.records import BaseCase
 from cases.removed_images import RemovedImages
 from cases.shown_pictures import shown_hashes, with_copies
@@ -149,7 +150,9 @@ def _plan(
     found: FoundRun, name: str, earlier: Run | None, cases: Mapping[str, Case], cleaner: RunCleaner
 ) -> RunPlan:
     seen = SeenCases(cases, earlier)
-    file = cleaner.cleaned(found.read(cleaner.case_key.finding(seen), earlier.settings if earlier else None))
+    file = found.read(cleaner.case_key.finding(seen), earlier.settings if earlier else None)
+    file.read_points(shown_size, found.label)
+    file = cleaner.cleaned(file)
     _sift(file, found.label)
     adds_anything = earlier is None or _continues(file, earlier, found.label)
     if found.review:

@@ -1,16 +1,19 @@
 // A doctor's turn: the keys, the shares of the differential, and keeping what is typed.
 import "./autocomplete.js";
 import { isTyping, onKey } from "./keys.js";
+import { Pointing } from "./pointing.js";
 import { Viewer } from "./viewer/viewer.js";
 
 const byId = (id) => document.getElementById(id);
 const form = byId("turn");
 const viewer = new Viewer(byId("viewer"));
 const fields = [...form.querySelectorAll("input:not([type=hidden]), select")];
+const pointing = byId("pointing") && new Pointing(byId("pointing"), viewer);
+const keptFields = pointing ? [...fields, pointing.field] : fields;
 const rows = [...form.querySelectorAll(".candidate")].map(({ children: [text, percent, share] }) => ({ text, percent, share }));
 const isFilled = (field) => field.value.trim() !== "";
 const turn = form.elements.turn.value;
-const SITE = ["laterality", "region", "substructure"];
+const SITE = ["laterality", "region", "substructure", "point"];
 const PAGES = { PageDown: 1, PageUp: -1 };
 const POINTS = { ArrowUp: 5, ArrowDown: -5 };
 // A turn is final, so the second half of a double click or key press must not play the next one.
@@ -33,11 +36,12 @@ function onChange() {
   showShares();
   rows[0].text.setCustomValidity(rows.some(({ text }) => isFilled(text)) ? "" : "Name at least one diagnosis.");
   const request = byId("request")?.value.trim();
-  byId("stop").dataset.confirm = request ? `Stop and answer without requesting “${request}”? That ends this case.` : "";
+  const withoutPoint = pointing?.isMissing ? "Stop and answer without pointing at the lesion?" : "";
+  byId("stop").dataset.confirm = request ? `Stop and answer without requesting “${request}”? That ends this case.` : withoutPoint;
   withStorage(() => {
     // A tab that was left behind must not replace what was typed for a later turn.
     if (Number(stored()?.turn) > Number(turn)) return;
-    const typed = Object.fromEntries(fields.map(({ name, value }) => [name, value]));
+    const typed = Object.fromEntries(keptFields.map(({ name, value }) => [name, value]));
     localStorage.setItem(form.dataset.store, JSON.stringify({ turn, typed }));
   });
 }
@@ -45,7 +49,7 @@ function onChange() {
 // The site belongs to the whole episode, and the rest to one turn.
 function restore() {
   const kept = stored();
-  for (const field of kept ? fields : []) {
+  for (const field of kept ? keptFields : []) {
     if (kept.turn === turn || SITE.includes(field.name)) field.value = kept.typed[field.name] ?? field.value;
   }
 }
@@ -78,6 +82,7 @@ onKey(({ key, target, repeat }) => {
     target.value = Math.min(100, Math.max(0, Math.round(Number(target.value)) + POINTS[key]));
     target.dispatchEvent(new Event("input", { bubbles: true }));
   } else if (key === "Escape") target.blur();
+  else if (key === "m" && pointing && !isTyping(target)) pointing.toggle();
   else return !isTyping(target) && viewer.handleKey(key);
   return true;
 });
@@ -103,6 +108,7 @@ setTimeout(allowSending, SETTLING_MS);
 
 if (!("returned" in form.dataset)) withStorage(restore);
 onChange();
+pointing?.show();
 viewer.show(form.dataset.pane);
 document.querySelector(".timeline li:last-child")?.scrollIntoView({ block: "nearest" });
 rows[0].text.focus();

@@ -17,6 +17,12 @@ const BEFORE_STAGING_MS = 40;
 // The read on screen, with the page that was fetched to follow it.
 let shown;
 
+// A player's point, on the picture of the question about it.
+function pointOn({ dataset: { evidence, picture, point } }) {
+  const [x, y] = point.split(" ").map(Number);
+  return { evidence, image: picture, frame: 0, x, y, width: 0, height: 0 };
+}
+
 // All that can be done before a page is shown.
 function prepare(page) {
   if (page.life) return page;
@@ -24,6 +30,8 @@ function prepare(page) {
   const { screen, life: { signal } } = page;
   const viewer = (page.viewer = new Viewer(screen.querySelector("#viewer")));
   signal.addEventListener("abort", () => viewer.destroy());
+  const points = [...screen.querySelectorAll("[data-point]")].map(pointOn);
+  if (points.length) viewer.showMarks(points);
   const onAnswered = () => {
     page.isAnswered = true;
     stageAhead(page);

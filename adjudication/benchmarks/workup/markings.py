@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from adjudication.benchmarks.workup.judges import Played, answers_in, grade_given, wording
+from adjudication.benchmarks.workup.metrics.pointing import Pointing, pointing_of
 from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_GRADE
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.labels import CaseGold, Label
@@ -24,7 +25,9 @@ class GradedAnswer:
     label: Label | None
 
 
-def markings(case: CaseGold[WorkupCase], trajectory: Played) -> Iterator[GradedAnswer]:
+def markings(case: CaseGold[WorkupCase], trajectory: Played) -> Iterator[GradedAnswer | Pointing]:
+    if trajectory.settings.points:
+        yield pointing_of(case, trajectory)
     verdicts = {name: trajectory.verdicts[name] for name in AUTOMATIC_JUDGES if name in trajectory.verdicts}
     for place, answer in enumerate(answers_in(trajectory)):
         is_diagnosis, leads = answer.kind is DIAGNOSIS_GRADE, place == 0

@@ -1,5 +1,6 @@
 """A workup is played through the engine for hidden evidence, in any of its settings."""
 
+import json
 from collections.abc import Collection
 from string import Template
 from typing import Any
@@ -11,6 +12,7 @@ from adjudication.episodes.player import HiddenEvidence, Player, read_prompts
 from adjudication.gold.labels import CaseGold, Label
 
 PROMPT_VERSION = "1"
+POINTING_VERSION = "pointing-1"
 
 
 def _prompts(setting: str) -> dict[str, Any]:
@@ -18,6 +20,19 @@ def _prompts(setting: str) -> dict[str, Any]:
     rules = Template(data["rules"][setting]).substitute(data)
     system = Template(data["system"]).substitute(rules=rules)
     return {"version": PROMPT_VERSION, "system": system, "schema": data["schema"], "turn": data["turn"]}
+
+
+def _with_pointing(prompts: dict[str, Any]) -> dict[str, Any]:
+    more, schema = read_prompts(__file__, POINTING_VERSION), json.loads(prompts["schema"])
+    location = schema["properties"]["final_location"]
+    location["properties"]["point"] = json.loads(more["schema"])
+    location["required"].append("point")
+    return {
+        "version": f"{prompts['version']}+{POINTING_VERSION}",
+        "system": f"{prompts['system']}\n\n{more['system']}",
+        "schema": json.dumps(schema),
+        "turn": prompts["turn"] | more["turn"],
+    }
 
 
 def _request_label(case: CaseGold[WorkupCase], request: str, revealed: Collection[str]) -> Label | None:
@@ -36,5 +51,7 @@ PLAYER = Player(
     option="setting",
     sends="histories and images",
     prompts=_prompts,
-    hidden_evidence=HiddenEvidence(request_label=_request_label, sides=tuple(SIDES.values())),
+    hidden_evidence=HiddenEvidence(
+        request_label=_request_label, sides=tuple(SIDES.values()), with_pointing=_with_pointing
+    ),
 )

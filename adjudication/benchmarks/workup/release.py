@@ -72,7 +72,7 @@ _PUBLIC = PublicFields(
         option_letters alternatives diagnosis_rubric location_rubric diagnosis_examples location_examples"""
     ),
     trajectory=public_fields.TRAJECTORY
-    | listed("location forced_stop pool route", turns=each_with(listed("shown differential request"))),
+    | listed("location point forced_stop pool route", turns=each_with(listed("shown differential request"))),
 )
 _DEFINITIONS = {
     "cases.record": Definition("CaseRecord"),
@@ -81,6 +81,9 @@ _DEFINITIONS = {
         "TrajectoryLine", "One run's workup of one case, with the automatic judges' verdicts."
     ),
     "trajectories.record": Definition("TrajectoryRecord"),
+    "trajectories.record.point": Definition(
+        "LesionPoint", "Where the player puts the lesion on a picture, as shares of its width and height."
+    ),
     "trajectories.record.turns": Definition("Turn"),
     "trajectories.record.turns.shown": Definition(
         "Shown", "A unit that came with a turn, and the hashes of the pictures that the model was given."

@@ -37,7 +37,8 @@ class Outline:
             outline.labels[key] = intern(json.dumps({name: row[name] for name in _GOLD}))
         with opened(SCORES) as file:
             for run in next(ijson.items(file, "best.runs", use_float=True)):
-                outline.means[run["name"]] = {name: run["metrics"][name]["mean"] for name in headline}
+                had = (name for name in headline if name in run["metrics"])
+                outline.means[run["name"]] = {name: run["metrics"][name]["mean"] for name in had}
                 outline.numbers[run["name"]] = run["number"]
         return outline
 
@@ -91,4 +92,6 @@ def changes(
 
 
 def _moved(old: Mapping[str, float | None], new: Mapping[str, float | None]) -> dict[str, Any]:
-    return {name: {"before": old[name], "after": mean} for name, mean in new.items() if old[name] != mean}
+    return {
+        name: {"before": old.get(name), "after": mean} for name, mean in new.items() if old.get(name) != mean
+    }

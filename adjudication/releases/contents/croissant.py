@@ -7,6 +7,7 @@ from typing import Any
 
 from adjudication.releases.contents.manifest import README, benchmark_in
 from adjudication.releases.contents.tables import Column, FlatTables, table_path
+from adjudication.results.metrics import MetricSet
 
 _CREATIVE_COMMONS = [
     f"CC-BY{terms}-{version}"
@@ -54,10 +55,11 @@ _CONTEXT = {
 _TYPES = {"text": "sc:Text", "texts": "sc:Text", "number": "sc:Float", "flag": "sc:Boolean"}
 
 
-def croissant(facts: Mapping[str, Any], files: Mapping[str, str]) -> dict[str, Any]:
+def croissant(facts: Mapping[str, Any], files: Mapping[str, str], metrics: MetricSet) -> dict[str, Any]:
     """``facts`` are the manifest's."""
     benchmark = benchmark_in(facts)
-    tables = {name: each for name, each in FlatTables(benchmark).columns.items() if table_path(name) in files}
+    columns = FlatTables(benchmark, metrics).columns
+    tables = {name: each for name, each in columns.items() if table_path(name) in files}
     about = f"A benchmark of {benchmark.title.lower()}."
     has_images, stated = any(path.startswith("images/") for path in files), facts["statement"]
     images = {

@@ -26,7 +26,7 @@ from adjudication.releases.contents.summary import Summary
 from adjudication.releases.contents.tables import FlatTables
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import CaseScores
-from adjudication.results.scores import sampled_runs, score_case_under
+from adjudication.results.scores import metrics_of, sampled_runs, score_case_under
 from cases.formats.json_file import as_json
 from cases.records import BaseCase
 from scoring.errors import InputError
@@ -92,7 +92,8 @@ class Derivation:
         files.start("labels.jsonl", "references.jsonl")
         self._release_data, self._sampled = release_data, sampled_runs(release_data.runs)
         self._benchmark = benchmark = release_data.benchmark
-        self._spec, self._tables = benchmark.release, FlatTables(benchmark)
+        self._spec = benchmark.release
+        self._tables = FlatTables(benchmark, metrics_of(benchmark, release_data.runs))
         self._earlier = self._spec.earlier_format if release_data.is_earlier else None
         always = (*_ALWAYS, *self._spec.derived_judges)
         self._scores: dict[str, Spool[dict[str, Any]]] = {

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from adjudication.gold.labels import CaseGold
+from adjudication.results.metrics import MetricSet
 from cases.benchmark_types import BenchmarkType
 from cases.formats.found_pictures import image_path
 
@@ -38,13 +39,13 @@ def table_path(name: str) -> str:
 
 
 class FlatTables:
-    def __init__(self, benchmark: BenchmarkType) -> None:
+    def __init__(self, benchmark: BenchmarkType, metrics: MetricSet | None = None) -> None:
         self._own = own = benchmark.release.tables
         scores = (
             Column("run", "The run's name."),
             *(
                 Column(name, f"{name} under the judge `best`. scores.json has its mix of graders.", "number")
-                for name in benchmark.metrics.headline
+                for name in (metrics or benchmark.metrics).headline
             ),
         )
         listed = {name: table.columns for name, table in own.items()} | {"labels": _LABELS, "scores": scores}

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from django import template
+from django.core.paginator import Page, Paginator
 from django.template import Context
 
 from scoring.wording import figure
@@ -22,6 +23,12 @@ if TYPE_CHECKING:
     from scoring.intervals import Estimate
 
 register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def page_of(context: Context, rows: Sequence[object], size: int) -> Page[object]:
+    """For _pages.html."""
+    return Paginator(rows, size).get_page(context["selection"].query.get("page"))
 
 
 @register.filter

@@ -183,7 +183,8 @@ def _in_trajectories(read: Read) -> Iterator[str]:
     """A model may have seen an earlier revision, and a trajectory may have pictures of its own."""
     gold = gold_for_room(read.case, with_trajectories=True)
     questions = [each for each in read.questions.all() if (each.kind, each.subject) in gold.labels]
-    _, trajectories = arrange(gold, questions, seed=read.pk.hex)
+    placed, trajectories = arrange(gold, questions, seed=read.pk.hex)
+    yield from (each.subject.point.sha256 for each in placed if each.subject.point)
     for timeline in panes_of(read.benchmark).timelines(gold.reference, trajectories, str):
         yield from timeline.images()
 

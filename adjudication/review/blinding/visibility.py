@@ -69,6 +69,13 @@ def record_reference(read: Read) -> None:
     Exposure.objects.bulk_create([exposure], ignore_conflicts=True)
 
 
+def record_points(member: Member, case_id: int) -> None:
+    """Call before showing a player's point. Whoever has seen one is never asked to box that case's images."""
+    with writing_part(member.project, member=member):
+        exposure = Exposure(member=member, case_id=case_id, of=ExposureType.POINTS)
+        Exposure.objects.bulk_create([exposure], ignore_conflicts=True)
+
+
 def reveal_settled_diagnosis(member: Member, case: Case) -> None:
     """Call before showing the gold diagnosis and site alone, which any later reader is shown too."""
     refresh_stale(member.project)

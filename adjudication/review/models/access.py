@@ -15,6 +15,7 @@ class ExposureType(models.TextChoices):
     TRAJECTORY_ANSWERS = "trajectory_answers", "others' grades"
     RUN_IDENTITY = "run_identity", "models' names and automatic grades"
     EPISODE = "episode", "the case, as a doctor's episode"
+    POINTS = "points", "where a player put the lesion"
 
 
 class Exposure(AppendOnly):

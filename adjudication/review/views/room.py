@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 from adjudication.review import assignments, drafts, leases, queue, submitting
 from adjudication.review.blinding.first_looks import Impression, has_seen_reference, impression_due
 from adjudication.review.blinding.pictures import unsearched_in
-from adjudication.review.blinding.visibility import record_reference
+from adjudication.review.blinding.visibility import record_points, record_reference
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.disputes import DisputeAction, act_on_dispute, page_version
 from adjudication.review.drafts import ReadClosedError, reopen
@@ -180,7 +180,10 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
     if not has_seen_reference(read):
         with writing_part(me.project, member=me):
             record_reference(read)
-    return render(request, "review/room.html", room_context(read) | {"submission_key": uuid4().hex})
+    context = room_context(read)
+    if any(step.point for step in context["steps"]):
+        record_points(me, read.case_id)
+    return render(request, "review/room.html", context | {"submission_key": uuid4().hex})
 
 
 @for_roles(Role.READER)

@@ -13,6 +13,7 @@ from adjudication.trajectories.formats import (
     RunFile,
     usual_spellings,
 )
+from adjudication.trajectories.points import GivenPoint, picture_names
 from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, Turn
 from cases.formats.case_ids import CaseIds
 from cases.formats.fields import is_absent
@@ -40,6 +41,8 @@ _ANSWER_COLUMNS: Names = {
         *("diagnosis", "answer", "final answer", "final diagnosis", "response", "output"),
     ),
 }
+# By their keys in a point.
+_POINT_COLUMNS = {"image": "point_image", "x": "point_x", "y": "point_y"}
 _MAX_ANSWER = 2000
 _CASE_FIELD = {title_key(name): field for field, names in CASE_COLUMNS.items() for name in names}
 # UTF-8 that was read as Windows-1252: an accented or Greek letter, or a dash or quotation mark.
@@ -67,12 +70,35 @@ def _read_answer_table(data: bytes, name: str) -> WholeTable:
     return read_whole_table(data, name=name, usual=[CASE_COLUMNS, _ANSWER_COLUMNS], harmless=CASE_COLUMNS)
 
 
+def _point_columns(table: WholeTable) -> dict[str, str]:
+    titles = {title_key(title): title for title in table.titles}
+    return {
+        part: titles[title_key(name)] for part, name in _POINT_COLUMNS.items() if title_key(name) in titles
+    }
+
+
+def _given_point(
+    table: WholeTable, row: Row, columns: Mapping[str, str], case: WorkupCase
+) -> GivenPoint | None:
+    """A sheet does not say what its model was shown, so any image of the case will do."""
+    given = {part: cell for part, title in columns.items() if not is_absent(cell := table.cell(row, title))}
+    if not given.keys() - {"image"}:
+        return None
+    named = picture_names(case)
+    point = GivenPoint(given, [*named.values()] if len(named) == 1 else [], named)
+    if "image" in given and not point.names_a_picture():
+        listed = f"Give one of: {some_of(list(named))}." if named else "It has none."
+        raise table.refusal(row, columns["image"], f"the case has no image “{given['image'][:60]}”. {listed}")
+    return point
+
+
 def _answer_columns(
     table: WholeTable, cases: Mapping[str, WorkupCase], chosen: Mapping[str, str], models: Sequence[str] = ()
 ) -> AnswerColumns:
     """``chosen`` corrects the usual names. ``models`` names a wide sheet's answer columns outright."""
     fields = match_columns(table.titles, _ANSWER_COLUMNS, chosen, table.name)
-    if "id" not in fields or (not models and ("model" in fields or chosen.get("diagnosis"))):
+    is_long = "model" in fields or chosen.get("diagnosis") or _point_columns(table)
+    if "id" not in fields or (not models and is_long):
         return AnswerColumns(fields)
     wide = AnswerColumns({"id": fields["id"]})
     for wanted in models:
@@ -101,7 +127,12 @@ def _read_answers(
     """A run for each model, and the warnings. A sheet that names no model has the one model ""."""
     runs: dict[str, RunFile] = {}
     places: dict[tuple[str, str], Row] = {}
-    ids = CaseIds(cases)
+    ids, pointing = CaseIds(cases), _point_columns(table)
+    if pointing and (columns.models or not pointing.keys() >= {"x", "y"}):
+        raise InputError(
+            f"{table.name}: a sheet with points has a row for each answer, with the columns case_id, model, "
+            f"diagnosis, {', '.join(_POINT_COLUMNS.values())}."
+        )
     cells = list(_cells(table, columns, cases, ids))
     # In a wide sheet, each column is a model of its own, however alike the titles are.
     spelling = {} if columns.models else usual_spellings(model for _, _, model, _ in cells)
@@ -133,8 +164,10 @@ def _read_answers(
         text = _GARBLED.sub(_restored, written)
         repaired += text != written
         record = WorkupTrajectory(turns=(Turn(differential=(Candidate(diagnosis=text),)),))
+        if point := _given_point(table, row, pointing, cases[key]):
+            runs[model].settings = runs[model].settings.model_copy(update={"points": True})
         runs[model].trajectories[key] = ReadTrajectory(
-            record, {}, {} if text == written else {"cell": written}
+            record, {}, {} if text == written else {"cell": written}, point
         )
 
     blank = [model for model, run in runs.items() if not run.trajectories]

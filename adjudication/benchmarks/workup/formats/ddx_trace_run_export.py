@@ -7,6 +7,7 @@ from typing import Any
 
 from adjudication.benchmarks.workup.records import WorkupTrajectory
 from adjudication.trajectories.formats import ExportedTrajectory
+from adjudication.trajectories.points import name_of_picture
 from adjudication.trajectories.records import ExamRequest, RunSettings, Turn
 from cases.formats.fields import merged
 from cases.records import Evidence
@@ -40,6 +41,7 @@ def write_run(
         "diagnostic_threshold": settings.threshold,
         "judge_model": settings.judge_model or None,
         **({"player": settings.player} if settings.player else {}),
+        **({"points": True} if settings.points else {}),
     }
     known = {
         "run_config": config,
@@ -60,6 +62,8 @@ def _result(result: ExportedTrajectory, settings: RunSettings) -> Json:
         _turn(number, record, units, settings, kept)
         for number, kept in zip(range(1, len(record.turns) + 1), _padded(extra, "turns"), strict=False)
     ]
+    if (point := record.point) and (image := name_of_picture(result.case, point)):
+        turns[-1]["final_location"]["point"] = {"image": image, "x": point.x, "y": point.y}
     asked = [(number, turn.request) for number, turn in enumerate(record.turns, 1) if turn.request]
     requests = [
         {"request_index": index} | kept | _request(number, request, units)

@@ -20,6 +20,7 @@ from adjudication.trajectories.formats import (
     RunFormat,
     RunSource,
 )
+from adjudication.trajectories.points import GivenPoint, PictureOfUnit, picture_names
 from adjudication.trajectories.records import (
     FINAL_ANSWER,
     SETTINGS,
@@ -98,11 +99,12 @@ def read_run(document: object, *, name: str, cases: Mapping[str, WorkupCase], bu
             "Import the case file that the run was made with first."
         )
 
-    run = RunFile(_settings(fields.child("run_config"), _model_and_setting(document)[1], budget))
+    has_points = any(map(_has_point, results.values()))
+    run = RunFile(_settings(fields.child("run_config"), _model_and_setting(document)[1], budget, has_points))
     for case_id, result in results.items():
-        record = _read_trajectory(result, cases[case_id], run.settings, run.warnings)
+        record, point = _read_trajectory(result, cases[case_id], run.settings, run.warnings)
         run.trajectories[case_id] = ReadTrajectory(
-            record, _read_verdicts(result), _without_results(result.rest())
+            record, _read_verdicts(result), _without_results(result.rest()), point
         )
     for failure in fields.children("failures"):
         if (case_id := ids.find_at(failure.place, read_case_id(failure))) not in results:
@@ -127,8 +129,20 @@ def _by_case(results: list[Fields], name: str, ids: CaseIds) -> dict[str, Fields
     return by_case
 
 
-def _settings(config: Fields, setting: str, default_budget: int) -> RunSettings:
+def _has_point(result: Fields) -> bool:
+    turns = result.peek("turns")
+    places = (
+        (each.get("final_location") for each in turns if isinstance(each, dict))
+        if isinstance(turns, list)
+        else ()
+    )
+    return any(isinstance(place, dict) and place.get("point") for place in places)
+
+
+def _settings(config: Fields, setting: str, default_budget: int, has_points: bool) -> RunSettings:
     config.take("setting")
+    if not isinstance(points := config.take("points"), bool | None):
+        raise config.error("points", "give true or false.")
     if setting not in (*SETTINGS, FINAL_ANSWER):
         raise config.error("setting", f"“{setting}” is not one of: {', '.join(SETTINGS)}.")
     budget = config.whole("budget", 0, 1000)
@@ -143,6 +157,7 @@ def _settings(config: Fields, setting: str, default_budget: int) -> RunSettings:
         horizon=config.whole("trajectory_horizon", 0, 1000) or budget + 2,
         threshold=DEFAULT_THRESHOLD if threshold is None else threshold,
         judge_model=config.text("judge_model"),
+        points=has_points if points is None else points,
     )
 
 
@@ -152,7 +167,7 @@ def _without_results(rest: dict[str, Any]) -> dict[str, Any]:
 
 def _read_trajectory(
     result: Fields, case: WorkupCase, settings: RunSettings, warnings: list[str]
-) -> WorkupTrajectory:
+) -> tuple[WorkupTrajectory, GivenPoint | None]:
     turns = _in_order(result.children("turns"))
     if not turns:
         raise result.error("turns", "the trajectory has no turns. Move the case to “failures”, or remove it.")
@@ -186,10 +201,22 @@ def _read_trajectory(
         pool=[unit.id for unit in pool],
         route=[unit.id for unit in pool if unit.is_imaging],
     )
+    point = None
+    if settings.points:
+        pictures: list[PictureOfUnit | None] = []
+        for number, (turn, played) in enumerate(zip(turns, record.turns, strict=True), 1):
+            whole = (
+                PictureOfUnit(each.evidence, sha256) for each in played.shown for sha256 in each.pictures
+            )
+            pictures += _attached(turn, fallback.get(number, []), case) or whole
+        # A sheet's run does not say what its model was shown.
+        names = picture_names(case).items()
+        named = {name: each for name, each in names if settings.is_final_answer or each in pictures}
+        point = GivenPoint(final.peek("point"), pictures, named)
     result.put("turns", [turn.rest() for turn in turns])
     by_turn = dict(zip(requests or range(len(listed)), listed, strict=True))
     result.put("requests", [by_turn[turn].rest() for turn in sorted(by_turn)])
-    return record
+    return record, point
 
 
 def _in_order(turns: list[Fields]) -> list[Fields]:
@@ -297,9 +324,9 @@ def _passive_reveals(
     return {turn: [_unit(entry, "exam_id", case)] for turn, entry in enumerate(revealed, 2)}
 
 
-def _shown(turn: Fields, expected: list[Evidence], case: WorkupCase, passive: bool) -> list[Shown]:
-    """What the turn came with. A label only names a picture; its path is another machine's."""
-    attached: dict[str, list[str]] = {}
+def _attached(turn: Fields, expected: list[Evidence], case: WorkupCase) -> list[PictureOfUnit | None]:
+    """None for one that the project lacks. A label only names a picture; its path is another machine's."""
+    attached = []
     for image in _copies(turn, "attached_images"):
         key, _, file = image.text("label").rpartition("::")
         named = {
@@ -315,8 +342,16 @@ def _shown(turn: Fields, expected: list[Evidence], case: WorkupCase, passive: bo
         pictures = [(unit, picture) for unit in units for picture in unit.images]
         # Workup's own exports give the hash too.
         same = (each for each in pictures if each[1].sha256 == image.peek("sha256"))
-        if match := next(same, None) or next((each for each in pictures if each[1].name in names), None):
-            attached.setdefault(match[0].id, []).append(match[1].sha256)
+        match = next(same, None) or next((each for each in pictures if each[1].name in names), None)
+        attached.append(PictureOfUnit(match[0].id, match[1].sha256) if match else None)
+    return attached
+
+
+def _shown(turn: Fields, expected: list[Evidence], case: WorkupCase, passive: bool) -> list[Shown]:
+    """What the turn came with."""
+    attached: dict[str, list[str]] = {}
+    for picture in filter(None, _attached(turn, expected, case)):
+        attached.setdefault(picture.evidence, []).append(picture.sha256)
     if passive and not expected:
         expected = [_unit_by_id(case, unit) for unit in attached]
     return [

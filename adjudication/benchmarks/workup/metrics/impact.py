@@ -10,6 +10,7 @@ from adjudication.benchmarks.workup.metrics.trajectory import (
     route_metrics,
     trajectory_metrics,
 )
+from adjudication.benchmarks.workup.questions.lesion import LESION
 from adjudication.benchmarks.workup.questions.trajectory import (
     DIAGNOSIS_GRADE,
     DIFFERENTIAL_GRADE,
@@ -30,6 +31,8 @@ def moves_score(case: CaseGold[WorkupCase], label: Label) -> bool:
     trajectories, name = case.data.trajectories, label.kind.name
     if name in _SITE_KINDS:
         return any(not trajectory.settings.is_final_answer for trajectory in trajectories)
+    if name == LESION.name:
+        return any(trajectory.settings.points for trajectory in trajectories)
     if name in _ROUTE_KINDS:
         return any(_moves_route(case, label, reference) for reference in _possible_references(case))
     graded = [subject.trajectory for subject in label.subjects if subject.trajectory]

@@ -2,11 +2,17 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 from adjudication.benchmarks.workup.judges import Grader, Grades, Judged, answers_to_judge
+from adjudication.benchmarks.workup.metrics.pointing import (
+    S_POINT,
+    Pointing,
+    has_diffuse_disease,
+    pointing_of,
+)
 from adjudication.benchmarks.workup.metrics.reliability import reliability_bins
 from adjudication.benchmarks.workup.metrics.trajectory import (
     HEADLINE,
@@ -23,6 +29,7 @@ from adjudication.benchmarks.workup.metrics.trajectory import (
     trajectory_metrics,
 )
 from adjudication.benchmarks.workup.questions import trajectory as kinds
+from adjudication.benchmarks.workup.questions.point import POINT_HIT, image_of, point_subject
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
@@ -57,6 +64,8 @@ from scoring.text import normalise
 _Case = CaseGold[WorkupCase]
 _Trajectory = TrajectoryData[WorkupTrajectory, WorkupCase]
 _MATCH = "request_match"
+# A facet by which nothing is sliced. It tells what a failure scores.
+_DIFFUSE = "diffuse"
 # The headline metrics that rest on grades.
 _GRADED = ("S_dx", "S_loc", "S_ddx", "S_traj", "S_conf")
 
@@ -106,6 +115,13 @@ class WorkupScore(TrajectoryScore):
     by_turn: Sequence[float | None]
     # Its readers settled that some request should have revealed something else.
     is_mismatched: bool = False
+    # From `Pointing.drawing`, if its run was asked to point.
+    pointing: dict[str, Any] | None = None
+
+    @property
+    def has_wrong_lesion(self) -> bool:
+        """The right diagnosis, without a point on the lesion."""
+        return bool(self.is_solved) and self.metrics.get(S_POINT.name) == 0
 
 
 def workup_score(score: TrajectoryScore) -> WorkupScore:
@@ -126,20 +142,27 @@ class WorkupMetrics(MetricSet):
         grader, found = Grader(case), [dict[int, WorkupScore]() for _ in judges]
         for each in case.data.trajectories:
             meter = Meter(as_workup(each.record, each.settings), gold)
+            pointing = pointing_of(case, each) if each.settings.points else None
             for by_run, judged in zip(found, grader.judged(each, judges), strict=True):
-                by_run[each.run] = _score(each, meter, judged, sources, is_mismatched=each.run in mismatched)
+                score = _score(each, meter, judged, sources, is_mismatched=each.run in mismatched)
+                by_run[each.run] = _with_pointing(score, pointing) if pointing else score
         return found
 
     def failure_in(self, case: CaseScores, settings: RunSettings) -> WorkupScore:
-        return _failure(settings)
+        if not settings.points:
+            return _failure(settings)
+        score = None if _DIFFUSE in case.facets else 0.0
+        return _with_pointing(
+            _failure(settings), Pointing(score, "It failed", Provenance.BY_DEFINITION.value)
+        )
 
     def total(self, score: TrajectoryScore, metric: str) -> Total:
-        return (0, 0) if (value := score.metrics[metric]) is None else (value, 1)
+        return (0, 0) if (value := score.metrics.get(metric)) is None else (value, 1)
 
     def estimate(
         self, metric: str, scores: Collection[TrajectoryScore], settings: RunSettings, *, is_withheld: bool
     ) -> dict[str, Any]:
-        values = [] if is_withheld else [score.metrics[metric] for score in scores]
+        values = [] if is_withheld else [score.metrics.get(metric) for score in scores]
         ungraded = len([score for score in scores if metric in score.lacking])
         return vars(bounded_mean(values, _bounds(metric, settings))) | {"ungraded": ungraded}
 
@@ -149,6 +172,7 @@ class WorkupMetrics(MetricSet):
         return {
             "mismatched": [case_id for case_id, score in scores.items() if workup_score(score).is_mismatched],
             "reliability": list(map(asdict, bins)),
+            **_wrong_lesions(scores),
         }
 
     def compare(
@@ -200,6 +224,32 @@ def _score(
         has_answered_from_history=has_answered,
         is_mismatched=is_mismatched,
     )
+
+
+def _with_pointing(score: WorkupScore, pointing: Pointing) -> WorkupScore:
+    name = S_POINT.name
+    source = {name: pointing.source} if pointing.source and pointing.score is not None else {}
+    return replace(
+        score,
+        metrics=score.metrics | {name: pointing.score},
+        lacking={*score.lacking, name} if pointing.is_waiting else score.lacking,
+        sources=score.sources | source,
+        pointing=pointing.drawing(),
+    )
+
+
+def _wrong_lesions(scores: Mapping[str, TrajectoryScore]) -> dict[str, Any]:
+    """Nothing for a run that was not asked to point."""
+    asked = {key: workup_score(score) for key, score in scores.items() if S_POINT.name in score.metrics}
+    found = {
+        "cases": [key for key, score in asked.items() if score.has_wrong_lesion],
+        "of": sum(bool(each.is_solved) and each.metrics[S_POINT.name] is not None for each in asked.values()),
+        "ungraded": sum(
+            each.is_solved is not False and not {"S_dx", S_POINT.name}.isdisjoint(each.lacking)
+            for each in asked.values()
+        ),
+    }
+    return {"wrong_lesion": found} if asked else {}
 
 
 def _undefined(settings: RunSettings) -> set[str]:
@@ -275,17 +325,22 @@ def _bounds(metric: str, settings: RunSettings) -> Bounds:
 def _facets(case: _Case) -> Facets:
     supported = case.labels.get(("supported", ""))
     value: str = (supported.gold.value if supported else None) or ""
-    return case.reference.facets() | {"supported": (value,)}
+    diffuse = {_DIFFUSE: ("yes",)} if has_diffuse_disease(case) else {}
+    return case.reference.facets() | {"supported": (value,)} | diffuse
 
 
 def _unsure(case: _Case, trajectory: _Trajectory) -> list[tuple[str, str]]:
     answers = ((each.kind.name, each.subject) for each in answers_to_judge(trajectory, case.reference))
     sure = sure_answers(case, trajectory)
-    return [answer for answer in answers if answer not in sure]
+    point, image = trajectory.record.point, image_of(trajectory)
+    # No automatic judge can tell whether a point is on the lesion.
+    pointed = [(POINT_HIT.name, point_subject(image, point))] if point and image else []
+    return [answer for answer in answers if answer not in sure] + pointed
 
 
 METRICS = WorkupMetrics(
     terms=_HEADLINE_TERMS,
+    optional_terms={S_POINT: lambda settings: settings.points},
     score_type=WorkupScore,
     more_metrics=METRIC_NAMES[len(HEADLINE) :],
     charted_metrics=OUTCOMES,

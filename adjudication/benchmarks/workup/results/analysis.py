@@ -163,9 +163,11 @@ def chosen_trajectories(selection: ChosenResults, number: int) -> ScoreRows:
         if outcome not in OUTCOMES:
             raise InputError(f"“{outcome}” is not an outcome. Choose one of: {', '.join(OUTCOMES)}.")
         rows = [row for row in rows if row[1].metrics[outcome]]
+    if selection.query.get("wrong_lesion"):
+        rows = [row for row in rows if workup_score(row[1]).has_wrong_lesion]
     if (place := selection.number("bin")) is not None:
         rows = [row for row in rows if (p := row[1].metrics["p_max"]) is not None and bin_of(p) == place]
     if selection.query.get("metric"):
         metric = selection.metric()
-        rows.sort(key=lambda row: (row[1].metrics[metric] is None, row[1].metrics[metric]))
+        rows.sort(key=lambda row: ((value := row[1].metrics.get(metric)) is None, value))
     return rows

@@ -17,6 +17,8 @@ from adjudication.results.scores import Summary
 from adjudication.results.selection import ChosenResults
 from scoring.wording import figure
 
+WRONG_LESION = "Right diagnosis, wrong lesion"
+
 
 def _for_leaderboard(selection: ChosenResults) -> dict[str, object]:
     return {
@@ -29,6 +31,7 @@ def _for_run(selection: ChosenResults) -> dict[str, object]:
     place = selection.number("bin")
     narrowed = [term.title for term in OUTCOME_TERMS if term.name == selection.query.get("outcome")]
     narrowed += [] if place is None else [f"Confidence from {place / BINS:g} to {(place + 1) / BINS:g}"]
+    narrowed += [WRONG_LESION] if selection.query.get("wrong_lesion") else []
     return {"narrowed": narrowed, "missing": []} if narrowed else {}
 
 
@@ -46,13 +49,17 @@ def _outcome(score: TrajectoryScore) -> str:
 
 def _printed(metric_set: MetricSet, run: Summary) -> Iterator[Printed]:
     meanings = {
-        term.name: term.title + ", lower is better" * term.lower_is_better for term in metric_set.terms
+        term.name: term.title + ", lower is better" * term.lower_is_better
+        for term in (*metric_set.terms, *metric_set.optional_terms)
     }
     rows = (
         [name, figure(each["mean"], each["low"], each["high"]), str(each["n"]), meanings.get(name, "")]
         for name, each in run["metrics"].items()
     )
     yield ("metric", "mean (95% interval)", "n", "headline"), rows
+    if wrong := run.get("wrong_lesion"):
+        counts = [str(each) for each in (len(wrong["cases"]), wrong["of"], wrong["ungraded"])]
+        yield (WRONG_LESION.lower(), "of right diagnoses", "ungraded"), [counts]
 
 
 RESULTS = ResultPages(

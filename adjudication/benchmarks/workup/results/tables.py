@@ -3,7 +3,7 @@
 from functools import partial
 
 from adjudication.benchmarks.workup.metrics.scores import workup_score
-from adjudication.benchmarks.workup.metrics.trajectory import HEADLINE, METRIC_NAMES, OUTCOMES
+from adjudication.benchmarks.workup.metrics.trajectory import OUTCOMES
 from adjudication.benchmarks.workup.results.analysis import (
     chosen_trajectories,
     scores_by_turn,
@@ -58,17 +58,13 @@ def _settings(selection: ChosenResults) -> ResultTable:
 
 
 def _trajectories(selection: ChosenResults) -> ResultTable:
-    details = [
-        *(name for name in METRIC_NAMES if name not in HEADLINE),
-        "grades",
-        "wrongly matched",
-        "failed",
-    ]
+    metric_set = selection.metric_set
+    names, details = metric_set.metrics, [*metric_set.more_metrics, "grades", "wrongly matched", "failed"]
     rows: list[list[Cell]] = [
         [
             run.name,
             key,
-            *score.metrics.values(),
+            *map(score.metrics.get, names),
             source_counts(score.mix),
             "yes" if workup_score(score).is_mismatched else "no",
             "yes" if key in run.failures else "no",
@@ -76,7 +72,7 @@ def _trajectories(selection: ChosenResults) -> ResultTable:
         for run in selection.runs()
         for key, score in chosen_trajectories(selection, run.number)
     ]
-    return ResultTable("Trajectories", ["run", "case_id", *HEADLINE, *details], rows, details)
+    return ResultTable("Trajectories", ["run", "case_id", *metric_set.headline, *details], rows, details)
 
 
 def _flags(selection: ChosenResults) -> ResultTable:

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from adjudication.episodes.agents import admit_agent, example_line
+from adjudication.episodes.player import POINTS_HELP
 from adjudication.trajectories.records import SETTINGS
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
@@ -19,13 +20,15 @@ class Command(WorkupCommand):
         parser.add_argument("--name", default="", help="The run's. By default, the model and setting.")
         parser.add_argument("--setting", choices=SETTINGS, default="official")
         parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")
+        parser.add_argument("--points", action="store_true", help=POINTS_HELP)
         parser.add_argument("--seed", type=int, default=0, help="For random-order-reveal.")
         parser.add_argument(
             "--case", action="append", default=[], dest="cases", metavar="ID", help="May be repeated."
         )
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        given = {name: options[name] for name in ("model", "name", "setting", "seed", "cases", "release")}
+        names = ("model", "name", "setting", "seed", "cases", "release", "points")
+        given = {name: options[name] for name in names}
         play, token = admit_agent(find_project(options["project"]), by=None, **given)
         example = example_line(play, token, settings.WORKUP_URL or "http://127.0.0.1:8000")
         return {

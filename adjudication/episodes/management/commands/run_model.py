@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 from adjudication.episodes.chat.options import IMAGE_DETAILS, ChatOptions, add_chat_arguments
 from adjudication.episodes.forms import case_ids
 from adjudication.episodes.model_runs import DEFAULT_CONCURRENCY, RunOptions, prepare_run
-from adjudication.episodes.player import choices_of_option
+from adjudication.episodes.player import POINTS_HELP, choices_of_option
 from adjudication.episodes.reports import run_report, summary_of
 from adjudication.episodes.runner import play_run
 from adjudication.trajectories.runs import recorded_runs
@@ -31,6 +31,7 @@ class Command(WorkupCommand):
         parser.add_argument("--name", default="", help="By default, the model and setting.")
         parser.add_argument("--cases", action="append", default=[], metavar="ID,ID", help="Only these cases.")
         parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")
+        parser.add_argument("--points", action="store_true", help=POINTS_HELP)
         parser.add_argument("--limit", type=int, metavar="N", help="Only the first N cases.")
         parser.add_argument("--seed", type=int, help="For the endpoint, and for a random order.")
         parser.add_argument(

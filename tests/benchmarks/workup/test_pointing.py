@@ -1,0 +1,241 @@
+"""Pointing, from a player's reply to S_point in a release. The pictures are 8 pixels square."""
+
+import json
+
+import pytest
+from django.core.management import CommandError
+from django.urls import reverse
+
+from adjudication.review import queue
+from adjudication.review.eligibility import still_to_read
+from adjudication.review.refreshing import refresh_stale
+from adjudication.trajectories.importing import import_runs
+from projects.models import Role
+from scoring.errors import InputError
+from tests.agents import Agent
+from tests.factories import Team, case_entry, complete, result_entry
+from tests.fake_endpoint import FakeEndpoint, error
+from tests.model_player import case_of, says, turn_of
+
+BOX = [{"x": 2, "y": 2, "width": 2, "height": 2}]
+INSIDE, OUTSIDE = {"image": 1, "x": 0.5, "y": 0.25}, {"image": 1, "x": 0.9, "y": 0.9}
+
+
+def pointing(point, case_id="c1", unit="Figure 2"):
+    result = result_entry(case_id, requests=(unit,), final="Glioblastoma")
+    result["turns"][-1]["final_location"]["point"] = point
+    return result
+
+
+def box(team, value, case_id="c1", image="Figure 2"):
+    team.import_reads([(case_id, reader, "lesion", image, value) for reader in ("Ann", "Ben")])
+
+
+def scores(command):
+    return {run["name"]: run for run in command("score", "bench")["runs"]}
+
+
+def s_point(command):
+    return {name: run["cases"]["c1"]["S_point"] for name, run in scores(command).items()}
+
+
+def asked_points(team):
+    refresh_stale(team.project)
+    return team.case().questions.filter(kind="point_hit", asked=True).count()
+
+
+@pytest.mark.parametrize(
+    ("gold", "expected"),
+    [
+        ("2,2,2,2", {"hit": 1, "miss": 0, "silent": 0, "unasked": None}),
+        ("none", {"hit": 0, "miss": 0, "silent": 0, "unasked": None}),
+        ("diffuse", {"hit": None, "miss": None, "silent": None, "unasked": None}),
+    ],
+)
+def test_a_point_is_scored_by_the_gold_of_its_image(team, command, gold, expected):
+    team.import_run([pointing(INSIDE)], "hit")
+    team.import_run([pointing(OUTSIDE)], "miss")
+    team.import_run([pointing(None)], "silent", points=True)
+    team.import_run(model="unasked")
+    box(team, gold)
+
+    assert s_point(command) == expected
+    assert {name: run["metrics"]["S_point"]["mean"] for name, run in scores(command).items()} == expected
+    assert asked_points(team) == 0
+
+
+def test_a_project_without_a_pointing_run_has_no_trace_of_it(team, command, release, client):
+    team.import_run()
+    client.force_login(team.lead.user)
+
+    assert "point" not in json.dumps(command("score", "bench"))
+    assert "S_point" not in client.get(reverse("results", args=["bench"])).text
+    assert "points" not in team.project.runs.get().values
+    assert "point" not in team.case().trajectories.get().data
+    assert "S_point" not in (release("--provisional") / "tables/scores.jsonl").read_text()
+
+
+def test_a_point_without_gold_waits_for_the_boxes_and_then_goes_to_readers(team, command, client):
+    team.set_protocol(ask_lesion=True)
+    team.import_run([pointing(INSIDE)], "on-gold")
+    team.import_run([pointing(INSIDE, unit="Figure 1")], "elsewhere")
+    team.read(team.first, {"lesion": BOX})
+    team.read(team.second, {"lesion": "none"})
+    assert asked_points(team) == 0
+    assert s_point(command) == {"on-gold": None, "elsewhere": None}
+
+    team.rule({"lesion": BOX})
+    assert asked_points(team) == 1
+    waiting = scores(command)["elsewhere"]["metrics"]["S_point"]
+    assert (waiting["mean"], waiting["ungraded"]) == (None, 1)
+
+    read = queue.next_read(team.first, Role.READER)
+    client.force_login(team.first.user)
+    page = client.get(reverse("read", args=["bench", read.pk])).text
+    assert page.count("data-point=") == 1
+    assert 'data-point="4.0 2.0"' in page
+    assert "elsewhere" not in page
+    assert "on-gold" not in page
+    complete(read, {"point_hit": "yes"})
+    team.read(team.second, {"point_hit": "no"})
+    assert s_point(command)["elsewhere"] is None
+    team.rule({"point_hit": "no"})
+    assert s_point(command) == {"on-gold": 1, "elsewhere": 0}
+
+
+def test_whoever_has_seen_a_point_is_never_asked_to_box_that_case(team, client):
+    team.set_protocol(ask_lesion=False)
+    team.import_run([pointing(INSIDE)])
+    team.read_twice()
+    read = queue.next_read(team.first, Role.READER)
+    client.force_login(team.first.user)
+    assert "data-point=" in client.get(reverse("read", args=["bench", read.pk])).text
+    complete(read)
+
+    team.set_protocol(ask_lesion=True)
+
+    assert asked_points(team) == 0
+    assert not still_to_read(team.first).filter(kind="lesion").exists()
+    assert queue.next_read(team.first, Role.READER) is None
+    assert [each.kind for each in queue.next_read(team.second, Role.READER).questions.all()] == ["lesion"]
+
+
+def test_results_show_points_over_boxes_and_count_the_wrong_lesions(db, tmp_path, command, client):
+    team = Team.create(tmp_path, cases=[case_entry("c1"), case_entry("c2")])
+    team.import_run([pointing(INSIDE), pointing(OUTSIDE, "c2")], "pointer")
+    team.import_run([result_entry("c1"), result_entry("c2")], "unasked")
+    box(team, "2,2,2,2")
+    box(team, "2,2,2,2", "c2")
+    client.force_login(team.lead.user)
+
+    def page(name, *arguments, **query):
+        response = client.get(reverse(name, args=["bench", *arguments]), query)
+        assert response.status_code == 200
+        return response.text
+
+    assert scores(command)["pointer"]["wrong_lesion"] == {"cases": ["c2"], "of": 2, "ungraded": 0}
+    assert scores(command)["pointer"]["metric_sources"]["S_point"] == {"imported": 2}
+    assert 'wrong_lesion=1">1 of 2</a>' in page("results")
+    wrong = page("run-results", 1, wrong_lesion=1)
+    assert 'data-case="c1"' not in wrong
+    assert "point miss" in wrong
+    assert '<rect x="2" y="2"' in wrong
+    assert "point hit" in page("trajectory-grades", team.case().pk, 1)
+    assert 'data-metric="S_point"' in page("compare-runs", metric="S_point")
+    assert "marked-picture" not in page("run-results", 2, metric="S_point")
+    page("result-slices", metric="S_point")
+    for table in ("leaderboard", "trajectories", "comparison"):
+        assert "S_point" in page("result-table", table, "csv", a=1, b=2)
+
+
+def test_points_survive_export_and_releases(team, command, release, tmp_path):
+    team.import_run(model="unasked")
+    release("--provisional", version="0.9", out="before")
+    team.import_run([pointing({"image": 1, "x": "50%", "y": "25%"})], "pointer")
+    box(team, "2,2,2,2")
+    stored = team.project.runs.get(name="pointer").trajectories.get()
+    assert stored.extra["point_repairs"] == ["The point was read as percentages."]
+
+    command("export_run", "bench", "pointer", "--out", tmp_path / "run")
+    assert import_runs(team.project, tmp_path / "run")["unchanged"] == 1
+
+    folder = release("--provisional")
+    command("verify_release", folder)
+    rows = map(json.loads, (folder / "tables/scores.jsonl").read_text().splitlines())
+    assert {row["run"]: row["S_point"] for row in rows} == {"unasked": None, "pointer": 1}
+    assert "S_point" in (folder / "README.md").read_text()
+    command("import_release", "copy", folder)
+    assert command("score", "copy")["runs"][1]["metrics"]["S_point"]["mean"] == 1
+
+
+def test_a_number_counts_the_images_that_the_file_says_were_attached(team):
+    result = pointing({**INSIDE, "image": 2})
+    labels = ("Figure 2::unknown.png", "Figure 2::tumour-2.png")
+    result["turns"][-1]["attached_images"] = [{"label": label} for label in labels]
+    team.import_run([result])
+
+    assert team.case().trajectories.get().record.point.evidence == "u2"
+
+
+def test_a_sheet_of_answers_can_carry_points(team, command, tmp_path):
+    def sheet(*rows):
+        path = tmp_path / "answers.csv"
+        path.write_text("\n".join(["case_id,model,diagnosis,Point image,point_x,point_y", *rows]))
+        return path
+
+    with pytest.raises(InputError, match="no image “Figure 9”"):
+        import_runs(team.project, sheet("c1,a,Glioma,Figure 9,0.5,0.25"))
+    rows = ("c1,a,Glioma,figure 2 #1,0.5,0.25", "c1,b,Glioma,Figure 2,90%,90%", "c1,c,Glioma,,,")
+    import_runs(team.project, sheet(*rows))
+    box(team, "2,2,2,2")
+
+    assert s_point(command) == {"a": 1, "b": 0, "c": None}
+    command("export_run", "bench", "a", "--out", tmp_path / "run")
+    assert import_runs(team.project, tmp_path / "run", name="a")["unchanged"] == 1
+
+
+def test_an_agent_points_only_if_asked_and_may_send_its_stop_again(team):
+    location = {"region": "brain", "point": {"image": 1, "x": "50%", "y": "25%"}}
+    asked, unasked = Agent(team, points=True), Agent(team)
+    for agent in (asked, unasked):
+        agent.start()
+        agent.ask("CT head")
+        assert [agent.stop(turn=2, final_location=location).status_code for _ in "12"] == [200, 200]
+
+    assert asked.episode["points"]
+    assert asked.episode["repairs"] == ["The point was read as percentages."]
+    assert "points" not in unasked.episode
+    assert "not asked to point" in unasked.episode["repairs"][0]
+    point, none = (each.play.run.trajectories.get().record.point for each in (asked, unasked))
+    assert (point.evidence, point.x, point.y, point.size, none) == ("u1", 0.5, 0.25, (8, 8), None)
+    with pytest.raises(InputError, match="shown no image"):
+        Agent(team, setting="history-only", points=True)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_model_is_asked_to_point_and_only_its_own_failure_scores_0(tmp_path, command, monkeypatch):
+    team = Team.create(tmp_path, cases=[case_entry(key) for key in ("c1", "c2", "c3")])
+    box(team, "2,2,2,2", image="Figure 1")
+
+    def play(request):
+        if case_of(request) != "c1":
+            return "Hmm." if case_of(request) == "c2" else error(400)
+        said = says("CT head" if turn_of(request) == 1 else "")
+        return said | {"final_location": said["final_location"] | {"point": INSIDE}}
+
+    with FakeEndpoint(then=play) as fake:
+        fake.configure(monkeypatch)
+        command("run_model", "bench", "--model", "m", "--cases", "c1")
+        assert not any("point at" in each.text or "Image 1" in each.text for each in fake.requests)
+        command("run_model", "bench", "--model", "m", "--points", "--concurrency", 1)
+        with pytest.raises(CommandError, match="differs in its pointing"):
+            command("run_model", "bench", "--model", "m", "--name", "m / pointing")
+
+    told = fake.requests[3].text
+    assert "Image 1:" in told
+    assert "Figure" not in told
+    assert "tumour" not in told
+    run = scores(command)["m / pointing"]
+    assert {key: each["S_point"] for key, each in run["cases"].items()} == {"c1": 1, "c2": 0}
+    assert run["missing"] == 1
+    assert team.project.runs.get(name="m").trajectories.get().record.point is None
