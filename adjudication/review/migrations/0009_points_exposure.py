@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("review", "0007_placements"),
+        ("review", "0008_concerns_from_gold"),
     ]
 
     operations = [
