@@ -1,11 +1,12 @@
 """Lesion marks: what the room needs for drawing them, and checking them against the images when they come."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from adjudication.gold.case_data import MOST_MARKS, Mark, StoredMark
 from adjudication.gold.midline import Midline, assumed_midline, stack_midline
-from adjudication.gold.placement import InPatient
+from adjudication.gold.placement import InPatient, Placement
+from adjudication.gold.questions import picture_of
 from adjudication.review.box_words import has_boxes
 from adjudication.review.fragments import pixels_address
 from adjudication.review.linked_accounts import latest_by_person
@@ -13,9 +14,10 @@ from adjudication.review.models import Answer, Question, Read
 from adjudication.review.panes import panes_of, unit_titles
 from adjudication.review.replies import merge_drafts
 from cases.imaging.frame_values import rendered_size
-from cases.imaging.manifest import Manifest
+from cases.imaging.manifest import Manifest, manifest_of_reformat
 from cases.picture_sizes import shown_size
 from cases.records import BaseCase
+from scoring.boxes import SIDES_OF_BOX
 from scoring.digests import digest
 
 # How far, in pixels, the browser's rounding may put a mark past the edge.
@@ -53,6 +55,11 @@ def marking(read: Read, questions: Collection[Question]) -> dict[str, Any] | Non
             | {"address": pixels_address("image", project.slug, picture.sha256)}
             for picture in unit.images
         }
+        for picture in unit.images:
+            if picture.reformat:
+                images[picture.sha256] = _image(
+                    stack_midline(unit, manifest_of_reformat(picture.reformat)), 1
+                )
         if unit.shown_stack and (manifest := manifests.get(unit.shown_stack.sha256)):
             images[unit.shown_stack.sha256] = _image(stack_midline(unit, manifest), len(manifest.frames))
         units[unit.id] = {"title": titles[unit.id], "images": images}
@@ -71,21 +78,52 @@ def readers_marks(read: Read, case: BaseCase, readers: list[int]) -> list[dict[s
     asked = read.questions_at_hand
     if not read.is_ruling or not (marked_question(read, asked) or _asks_for_boxes(read, asked)):
         return []
+    boxed = [kind.name for kind in read.benchmark.questions if has_boxes(kind)]
     found = Answer.objects.filter(
         question__case=read.case,
-        question__kind__in=panes_of(read.benchmark).readers_mark,
+        question__kind__in=[*panes_of(read.benchmark).readers_mark, *boxed],
         question__in_force=True,
-    )
-    marked = [(by, answer) for (_, by), answer in latest_by_person(read.case, found).items() if answer.marks]
+    ).select_related("question")
+    marked = [
+        (by, mark)
+        for (_, by), answer in latest_by_person(read.case, found).items()
+        # Boxes that are to be ruled on are their own question's to show.
+        for mark in (*_marks_of(answer, case), *(() if answer.question in asked else _boxes_of(answer, case)))
+    ]
     numbered = [*readers, *in_secret_order(read, {by for by, _ in marked} - set(readers))]
     return [
-        mark.model_dump(include=set(Mark.model_fields)) | {"image": place[1], "reader": number}
+        mark | {"reader": number}
         for number, member in enumerate(numbered, 1)
-        for by, answer in marked
+        for by, mark in marked
         if by == member
-        for mark in map(StoredMark.model_validate, answer.marks)
-        if (place := mark.found_in(case))
     ]
+
+
+def _marks_of(answer: Answer, case: BaseCase) -> Iterator[dict[str, Any]]:
+    for mark in map(StoredMark.model_validate, answer.marks):
+        if place := mark.found_in(case):
+            yield mark.model_dump(include=set(Mark.model_fields)) | {"image": place[1]}
+
+
+def _boxes_of(answer: Answer, case: BaseCase) -> Iterator[dict[str, Any]]:
+    """As marks: the viewer shows a key image in the pixels of its stack."""
+    shown = picture_of(case, answer.question.subject)
+    if not (shown and answer.placement and isinstance(answer.value, list)):
+        return
+    (unit, picture), placement = shown, Placement.model_validate(answer.placement)
+    for box in answer.value:
+        if unit.shown_stack and picture.key and (in_frame := placement.in_frame(box)):
+            yield (
+                box
+                | in_frame
+                | {"evidence": unit.id, "image": unit.shown_stack.sha256, "frame": picture.key.frame}
+            )
+        else:
+            yield {side: box[side] for side in SIDES_OF_BOX} | {
+                "evidence": unit.id,
+                "image": picture.sha256,
+                "frame": 0,
+            }
 
 
 def in_secret_order(read: Read, members: set[int]) -> list[int]:

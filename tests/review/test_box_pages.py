@@ -81,6 +81,16 @@ def test_a_dispute_on_boxes_alone_shows_words_and_the_earlier_marks(team, unit):
     assert [(mark["x"], mark["y"]) for mark in context["state"]["marks"]] == [(44, 20)]
 
 
+def test_a_dispute_on_the_side_shows_the_boxes_on_which_the_readers_agree(team):
+    unit = give_stack(team, pixel_size=(1, 2))[0]
+    ask_for_boxes(team, unit)
+    team.read(team.first, {"lesion": [ONE]})
+    team.read(team.second, {"lesion": [ONE], "laterality": "right"})
+    context = room_context(start(team.adjudicator, Role.ADJUDICATOR))
+    assert [step.kind.name for step in context["steps"]] == ["laterality"]
+    assert context["state"]["marks"] == [mark_on(unit, 40, 5, 10, 10, reader=number) for number in (1, 2)]
+
+
 @pytest.mark.parametrize(
     ("values", "reason"),
     [
