@@ -56,9 +56,10 @@ def test_the_curators_proposal_never_reaches_a_reader(team, unit, client):
 
 
 def test_a_trainee_sees_their_boxes_and_the_gold_ones_on_the_picture(team, unit, client):
+    team.set_protocol(lesion_overlap=0.9)
     team.read_twice({"lesion": [ONE]})
     set_training_case(team.case(), True, by=team.lead)
-    team.set_protocol(training_first=True, lesion_overlap=0.9)
+    team.set_protocol(training_first=True)
     near = ONE | {"x": 41}
     trainee = member(team.project, "Trainee", Role.READER)
     read = team.read(trainee, {"lesion": [near | {"first_slice": 2, "last_slice": 4}]})
