@@ -1,12 +1,16 @@
 """The server's rules for boxes round lesions."""
 
+import io
+
 import pytest
 from django.urls import reverse
+from PIL import ExifTags, Image
 
 from adjudication.curation.concerns import close_concern, inbox
 from adjudication.gold.lesions import gold_lesions
 from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
+from adjudication.releases.importing import import_release
 from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.results.agreement import statistics
@@ -19,6 +23,9 @@ from adjudication.review.replies import Submission
 from adjudication.review.stored_gold import project_agreement
 from adjudication.review.training import feedback_on, set_training_case
 from cases.blackouts import black_out
+from cases.formats.pictures import clean_picture
+from cases.pictures import store_picture
+from cases.records import Reformat, Window
 from projects.models import Project, Role
 from projects.protocols import current_protocol
 from scoring.errors import InputError
@@ -230,6 +237,50 @@ def test_training_is_marked_by_the_protocols_overlap(team):
     read = team.read(factories.member(team.project, "Trainee", Role.READER), {"lesion": [box(5, 2, 3, 3)]})
     assert [row.title for row in feedback_on(read) if not row.matches] == ["Lesion"]
     assert team.labels()["lesion", "Figure 2"]["value"] == [LEFT]
+
+
+def test_a_repeat_is_compared_with_the_first_boxes_and_makes_no_gold(team):
+    team.set_protocol(repeat_share=1, repeat_after_days=0)
+    team.read(team.first, {"lesion": [LEFT]})
+    team.read(team.first, {"lesion": [box(5, 2, 3, 3)]})
+    (row,) = (row for row in statistics(Scope.of(team.lead))["repeats"] if row["kind"] == "lesion")
+    assert (row["percent"]["value"], row["kappa"]["value"], state(team)) == (1, None, "open")
+
+
+def test_a_side_dispute_outlives_importing_the_case_again_and_a_release(tmp_path, db):
+    entry = factories.case_entry()
+    entry["imaging_examinations"][1]["meta_info"]["view"] = "axial"
+    team = factories.Team.create(tmp_path, "plain", [entry])
+    team.set_protocol(ask_lesion=True)
+    team.read_twice({"lesion": [RIGHT]})
+    team.import_cases([entry | {"case_title": "Another title"}])
+    assert (team.case().revision.number, team.labels()["lesion", "Figure 2"]["state"]) == (2, "disputed")
+    verified(team, tmp_path / "1.0", provisional=True)
+    import_release("again", tmp_path / "1.0")
+    labels = case_gold(Project.objects.get(slug="again").cases.get()).current
+    assert [label.kind.name for label in labels if label.gold.objection] == ["lesion"]
+
+
+def test_a_picture_is_as_large_as_a_browser_shows_it(team):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.new("L", (40, 20)).save(file, "JPEG", exif=exif)
+    edit(team, 3, pictures=(store_picture(team.project, clean_picture(file.getvalue(), "Turned")),))
+    said(team, "Figure 3", "0,0,20,40")
+    with pytest.raises(InputError, match="20 by 40"):
+        said(team, "Figure 3", "0,0,40,20")
+
+
+def test_a_box_on_a_reformat_has_a_side_and_a_place_in_the_patient(team):
+    plane = {"origin": (-35, 7, 50), "across": (1, 0, 0), "down": (0, 0, -1), "pixel_size": 10}
+    coronal = Reformat(plane="coronal", window=Window(level=0, width=1), columns=8, rows=8, **plane)
+    picture = team.case().revision.record.evidence[2].pictures[0]
+    edit(team, 3, pictures=(picture.model_copy(update={"reformat": coronal}),))
+    said(team, "Figure 3", "0,0,2,2", "0,0,2,2")
+    (lesion,) = gold_lesions(case_gold(team.case()))
+    assert lesion.placement.in_patient(lesion.boxes[0]).centre == (-30, 7, 45)
+    team.read_twice({"lesion": [LEFT]})
+    assert state(team, "Figure 3") == "disputed"
 
 
 def test_only_a_project_made_in_the_browser_asks_by_default(team, client):
