@@ -273,7 +273,7 @@ def test_a_picture_is_as_large_as_a_browser_shows_it(team):
 
 def test_a_box_on_a_reformat_has_a_side_and_a_place_in_the_patient(team):
     plane = {"origin": (-35, 7, 50), "across": (1, 0, 0), "down": (0, 0, -1), "pixel_size": 10}
-    coronal = Reformat(plane="coronal", window=Window(level=0, width=1), columns=8, rows=8, **plane)
+    coronal = Reformat(stack="", plane="coronal", window=Window(level=0, width=1), columns=8, rows=8, **plane)
     picture = team.case().revision.record.evidence[2].pictures[0]
     edit(team, 3, pictures=(picture.model_copy(update={"reformat": coronal}),))
     said(team, "Figure 3", "0,0,2,2", "0,0,2,2")
