@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import nibabel
 import numpy as np
@@ -22,6 +23,7 @@ from rich.table import Table
 from bench.scratch import scratch_home
 
 FIRST_SLICE_MS = 300
+FIRST_REFORMAT_MS = 300
 FRAMES_A_SECOND = 60
 # The display's clock is the ceiling, and a count over a few seconds can fall just short of it.
 CLOCK_TOLERANCE = 1
@@ -44,23 +46,49 @@ _WATCH_OPENING = """() => {
   }, { once: true }));
 }"""
 # One input for each frame of the display. Only frames that show something new count.
+# The script's own time for a frame is that of the input and of the viewer's drawing, which comes between two callbacks.
 _RATE = """async (action) => {
   const frame = document.querySelector(".full .frame");
   const canvas = frame.querySelector("canvas");
   const { x, y } = canvas.getBoundingClientRect();
   const started = await new Promise(requestAnimationFrame);
   let [now, shown, changes] = [started, frame.textContent, 0];
+  let spent = 0;
   for (let step = 0; step < 120; step++) {
     const [isBack, along] = [step % 40 >= 20, Math.abs((step % 40) - 20)];
+    requestAnimationFrame(() => (spent -= performance.now()));
+    spent -= performance.now();
     canvas.dispatchEvent(action === "scroll"
       ? new WheelEvent("wheel", { deltaY: isBack ? -120 : 120, bubbles: true })
       : new PointerEvent("pointermove", { pointerId: 1, clientX: x + 8 * along, clientY: y + 5 * along }));
+    spent += performance.now();
     now = await new Promise(requestAnimationFrame);
+    spent += performance.now();
     const isNew = frame.dataset.status === "ready" && frame.textContent !== shown;
     [shown, changes] = [frame.textContent, changes + isNew];
   }
-  return (1000 * changes) / (now - started);
+  return [(1000 * changes) / (now - started), spent / 120];
 }"""
+_CHOOSE = """async ([list, value, label]) => {
+  const [select, frame] = [`[data-list=${list}]`, ".full .frame"].map((each) => document.querySelector(each));
+  const started = performance.now();
+  Object.assign(select, { value }).dispatchEvent(new Event("change"));
+  const isShown = () => frame.dataset.status === "ready" && frame.textContent.includes(label);
+  while (!isShown()) await new Promise(requestAnimationFrame);
+  await new Promise(requestAnimationFrame);
+  return performance.now() - started;
+}"""
+
+
+class Measure(NamedTuple):
+    name: str
+    is_rate: bool = False
+    target: int | None = None
+
+    def is_met(self, median: float) -> bool:
+        if self.target is None:
+            return True
+        return median >= self.target - CLOCK_TOLERANCE if self.is_rate else median <= self.target
 
 
 def synthetic_series(folder: Path) -> Path:
@@ -121,16 +149,41 @@ def serving() -> Iterator[str]:
             server.terminate()
 
 
-def read_once(page: Page, url: str) -> tuple[float, float, float, float]:
+def rate(page: Page, name: str, action: str, target: int | None = FRAMES_A_SECOND) -> dict[Measure, float]:
+    frames, script = page.evaluate(_RATE, action)
+    return {
+        Measure(f"{name}, frames a second", True, target): frames,
+        Measure(f"{name}, script ms a frame"): script,
+    }
+
+
+def reformats(page: Page) -> dict[Measure, float]:
+    found = {}
+    for plane in ("Coronal", "Sagittal", "Axial"):
+        first = page.evaluate(_CHOOSE, ["plane", plane.lower(), f"{plane} reformat"])
+        found[Measure(f"First {plane.lower()} reformat, ms", target=FIRST_REFORMAT_MS)] = first
+        found |= rate(page, f"{plane} reformat", "scroll")
+    for plane, label in (("coronal", "Coronal reformat"), ("acquired", "")):
+        page.evaluate(_CHOOSE, ["slab", "", ""])
+        page.evaluate(_CHOOSE, ["plane", plane, label])
+        found[Measure(f"First 20 mm MIP, {plane}, ms")] = page.evaluate(_CHOOSE, ["slab", "max 20", "MIP 20"])
+        found |= rate(page, f"20 mm MIP, {plane}", "scroll", None)
+    return found
+
+
+def read_once(page: Page, url: str) -> dict[Measure, float]:
     page.goto(f"{url}/p/bench/")
     page.locator(".task button").click()
     page.locator(".pane:visible .frame[data-status=ready] canvas").first.click()
     page.evaluate(_WATCH_OPENING)
     page.keyboard.press("s")
     first, whole = page.evaluate("opening")
-    scrolling = page.evaluate(_RATE, "scroll")
+    found = {Measure("First slice, ms", target=FIRST_SLICE_MS): first, Measure("Whole stack, ms"): whole}
+    found |= rate(page, "Scrolling", "scroll")
     page.mouse.down()
-    return first, whole, scrolling, page.evaluate(_RATE, "window")
+    found |= rate(page, "Windowing", "window")
+    page.mouse.up()
+    return found | reformats(page)
 
 
 def measure(cookies: dict[str, str], title: str) -> bool:
@@ -144,26 +197,19 @@ def measure(cookies: dict[str, str], title: str) -> bool:
                 context.add_cookies([{"name": name, "value": cookies[name], "url": url} for name in cookies])
                 runs.append(read_once(context.new_page(), url))
         browser.close()
-    first, whole, scrolling, windowing = zip(*runs, strict=True)
     table = Table("Measure", "Median", "Worst", "Target", title=title)
-    for name, values, worst, target in (
-        ("First slice, ms", first, max, FIRST_SLICE_MS),
-        ("Whole stack, ms", whole, max, ""),
-        ("Scrolling, frames a second", scrolling, min, FRAMES_A_SECOND),
-        ("Windowing, frames a second", windowing, min, FRAMES_A_SECOND),
-    ):
-        table.add_row(name, f"{statistics.median(values):.1f}", f"{worst(values):.1f}", str(target))
-    slowest = min(statistics.median(scrolling), statistics.median(windowing))
-    targets = {
-        f"{FIRST_SLICE_MS} ms": statistics.median(first) <= FIRST_SLICE_MS,
-        f"{FRAMES_A_SECOND} frames a second": slowest >= FRAMES_A_SECOND - CLOCK_TOLERANCE,
-    }
+    missed = []
+    for each in runs[0]:
+        values = [run[each] for run in runs]
+        median, worst = statistics.median(values), min(values) if each.is_rate else max(values)
+        table.add_row(each.name, f"{median:.1f}", f"{worst:.1f}", str(each.target or ""))
+        if not each.is_met(median):
+            missed.append(each.name)
     console = Console()
     console.print(table)
     console.print(f"Load average: {os.getloadavg()[0]:.1f}.")
-    for name, met in targets.items():
-        console.print(f"The target of {name} is {'met' if met else 'MISSED'}.")
-    return all(targets.values())
+    console.print(f"MISSED: {'; '.join(missed)}." if missed else "Every target is met.")
+    return not missed
 
 
 def main() -> int:

@@ -6,12 +6,21 @@ const BLOCK = 4;
 const ROUNDING_MM = 0.01;
 
 // NaN is where nothing was scanned, and loses to any value.
-function keepExtreme(into, start, from, fromStart, count, isMax, slope = 1, intercept = 0) {
+function keepHighest(into, start, from, fromStart, count, slope, intercept) {
   for (let i = 0; i < count; i++) {
     const value = from[fromStart + i] * slope + intercept;
     const held = into[start + i];
-    if ((isMax ? value > held : value < held) || held !== held) into[start + i] = value;
+    // The greater of the two without a comparison, whose outcome the processor cannot foresee in noise.
+    if (value === value) into[start + i] = held === -Infinity ? value : (value + held + Math.abs(value - held)) * 0.5;
   }
+}
+
+// `fill` gets the values and a sign, by which the lowest value is found as the highest of their negatives.
+function projection(length, mode, fill) {
+  const [values, sign] = [new Float32Array(length).fill(-Infinity), mode === "max" ? 1 : -1];
+  fill(values, sign);
+  for (let i = 0; i < length; i++) values[i] = values[i] === -Infinity ? NaN : sign * values[i];
+  return values;
 }
 
 // Along the normal, to the nearest pixel, so that a tilted gantry neither smears nor blurs a vessel.
@@ -20,16 +29,16 @@ export function acquiredSlab({ stack, slices }, frame, { mode, thickness }) {
   const { columns, rows } = geometry;
   const distance = (slice) => Math.abs(geometry.levels[slice.frame] - geometry.levels[frame]);
   const middle = slices.reduce((best, slice) => (distance(slice) < distance(best) ? slice : best));
-  const values = new Float32Array(columns * rows * channels).fill(NaN);
-  for (const slice of slices.filter((each) => distance(each) <= thickness / 2 + ROUNDING_MM)) {
-    const [dx, dy] = [Math.round(slice.x - middle.x), Math.round(slice.y - middle.y)];
-    const [left, count] = [Math.max(0, dx), (columns - Math.abs(dx)) * channels];
-    for (let row = Math.max(0, dy); row < Math.min(rows, rows + dy); row++) {
-      const [start, fromStart] = [(row * columns + left) * channels, ((row - dy) * columns + left - dx) * channels];
-      keepExtreme(values, start, stored.get(slice.frame), fromStart, count, mode === "max", slice.slope, slice.intercept);
+  return projection(columns * rows * channels, mode, (values, sign) => {
+    for (const slice of slices.filter((each) => distance(each) <= thickness / 2 + ROUNDING_MM)) {
+      const [dx, dy] = [Math.round(slice.x - middle.x), Math.round(slice.y - middle.y)];
+      const [from, left, count] = [stored.get(slice.frame), Math.max(0, dx), (columns - Math.abs(dx)) * channels];
+      for (let row = Math.max(0, dy); row < Math.min(rows, rows + dy); row++) {
+        const start = (row * columns + left) * channels;
+        keepHighest(values, start, from, start - (dy * columns + dx) * channels, count, sign * slice.slope, sign * slice.intercept);
+      }
     }
-  }
-  return values;
+  });
 }
 
 export class ReformattedSlabs {
@@ -37,7 +46,7 @@ export class ReformattedSlabs {
 
   constructor(volume, geometry, { mode, thickness }) {
     const [first, second = Infinity] = geometry.levels;
-    Object.assign(this, { volume, geometry, isMax: mode === "max", reach: Math.floor((thickness / 2 + ROUNDING_MM) / (second - first)) });
+    Object.assign(this, { volume, geometry, mode, reach: Math.floor((thickness / 2 + ROUNDING_MM) / (second - first)) });
   }
 
   at(frame) {
@@ -56,9 +65,9 @@ export class ReformattedSlabs {
     return this.#projected(parts);
   }
 
-  #projected([first, ...others]) {
-    const values = first.slice();
-    for (const other of others) keepExtreme(values, 0, other, 0, values.length, this.isMax);
-    return values;
+  #projected(parts) {
+    return projection(parts[0].length, this.mode, (values, sign) => {
+      for (const part of parts) keepHighest(values, 0, part, 0, values.length, sign, 0);
+    });
   }
 }

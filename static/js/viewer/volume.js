@@ -12,6 +12,8 @@ const GAP = { mm: 15, spacings: 2.5 };
 // As in cases/imaging/stacking.py.
 const SAME_PLACE_IN_PIXELS = 0.1;
 const TOLERATED_REPEATS = 0.25;
+// A sample this near a voxel's centre, in voxels, is that voxel. Headers are rounded more than that.
+const ON_VOXEL = 1e-5;
 const SIDE = { refined: 1024, most: 4096 };
 
 const median = (values) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1];
@@ -60,7 +62,7 @@ export class Volume {
     for (let row = 0; row < rows; row++) {
       const first = start.map((each, axis) => each + row * perRow[axis]);
       for (let column = 0; column < columns;) {
-        const depth = first[2] + column * perColumn[2];
+        const depth = first[2] + column * perColumn[2] + ON_VOXEL * this.#spacing;
         while (depth >= layers[index].to) index++;
         while (depth < layers[index].from) index--;
         const { from, to, a, b } = layers[index];
@@ -128,11 +130,15 @@ export class Volume {
     const sides = [dot(across, direction) * width * (columns - 1), dot(down, direction) * height * (rows - 1)];
     const [start, end] = [Math.min, Math.max].map((pick) => pick(...levels) + pick(0, sides[0]) + pick(0, sides[1]));
     const [x, y, depth] = this.#inStack(direction).map(Math.abs);
-    return { direction, start, length: end - start, step: 1 / Math.max(x, y, depth / this.#spacing) };
+    const step = (end - start) / Math.max(1, Math.round((end - start) * Math.max(x, y, depth / this.#spacing))) || this.#spacing;
+    const isOnSlices = levels.toSorted((a, b) => a - b).every((level, index) => Math.abs((level - start) / step - index) < 0.01);
+    return { direction, start, length: end - start, step, isOnSlices };
   }
 
   // Near the finest spacing, and a whole part of the step, so that an upright volume's own values are among the samples.
-  #refined({ length, step }) {
+  #refined({ length, step, isOnSlices }) {
+    // The canvas draws the same straight line between two slices, for nothing.
+    if (isOnSlices) return step;
     const finest = Math.min(...this.stack.geometry.pixelSize, this.#spacing);
     return step / Math.max(1, Math.min(Math.round(step / finest), Math.floor((SIDE.refined * step) / length)));
   }
@@ -147,22 +153,25 @@ function fillRun(values, rowStart, from, to, first, perColumn, a, b, inA, inB, {
   const { slope: slopeA, intercept: interceptA } = a;
   const { slope: slopeB, intercept: interceptB } = b;
   const line = (lastX + 1) * channels;
-  for (let column = from; column < to; column++) {
-    let x = x0 + column * xStep;
-    let y = y0 + column * yStep;
-    if (x < -0.5 || y < -0.5 || x > lastX + 0.5 || y > lastY + 0.5) continue;
-    x = x < 0 ? 0 : x > lastX ? lastX : x;
-    y = y < 0 ? 0 : y > lastY ? lastY : y;
-    const left = x | 0;
-    const top = y | 0;
-    const right = left < lastX ? channels : 0;
-    const below = top < lastY ? line : 0;
-    const share = share0 + column * shareStep;
-    for (let channel = 0; channel < channels; channel++) {
+  const needsB = Math.max(share0 + from * shareStep, share0 + to * shareStep) > ON_VOXEL;
+  for (let channel = 0; channel < channels; channel++) {
+    for (let column = from; column < to; column++) {
+      let x = x0 + column * xStep;
+      let y = y0 + column * yStep;
+      if (x < -0.5 || y < -0.5 || x > lastX + 0.5 || y > lastY + 0.5) continue;
+      x = x < 0 ? 0 : x > lastX ? lastX : x;
+      y = y < 0 ? 0 : y > lastY ? lastY : y;
+      const left = (x + ON_VOXEL) | 0;
+      const top = (y + ON_VOXEL) | 0;
       const at = top * line + left * channels + channel;
-      const onA = bilinear(inA, at, right, below, x - left, y - top) * slopeA + interceptA;
-      const onB = bilinear(inB, at, right, below, x - left, y - top) * slopeB + interceptB;
-      values[(rowStart + column) * channels + channel] = onA + share * (onB - onA);
+      const right = x - left > ON_VOXEL ? channels : 0;
+      const below = y - top > ON_VOXEL ? line : 0;
+      let value = (right || below ? bilinear(inA, at, right, below, x - left, y - top) : inA[at]) * slopeA + interceptA;
+      if (needsB) {
+        const onB = (right || below ? bilinear(inB, at, right, below, x - left, y - top) : inB[at]) * slopeB + interceptB;
+        value += (share0 + column * shareStep) * (onB - value);
+      }
+      values[(rowStart + column) * channels + channel] = value;
     }
   }
 }

@@ -41,10 +41,11 @@ export function paint(imageData, { values, channels, slope, intercept, curve }, 
   const grey = (stored) => {
     const straight = (stored * slope + intercept - level) / width + 0.5;
     const share = curve ? bent(straight, curve) : straight;
-    return (share >= 1 ? 255 : share > 0 ? Math.floor(share * 255 + 0.5) : 0) ^ flip;
+    return (share >= 1 ? 255 : share > 0 ? (share * 255 + 0.5) | 0 : 0) ^ flip;
   };
   if (values instanceof Float32Array) {
-    for (let i = 0; i < pixels.length; i++) pixels[i] = Number.isNaN(values[i]) ? OPAQUE : OPAQUE | (grey(values[i]) * 0x010101);
+    // NaN is where a reformat has nothing, and is black even when inverted.
+    for (let i = 0; i < pixels.length; i++) pixels[i] = OPAQUE | (Number.isNaN(values[i]) ? 0 : Math.imul(grey(values[i]), 0x010101));
     return;
   }
   const lowest = values instanceof Int16Array ? -32768 : 0;
