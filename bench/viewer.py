@@ -46,7 +46,7 @@ _WATCH_OPENING = """() => {
   }, { once: true }));
 }"""
 # One input for each frame of the display. Only frames that show something new count.
-# The script's own time for a frame is that of the input and of the viewer's drawing, which comes between two callbacks.
+# The script's time is that of the input and of the viewer's drawing, which falls between two callbacks.
 _RATE = """async (action) => {
   const frame = document.querySelector(".full .frame");
   const canvas = frame.querySelector("canvas");

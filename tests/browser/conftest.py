@@ -14,9 +14,10 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    # The sample data is no part of the repository.
+    if report.skipped and os.environ.get("CI") and "shared" not in item.fixturenames:
         report.outcome = "failed"
         report.longrepr = f"A browser test may not be skipped in CI: {report.longrepr}"
     return report

@@ -88,7 +88,7 @@ def test_crosshair_zoom_and_pan_follow_in_millimetres(page, panes):
 
 
 def test_a_box_shows_on_the_other_stacks_and_on_reformats(page, panes):
-    flair, t2, coronal, elsewhere = panes
+    _, t2, coronal, elsewhere = panes
     box = {"frame": 8, "x": 28, "y": 12, "width": 12, "height": 8, "first_slice": 8, "last_slice": 10}
     page.evaluate("(box) => viewer.showMarks([{ ...viewer.active, ...box }])", box)
     t2.canvas.click()

@@ -28,7 +28,7 @@ TABLE = (*range(0, 20, 2), *range(20, 52, 4))
 
 
 def write_phantom(folder):
-    """A gantry tilted by 25 degrees, a head turned by 12, two slice spacings, and a rescale for each slice."""
+    """A gantry tilted by 25 degrees, a head turned by 12, two slice spacings, and a rescale per slice."""
     tilt, turn = np.radians([25, 12])
     across = np.array([np.cos(turn), np.sin(turn), 0])
     down = np.array([-np.sin(turn) * np.cos(tilt), np.cos(turn) * np.cos(tilt), -np.sin(tilt)])
@@ -141,6 +141,19 @@ def test_real_series_are_reformatted_as_scipy_and_nibabel_do_it(shared, team, vi
     for plane in PLANES:
         shown = choose(page, plane)
         assert_equal_inside(shown.values, resample(shown.points))
+
+
+def test_a_colour_stack_keeps_its_colours(team, visit):
+    volume = np.zeros((4, 20, 30, 3), np.uint8)
+    volume[:, :, :15], volume[:, :, 15:] = (10, 120, 250), (200, 30, 0)
+    page = open_viewer(team, visit, [stack_unit(team.project, volume)])
+    page.get_by_label("Plane", exact=True).select_option("coronal")
+    page.keyboard.press("t")
+    pane = Pane(page)
+    pane.says(made="Coronal reformat · MIP 10 mm")
+    for x, value in ((-8, "RGB 10 120 250"), (8, "RGB 200 30 0")):
+        pane.point_at((30, 20), (x, 0))
+        pane.says(value=value)
 
 
 def placed(levels, shear=0):

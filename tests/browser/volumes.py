@@ -63,28 +63,29 @@ class Pane:
         corner, room = np.array([box["x"], box["y"]]), np.array([box["width"], box["height"]])
         self.page.mouse.move(*(corner + room / 2 + np.array(point) * min(room / size)))
 
-    def extent_of(self, test):
-        """Left, top, right and bottom of the pixels that pass, from the canvas's middle, and the canvas's size."""
+    def extent_of(self, colour):
+        """The edges of the pixels of a colour, from the canvas's middle, and the canvas's size."""
         self.settle()
         return self.canvas.evaluate(
-            """(canvas, test) => {
+            """(canvas, colour) => {
               const { width, height } = canvas;
               const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
-              const passes = { white: (r, g, b) => Math.min(r, g, b) > 127, yellow: (r, g, b) => r - b > 80 }[test];
+              const passes = (r, g, b) => (colour === "white" ? Math.min(r, g, b) > 127 : r - b > 80);
               let [left, top, right, bottom] = [width, height, -1, -1];
               for (let at = 0; at < width * height; at++) {
                 if (!passes(data[4 * at], data[4 * at + 1], data[4 * at + 2])) continue;
                 const [x, y] = [at % width, Math.floor(at / width)];
-                [left, top, right, bottom] = [Math.min(left, x), Math.min(top, y), Math.max(right, x + 1), y + 1];
+                [left, right] = [Math.min(left, x), Math.max(right, x + 1)];
+                [top, bottom] = [Math.min(top, y), y + 1];
               }
               const edges = [left - width / 2, top - height / 2, right - width / 2, bottom - height / 2];
               return right < 0 ? null : { edges, room: [width, height] };
             }""",
-            test,
+            colour,
         )
 
-    def millimetres_of(self, test, size):
-        found = self.extent_of(test)
+    def millimetres_of(self, colour, size):
+        found = self.extent_of(colour)
         return found and np.array(found["edges"]) / min(np.array(found["room"]) / size)
 
 
