@@ -37,6 +37,7 @@ from cases.pictures import (
     with_images_changed,
 )
 from cases.records import BaseCase, Picture, StackRef, load_case
+from cases.reformats import boxes_on_reformat
 from cases.removed_images import RemovedImages, shown_as, still_stored
 from cases.revisions import mark_changed, published_revisions, revise
 from cases.shown_pictures import plain_copies
@@ -313,7 +314,7 @@ def _ever_held(project: Project, case_id: int | None) -> Iterator[Picture | Stac
 
 
 def _remember_parts(row: Blackout, records: Sequence[BaseCase]) -> None:
-    """What else shows the image: its key images, its pixels in another file, and tools' drawings on it.
+    """What else shows the image: key images, reformats, its pixels in another file, and tools' drawings.
 
     ``records`` hold its original or its pixels. Call this inside ``writing``. It can be repeated.
     """
@@ -324,6 +325,7 @@ def _remember_parts(row: Blackout, records: Sequence[BaseCase]) -> None:
         size = stack.manifest.columns, stack.manifest.rows
         boxes = [scaled(box, size, rendered_size(stack.manifest)) for box in boxes]
         pictures = _key_images(row, records, boxes)
+        _reformats(row, records)
     else:
         pictures = _same_pixels(row, records)
     _drawings(row, pictures, boxes)
@@ -368,6 +370,25 @@ def _key_images(row: Blackout, records: Sequence[BaseCase], boxes: Sequence[Box]
     for sha256, (copy, key) in keys.items():
         _remember(row, sha256, stored_file(sha256).pixels, store_key_image(copy, key).sha256, boxes)
     return set(keys)
+
+
+def _reformats(row: Blackout, records: Sequence[BaseCase]) -> None:
+    """Only a browser can resample one, so it is painted over wherever the boxes could show."""
+    project = row.project
+    stacks = {stack.sha256: stack for stack in project.stacks.filter(pixels=row.pixels)}
+    taken = {
+        each.sha256: each.reformat for record in records for each in record.all_pictures() if each.reformat
+    }
+    for sha256, reformat in taken.items():
+        if reformat.stack not in stacks:
+            continue
+        boxes = boxes_on_reformat(reformat, stacks[reformat.stack], row.boxes)
+        file = stored_file(sha256)
+        if boxes and (copy := painted_picture(file, boxes)).pixels != file.pixels:
+            _remember(row, sha256, file.pixels, store_picture(project, copy).sha256, boxes)
+            if covered(boxes, size_of(file)).mean() > _MOST_COVERED:
+                row.parts.filter(original=sha256).update(keeps_answers=False)
+            _drawings(row, {sha256}, boxes)
 
 
 def _drawings(row: Blackout, pictures: Collection[str], boxes: Sequence[Box]) -> None:

@@ -62,6 +62,8 @@ def _pairs(old: BaseCase, new: BaseCase, copies: Mapping[str, str]) -> Iterator[
     before, after = old.titled_values(), new.titled_values()
     for title in before | after:
         yield Change(title, in_words(before.get(title)), in_words(after.get(title)))
+    for title, what in new.changes_since(old).items():
+        yield Change(title, "", what)
 
     old_units, new_units = ({unit.id: unit for unit in case.evidence} for case in (old, new))
     for id_ in old_units | new_units:

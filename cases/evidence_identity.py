@@ -70,11 +70,12 @@ def keep_stacks(record: BaseCase, current: BaseCase) -> BaseCase:
 
 
 def _as_before(unit: Evidence, old: Evidence) -> Evidence:
-    keys = {picture.pixels: picture.key for picture in old.images}
+    keys = {picture.pixels: {"key": picture.key, "reformat": picture.reformat} for picture in old.images}
     if not (keys.keys() & {picture.pixels for picture in unit.images} or not (keys or unit.pictures)):
         return unit
     pictures = tuple(
-        picture.model_copy(update={"key": keys.get(picture.pixels)}) for picture in unit.pictures
+        picture.model_copy(update=keys.get(picture.pixels, {"key": None, "reformat": None}))
+        for picture in unit.pictures
     )
     kept = {name: getattr(old, name) for name in ("stack", "unconfirmed", "origin")}
     proposed = old.proposed and unit.description() == old.description()

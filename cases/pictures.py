@@ -19,7 +19,7 @@ from cases.imaging.frame_values import render_png
 from cases.imaging.painting import painted_picture
 from cases.models import Image, Revision, Stack
 from cases.picture_holders import OTHER_HOLDERS
-from cases.records import BaseCase, KeyImage, Picture, StackRef
+from cases.records import BaseCase, Evidence, KeyImage, Picture, StackRef
 from cases.removed_images import PurgedImageError, RemovedImages, still_stored
 from cases.stacks import delete_stack, frame_values
 from projects.models import Project
@@ -174,22 +174,23 @@ def pixels_of(project: Project, sha256: str) -> str:
 def with_images_changed(
     record: BaseCase, changes: Callable[[Picture | StackRef], dict[str, Any]]
 ) -> BaseCase:
-    units = tuple(
-        unit.model_copy(
-            update={
-                "pictures": tuple(each.model_copy(update=changes(each)) for each in unit.pictures),
-                "stack": unit.stack and unit.stack.model_copy(update=changes(unit.stack)),
-            }
-        )
-        for unit in record.evidence
-    )
+    def changed(unit: Evidence) -> Evidence:
+        stack = unit.stack and unit.stack.model_copy(update=changes(unit.stack))
+        pictures = [each.model_copy(update=changes(each)) for each in unit.pictures]
+        for at, each in enumerate(pictures):
+            if stack and each.reformat:
+                reformat = each.reformat.model_copy(update={"stack": stack.sha256})
+                pictures[at] = each.model_copy(update={"reformat": reformat})
+        return unit.model_copy(update={"pictures": tuple(pictures), "stack": stack})
+
+    units = tuple(map(changed, record.evidence))
     figures = tuple(
         each.model_copy(update={"picture": each.picture.model_copy(update=changes(each.picture))})
         if each.picture
         else each
         for each in record.figures
     )
-    return record.model_copy(update={"evidence": units, "figures": figures})
+    return record.model_copy(update={"evidence": units, "figures": figures}).following_pictures_of(record)
 
 
 def images_in(case: BaseCase) -> set[str]:

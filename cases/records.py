@@ -64,7 +64,7 @@ class Reformat(Record):
 
     # The stack's hash.
     stack: str
-    plane: Literal["axial", "coronal", "sagittal"]
+    plane: Literal["axial", "coronal", "sagittal", "acquired"]
     # A thick slab has a thickness, and shows its highest or its lowest values.
     slab: float = Field(default=0, ge=0, le=10_000)
     projection: Literal["", "maximum", "minimum"] = ""
@@ -347,6 +347,14 @@ class BaseCase(Record):
         """What a diff compares besides its evidence and `own_parts`."""
         return {title: getattr(self, name) for name, title in self.field_titles.items()}
 
+    def changes_since(self, old: Self) -> dict[str, str]:
+        """What a diff names, and must not spell out, by its title."""
+        return {}
+
+    def without_own_answers(self) -> Self:
+        """Without what its curator answered to questions that readers must answer unprompted."""
+        return self
+
     def own_texts(self) -> list[str]:
         """The texts of its `own_parts`, each by itself."""
         return [part.text for part in self.own_parts().values() if part.is_written]
@@ -389,6 +397,10 @@ class BaseCase(Record):
 
     def with_references(self, new_id: Mapping[str, str]) -> Self:
         """With its own parts pointing at these ids of evidence, and no longer at any that is not listed."""
+        return self
+
+    def following_pictures_of(self, before: Self) -> Self:
+        """With its own parts pointing at the pictures that have taken the places of those in ``before``."""
         return self
 
     def with_ids_from(self, earlier: Sequence[Self]) -> Self:

@@ -111,7 +111,8 @@ def keep_pictures(record: BaseCase, earlier: BaseCase) -> BaseCase:
 
     units = (u.model_copy(update={"pictures": tuple(map(kept, u.pictures))}) for u in record.evidence)
     figures = (f.model_copy(update={"picture": f.picture and kept(f.picture)}) for f in record.figures)
-    return record.model_copy(update={"evidence": tuple(units), "figures": tuple(figures)})
+    changed = record.model_copy(update={"evidence": tuple(units), "figures": tuple(figures)})
+    return changed.following_pictures_of(record)
 
 
 def make_thumbnail(file: IO[bytes]) -> bytes:

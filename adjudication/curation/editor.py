@@ -5,7 +5,9 @@ so the server keeps no history of drafts. The browser never merges: if keys were
 its way, it is not drawn again, and what it sent is the next base.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from django.core.files.uploadedfile import UploadedFile
@@ -13,6 +15,7 @@ from django.http import QueryDict
 from pydantic import TypeAdapter, ValidationError
 
 from adjudication.curation.forms import form_for
+from adjudication.review.blinding.visibility import is_blind_to
 from cases import drafts, edits
 from cases.blackouts import black_out
 from cases.checks.redaction import redact
@@ -23,7 +26,8 @@ from cases.models import Case, Draft, Stack
 from cases.pictures import images_in, middle_key_image, store_key_image, store_uploads
 from cases.project_checks import waive
 from cases.purged_cases import cleaned_case
-from cases.records import BaseCase, Evidence, KeyImage, load_case
+from cases.records import BaseCase, Evidence, KeyImage, Picture, Reformat, load_case
+from cases.reformats import store_reformat
 from cases.revisions import published_revisions
 from cases.stacks import stored_stack
 from cases.text_search.places import images_of
@@ -53,7 +57,9 @@ class EditorPage(NamedTuple):
         return cls(draft.pk, draft.version, draft.case_id, draft.based_on_id, draft.key, draft.record)
 
     def sealed(self, project: Project) -> str:
-        return seal([*self[:-1], self.record.model_dump(mode="json")], of=f"editor-{project.pk}")
+        # A seal hides nothing. The merge keeps what the page does not know of.
+        data = self.record.without_own_answers().model_dump(mode="json")
+        return seal([*self[:-1], data], of=f"editor-{project.pk}")
 
     @classmethod
     def unsealed(cls, sealed: str, project: Project, *, sent_to: int) -> "EditorPage":
@@ -72,7 +78,7 @@ class EditorPage(NamedTuple):
         if finished := revisions.filter(from_draft=self.draft).first():
             return finished.case, self
         if start := revisions.filter(pk=self.based_on or 0).first():
-            return start.case, self._replace(record=start.record)
+            return start.case, self._replace(record=start.record.without_own_answers())
         return None, self._replace(key="", record=self.record.blank())
 
     def save(self, mine: "EditorPage", draft: Draft, choices: Choices, *, by: Member) -> None:
@@ -149,6 +155,8 @@ def save_from_editor(
     try:
         if action == "take-in":
             drafts.take_in_revisions(draft, choices, by=by)
+        elif action in form.answering_actions and draft.case and is_blind_to(by, draft.case):
+            raise InputError("You may still be asked to read this case blind, so leave that to a colleague.")
         else:
             # These act on the draft as the page shows it, so as to meet what a colleague has added since.
             before = sent if action in ("remove-unit", *form.destructive_actions) else now
@@ -196,7 +204,9 @@ def _act(
             unit, _, when = target.partition(":")
             record = with_time_point(draft.project, record, unit, when)
         case "key-image":
-            record = _with_key_image(draft, target)
+            record = _with_key_image(draft, target, _rendered)
+        case "reformat":
+            record = _with_key_image(draft, target, partial(_resampled, uploads))
         case "black-out":
             _black_out_box(draft, target, by)
             return None
@@ -217,21 +227,34 @@ def _act(
     return record
 
 
-def _with_key_image(draft: Draft, target: str) -> BaseCase:
+def _with_key_image(draft: Draft, target: str, store: Callable[[Stack, str], Picture]) -> BaseCase:
     """The first one that a curator picks replaces the automatic one."""
     unit_id, _, described = target.partition(":")
     unit, stack = _stack_unit(draft, unit_id)
     if unit.unconfirmed:
         raise InputError(f"Confirm first that {unit.key} shows no identifier.")
     try:
-        key = KeyImage.model_validate_json(described)
+        added = store(stack, described)
     except ValidationError:
         raise InputError(_OUT_OF_DATE) from None
-    if key.frame >= len(stack.manifest.frames):
-        raise InputError(_OUT_OF_DATE)
     picked = tuple(picture for picture in unit.pictures if not (picture.key and picture.key.automatic))
     record = edits.with_changed_unit(draft.record, unit.id, pictures=picked)
-    return edits.with_pictures(record, unit.id, [store_key_image(stack, key)])
+    return edits.with_pictures(record, unit.id, [added])
+
+
+def _rendered(stack: Stack, described: str) -> Picture:
+    key = KeyImage.model_validate_json(described)
+    if key.frame >= len(stack.manifest.frames):
+        raise InputError(_OUT_OF_DATE)
+    return store_key_image(stack, key)
+
+
+def _resampled(uploads: list[UploadedFile], stack: Stack, described: str) -> Picture:
+    reformat = Reformat.model_validate_json(described)
+    # The browser may have resampled the stack as it was before a blackout.
+    if reformat.stack != stack.sha256:
+        raise InputError(_OUT_OF_DATE)
+    return store_reformat(stack, reformat, uploads)
 
 
 def _confirm_stack(draft: Draft, unit_id: str, by: Member) -> None:

@@ -202,6 +202,8 @@ class CaseForm(PartialForm, Generic[AnyCase]):
     fragments: ClassVar[Mapping[str, str]] = {}
     # Its own actions that throw something away.
     destructive_actions: ClassVar[tuple[str, ...]] = ()
+    # Those that give the curator's own answer, which is kept from whoever may still read the case blind.
+    answering_actions: ClassVar[tuple[str, ...]] = ()
     # What gold may overrule, as the subject of a sentence.
     proposals: ClassVar[str] = "The answers"
 

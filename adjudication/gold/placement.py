@@ -8,8 +8,8 @@ from typing import Literal
 from pydantic import Field
 
 from adjudication.gold.midline import Midline, assumed_midline, measured_midline, shows_both_sides
-from cases.imaging.manifest import Manifest, Vector
-from cases.records import Evidence, Record
+from cases.imaging.manifest import Manifest, Vector, manifest_of_reformat
+from cases.records import Evidence, Record, Reformat
 from scoring.boxes import SIDES_OF_BOX, SLICES, Box
 from scoring.errors import InputError
 from scoring.values import Value
@@ -130,6 +130,18 @@ def on_frame(width: int, height: int, manifest: Manifest, frame: int) -> Placeme
     return Placement(
         width=width, height=height, stack=stack, plane=plane, oriented=bool(manifest.across), midline=midline
     )
+
+
+def on_reformat(reformat: Reformat, source: Manifest | None) -> Placement:
+    """A sagittal plane cannot tell where the midline is, so that comes from its stack, if it is there."""
+    own = on_frame(reformat.columns, reformat.rows, manifest_of_reformat(reformat), 0)
+    midline = own.midline
+    if midline and (whole := measured_midline(source) if source else midline):
+        # What a slab shows may lie anywhere in its thickness.
+        (_, a, b), (_, c, d) = reformat.across, reformat.down
+        doubt = abs(a * d - b * c) * reformat.slab / 2
+        midline = midline.model_copy(update={"low": whole.low - doubt, "high": whole.high + doubt})
+    return own.model_copy(update={"stack": None, "midline": midline})
 
 
 def _times(vector: Vector, factor: float) -> Vector:

@@ -134,7 +134,7 @@ class _ImageInventory:
 
         rendered: set[str] = set()
         for unit, stack in ((unit, unit.stack) for unit in case.evidence if unit.stack):
-            key_images = dict.fromkeys(picture.sha256 for picture in unit.images if picture.key)
+            key_images = dict.fromkeys(picture.sha256 for picture in unit.images if picture.is_from_stack)
             note(stack.sha256, stack.pixels, is_stack=True, stands_alone=True).key_images |= key_images
             rendered |= key_images.keys()
         for picture in (picture for picture in case.all_pictures() if picture.sha256):
@@ -292,7 +292,7 @@ def _with_successors(case: BaseCase, successors: dict[str, tuple[str, str] | Non
         if new := successors.get(old.sha256):
             return as_copy(old, *new)
         is_gone = old.sha256 in successors and isinstance(old, Picture)
-        return Picture(name=REMOVED).model_dump() if is_gone else {}
+        return dict(Picture(name=REMOVED)) if is_gone else {}
 
     case = with_images_changed(case, changes)
     units = tuple(

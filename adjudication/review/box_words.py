@@ -18,8 +18,12 @@ def has_boxes(kind: QuestionKind) -> bool:
 
 def in_words(kind: QuestionKind, case: BaseCase, subject: str, value: Value, keys: Keys) -> str:
     """An answer to any kind of question."""
-    if not has_boxes(kind) or isinstance(value, str):
-        return kind.described(case, subject, value, keys)
+    return boxes_in_words(value) if has_boxes(kind) else kind.described(case, subject, value, keys)
+
+
+def boxes_in_words(value: Value) -> str:
+    if isinstance(value, str):
+        return WORDS[value]
     spans = [" to ".join(str(box[end]) for end in SLICES) for box in value if SLICES[0] in box]
     count = "1 box" if len(value) == 1 else f"{len(value)} boxes"
     return f"{count}, over slices {' and '.join(spans)}" if spans else count

@@ -1,9 +1,9 @@
 """Finding out from its files how large a key image is and where it lies, for an answer about it."""
 
-from adjudication.gold.placement import Placement, on_frame
+from adjudication.gold.placement import Placement, on_frame, on_reformat
 from adjudication.gold.questions import QuestionKind, picture_of
 from cases.imaging.frame_values import rendered_size
-from cases.imaging.manifest import Manifest, manifest_of_reformat
+from cases.imaging.manifest import Manifest
 from cases.picture_sizes import shown_size
 from cases.records import BaseCase, Evidence, Picture
 from projects.models import Project
@@ -28,7 +28,8 @@ def picture_placement(project: Project, unit: Evidence, picture: Picture) -> Pla
     if not (size := shown_size(picture.sha256)):
         return None
     if picture.reformat and size == (picture.reformat.columns, picture.reformat.rows):
-        return on_frame(*size, manifest_of_reformat(picture.reformat), 0).model_copy(update={"stack": None})
+        source = project.stacks.filter(sha256=picture.reformat.stack).first()
+        return on_reformat(picture.reformat, Manifest.model_validate(source.shown_data) if source else None)
     if picture.key and unit.stack and (stack := project.stacks.filter(sha256=unit.stack.sha256).first()):
         manifest = Manifest.model_validate(stack.shown_data)
         if size == rendered_size(manifest) and picture.key.frame < len(manifest.frames):

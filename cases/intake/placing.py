@@ -191,4 +191,6 @@ def _holds(unit: Evidence, arrived: Evidence) -> bool:
         return True
     if arrived.stack:
         return not unit.origin and unit.stack == arrived.stack
-    return any(picture.pixels == arrived.images[0].pixels and not picture.key for picture in unit.images)
+    return any(
+        picture.pixels == arrived.images[0].pixels and not picture.is_from_stack for picture in unit.images
+    )

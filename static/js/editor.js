@@ -35,6 +35,7 @@ function show(answer, { mayRedraw }) {
   // Only what differs is swapped, so that a half-written waiver or a drag is not disturbed.
   if (answer.panel !== drawn.panel) byId("panel").innerHTML = answer.panel;
   if (isCurrent) for (const note of form.querySelectorAll("[data-note]")) note.textContent = answer.notes[note.dataset.note] ?? "";
+  if (byId("lesions") && answer.lesions !== drawn.lesions) byId("lesions").innerHTML = answer.lesions;
   if (byId("order") && isCurrent && (isRedrawn || answer.order !== drawn.order)) {
     byId("order").innerHTML = answer.order;
     mount();
@@ -111,6 +112,7 @@ form.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("click", ({ target }) => {
   if (target.dataset.action) act(target.dataset.action);
   if (target.dataset.view) images.open(target.dataset.view);
+  if (target.dataset.propose) images.propose({ ...target.dataset });
   if (target.dataset.keep) keep(target.dataset.keep, target.dataset.clash);
   if ("reload" in target.dataset) {
     autosave.abandon();

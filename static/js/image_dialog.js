@@ -1,10 +1,13 @@
-// The viewer in the editor: picking key images, blacking out text, and confirming that none is left.
+// The viewer in the editor: picking key images, drawing a proposal, blacking out text, and confirming that none is left.
+import { Proposal } from "./proposal.js";
+import { pictureOf } from "./reformat_picture.js";
 import { Viewer } from "./viewer/viewer.js";
 
 export class ImageDialog {
   #viewer;
   #unit;
   #box;
+  #proposal = null;
   #isBusy = false;
 
   // `act` sends one of the editor's actions, and resolves to the server's answer.
@@ -12,13 +15,15 @@ export class ImageDialog {
     Object.assign(this, { dialog, act });
     dialog.addEventListener("click", ({ target }) => {
       if (target.closest("[data-close]")) dialog.close();
-      const button = target.closest("[data-do], [data-remove]");
-      if (button) this.#once(() => (button.dataset.do ? this[button.dataset.do]() : this.#send(button.dataset.remove)));
+      const button = target.closest("[data-do], [data-send]");
+      if (button) this.#once(() => (button.dataset.do ? this[button.dataset.do]() : this.#send(button.dataset.send)));
     });
     dialog.addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
-      if (event.key === "a") this.#once(() => this.pick());
-      else if (!this.#viewer?.handleKey(event.key)) return;
+      // Space presses a button that has the focus.
+      if (event.key === " " && event.target.matches("button")) return;
+      if (event.key === "a" && !this.#proposal) this.#once(() => this.pick());
+      else if (!this.#proposal?.editor.handleKey(event) && !this.#viewer?.handleKey(event.key)) return;
       event.preventDefault();
     });
     dialog.addEventListener("close", () => this.#viewer?.destroy());
@@ -33,6 +38,7 @@ export class ImageDialog {
     root.innerHTML = await response.text();
     this.#find(".viewer").replaceWith(root);
     this.#viewer = new Viewer(root);
+    this.#proposal = null;
     this.#viewer.addEventListener("drawn", ({ detail }) => this.#setBox(detail.width && detail.height ? detail : null));
     this.#viewer.addEventListener("change", () => this.#describe());
     // Choosing one of the viewer's own tools ends the drawing.
@@ -42,9 +48,35 @@ export class ImageDialog {
     this.#complain("");
     this.#setDrawing(false);
     this.#describe();
+    return true;
   }
 
-  pick() {
+  async propose(asked) {
+    if (!(await this.open(asked.unit))) return;
+    this.#proposal = new Proposal(this.#viewer, asked, (action) => this.#send(action));
+    this.#find("[data-part=proposal] strong").textContent = asked.name;
+    this.#describe();
+  }
+
+  addBox() {
+    this.#proposal.editor.open();
+    this.#proposal.editor.add();
+  }
+
+  drawBoxes() {
+    this.#proposal.editor.open();
+  }
+
+  clearBoxes() {
+    this.#proposal.editor.change([]);
+  }
+
+  async pick() {
+    const { reformat } = this.#viewer;
+    if (reformat) {
+      const { record, file } = await pictureOf(reformat);
+      return this.#send(`reformat:${reformat.evidence}:${JSON.stringify(record)}`, [file]);
+    }
     const { evidence, frame, window, isStack } = this.#viewer.active ?? {};
     if (!isStack) return this.#complain("Open the full stack first, with s.");
     if (!window) return this.#complain("The stack is still loading.");
@@ -75,12 +107,12 @@ export class ImageDialog {
     }
   }
 
-  async #send(action) {
-    const { refusal = "", conflict, error } = await this.act(action);
+  async #send(action, pictures) {
+    const { refusal = "", conflict, error } = await this.act(action, pictures);
     if (conflict) this.dialog.close();
     this.#complain(error ? document.getElementById("save-state").textContent : refusal);
     this.#describe();
-    return !(conflict || error);
+    return !(conflict || error || refusal);
   }
 
   // The side panel mirrors the card of the unit that is on screen.
@@ -90,10 +122,12 @@ export class ImageDialog {
     const state = card?.dataset.stack;
     this.#find("aside h2").textContent = card?.ariaLabel ?? "All evidence";
     this.#find("[data-part=confirm]").hidden = state !== "unconfirmed";
-    this.#find("[data-part=keys]").hidden = state !== "shown";
+    this.#find("[data-part=keys]").hidden = state !== "shown" || Boolean(this.#proposal);
+    this.#find("[data-part=text]").hidden = Boolean(this.#proposal);
+    this.#find("[data-part=proposal]").hidden = !this.#proposal;
     const figures = [...(card?.querySelectorAll(".pictures figure") ?? [])].map((figure) => figure.cloneNode(true));
-    for (const { dataset } of figures.map((figure) => figure.querySelector("button"))) {
-      dataset.remove = dataset.action;
+    for (const { dataset } of figures.flatMap((figure) => [...figure.querySelectorAll("button")])) {
+      dataset.send = dataset.action;
       delete dataset.action;
     }
     this.#find("aside .pictures").replaceChildren(...figures);

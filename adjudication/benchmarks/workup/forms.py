@@ -6,6 +6,7 @@ from typing import Any, ClassVar, get_args
 
 from django import forms
 
+from adjudication.benchmarks.workup import lesion_picks
 from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.benchmarks.workup.records import Side, WorkupCase
 from adjudication.curation.forms import CaseForm, Caution, EvidenceForm, Line, Prose, Rows, Separated, pick
@@ -36,8 +37,12 @@ class RequestedUnitForm(EvidenceForm):
 class WorkupForm(CaseForm[WorkupCase]):
     template = "workup/_editor.html"
     preview = "workup/_preview.html"
-    fragments: ClassVar[Mapping[str, str]] = {"order": "workup/_order.html"}
+    fragments: ClassVar[Mapping[str, str]] = {
+        "order": "workup/_order.html",
+        "lesions": "workup/_lesions.html",
+    }
     destructive_actions = ("new-rubric",)
+    answering_actions = ("propose-lesion",)
     proposals = "The diagnosis, site, need and order"
 
     history = Prose("History", 5, placeholder="What the model starts with. Leave the diagnosis out.")
@@ -73,9 +78,18 @@ class WorkupForm(CaseForm[WorkupCase]):
 
     @classmethod
     def acted(cls, record: WorkupCase, action: str, target: str, number: int) -> WorkupCase:
-        if action == "template":
-            return _with_rubric_template(record)
-        return _with_new_rubric(record, target) if action == "new-rubric" else record
+        match action:
+            case "template":
+                return _with_rubric_template(record)
+            case "new-rubric":
+                return _with_new_rubric(record, target)
+            case "ask-lesion":
+                return lesion_picks.with_pick(record, target)
+            case "unask-lesion" | "drop-lesion":
+                return lesion_picks.without_pick(record, target, with_its_proposal=action == "drop-lesion")
+            case "propose-lesion":
+                return lesion_picks.with_proposal(record, target)
+        return record
 
     def page_context(self, settings: ProtocolSettings) -> dict[str, Any]:
         record = self.record
@@ -85,6 +99,8 @@ class WorkupForm(CaseForm[WorkupCase]):
         return {
             "titles": unit_titles(record.evidence),
             "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
+            "asks_lesion": settings.ask_lesion,
+            "lesion_images": list(lesion_picks.asked_images(record, settings)),
             "opening": agent_view.opening(record, settings.budget),
             "reveals": [agent_view.reveal(unit) for unit in in_order],
         }

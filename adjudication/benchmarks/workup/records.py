@@ -7,8 +7,11 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
+from adjudication.gold.questions import picture_subject
 from adjudication.trajectories.records import EpisodeTrajectory
 from cases.records import BaseCase, Document, MarkingScheme, Merger, Record, rubric_of
+from scoring.boxes import SIDES_OF_BOX, Boxes
+from scoring.errors import InputError
 
 Side = Literal["left", "right", "bilateral", "midline", "not_applicable"]
 Proof = Literal["", "imaging", "histology", "surgery", "laboratory", "follow_up"]
@@ -30,6 +33,13 @@ class LesionImage(Record):
     image: str
     # The curator's own boxes. Readers never see them, and they are never gold.
     proposal: tuple[dict[str, float], ...] = ()
+
+
+def clean_proposal(boxes: object) -> list[dict[str, float]]:
+    """No boxes are no proposal. It has no slices."""
+    if not isinstance(boxes, list):
+        raise InputError("A proposal is a list of boxes, each with x, y, width and height.")
+    return [{side: box[side] for side in SIDES_OF_BOX} for box in boxes and Boxes().clean(boxes, {})]
 
 
 class WorkupCase(BaseCase):
@@ -75,6 +85,30 @@ class WorkupCase(BaseCase):
     def is_proved(self) -> bool:
         return self.proof not in ("", "imaging")
 
+    @property
+    def picture_names(self) -> dict[str, str]:
+        """What files and people call each key image, by its subject."""
+        return {
+            picture_subject(unit, picture): f"{unit.key} #{number}" if number > 1 else unit.key
+            for unit in self.evidence
+            for number, picture in enumerate(unit.images, 1)
+        }
+
+    @property
+    def lesion_proposals(self) -> dict[str, tuple[dict[str, float], ...]]:
+        """By the subject of each picked image. Most are empty."""
+        return {each.image: each.proposal for each in self.lesion_images}
+
+    def with_lesion_images(self, proposals: Mapping[str, Sequence[dict[str, float]]]) -> Self:
+        picks = (LesionImage(image=image, proposal=tuple(proposals[image])) for image in sorted(proposals))
+        return self.model_copy(update={"lesion_images": tuple(picks)})
+
+    def default_lesion_images(self) -> set[str] | None:
+        """The first key image of its first essential imaging. None if no unit with an image is essential."""
+        essential = [unit for unit in self.requestable if unit.need == "essential" and unit.images]
+        first = [picture_subject(unit, unit.images[0]) for unit in essential if unit.is_imaging][:1]
+        return set(first) if essential else None
+
     def rubric(self, of: Literal["diagnosis", "location"]) -> dict[str, str]:
         return rubric_of(getattr(self, f"{of}_rubric"), getattr(self, f"{of}_examples"))
 
@@ -119,11 +153,52 @@ class WorkupCase(BaseCase):
         for name in ("diagnosis_rubric", "diagnosis_examples", "location_rubric", "location_examples"):
             values |= {_title_of_grade(name, grade): getattr(self, name).get(grade) for grade in "3210"}
         groups = (" or ".join(self.keys[unit] for unit in group) for group in self.alternatives)
-        return values | {"Alternatives": tuple(groups)}
+        picked = (name for image, name in self.picture_names.items() if image in self.lesion_proposals)
+        return values | {"Alternatives": tuple(groups), "Readers mark the lesion on": tuple(picked)}
+
+    def changes_since(self, old: Self) -> dict[str, str]:
+        # By name, since a blackout may have given the same image other pixels.
+        before, now = (
+            {
+                case.picture_names.get(each.image): each.proposal
+                for each in case.lesion_images
+                if each.proposal
+            }
+            for case in (old, self)
+        )
+        return {
+            f"{name}, lesion proposal": "Drawn"
+            if name not in before
+            else "Redrawn"
+            if name in now
+            else "Removed"
+            for name in before | now
+            if before.get(name) != now.get(name)
+        }
+
+    def without_own_answers(self) -> Self:
+        return self.with_lesion_images(dict.fromkeys(self.lesion_proposals, ()))
 
     def with_references(self, new_id: Mapping[str, str]) -> Self:
         groups = (tuple(new_id[unit] for unit in group if unit in new_id) for group in self.alternatives)
-        return self.model_copy(update={"alternatives": tuple(group for group in groups if len(group) > 1)})
+        picks = ((*image.partition(":"), boxes) for image, boxes in self.lesion_proposals.items())
+        case = self.with_lesion_images(
+            {f"{new_id[unit]}:{pixels}": boxes for unit, _, pixels, boxes in picks if unit in new_id}
+        )
+        return case.model_copy(update={"alternatives": tuple(group for group in groups if len(group) > 1)})
+
+    def following_pictures_of(self, before: Self) -> Self:
+        proposals = self.lesion_proposals
+        if not proposals:
+            return self
+        return self.with_lesion_images(
+            {
+                picture_subject(unit, new): proposals[picture_subject(was, old)]
+                for was, unit in zip(before.evidence, self.evidence, strict=True)
+                for old, new in zip(was.pictures, unit.pictures, strict=True)
+                if new.sha256 and picture_subject(was, old) in proposals
+            }
+        )
 
     def with_ids_from(self, earlier: Sequence[Self]) -> Self:
         """Its groups have no ids, and are put in the order of their units' so that a file compares equal."""
@@ -132,7 +207,11 @@ class WorkupCase(BaseCase):
 
     def tidied(self) -> Self:
         letters = self.option_letters if len(self.option_letters) == len(self.differential) else ()
-        return super().tidied().model_copy(update={"option_letters": letters})
+        case = super().tidied().model_copy(update={"option_letters": letters})
+        shown = case.picture_names
+        return case.with_lesion_images(
+            {image: boxes for image, boxes in case.lesion_proposals.items() if image in shown}
+        )
 
     def merger(self, mine: Self, theirs: Self) -> Merger:
         return _ReferenceMerger(self, mine, theirs)
@@ -173,6 +252,16 @@ class _WordedSide:
         return self.wording if is_plain else "\n".join(filter(None, (self.wording, self.side)))
 
 
+@dataclass(frozen=True)
+class _Proposal:
+    """It merges as one value, and a clash does not say where its boxes lie."""
+
+    boxes: list[dict[str, float]]
+
+    def __str__(self) -> str:
+        return "A newly drawn proposal"
+
+
 class _ReferenceMerger(Merger):
     def __init__(self, base: WorkupCase, mine: WorkupCase, theirs: WorkupCase) -> None:
         self.mine, self.theirs = mine, theirs
@@ -184,10 +273,18 @@ class _ReferenceMerger(Merger):
             site = document["site"]
             site["side"] = _WordedSide(site.pop("side_wording"), site["side"])
             del document["option_letters"]
+            # Apart, since an open editor knows the picks without their proposals.
+            picks = document.pop("lesion_images", ())
+            document["picked"] = {each["image"]: True for each in picks}
+            document["proposed"] = {
+                each["image"]: _Proposal(each["proposal"]) for each in picks if each["proposal"]
+            }
             if self.both_rediagnosed:
                 del document["diagnosis_code"]
 
     def take_from(self, merged: Document) -> None:
+        picks = dict.fromkeys(merged.pop("picked"), _Proposal([])) | merged.pop("proposed")
+        merged["lesion_images"] = [{"image": image, "proposal": each.boxes} for image, each in picks.items()]
         worded = merged["site"]["side"]
         merged["site"] |= {"side": worded.side, "side_wording": worded.wording}
         if self.both_rediagnosed:
@@ -202,6 +299,9 @@ class _ReferenceMerger(Merger):
         match path:
             case (str(name), grade, *_) if name.endswith(("_rubric", "_examples")):
                 return _title_of_grade(name, grade)
+            case ("proposed", str(image)):
+                name = (self.theirs.picture_names | self.mine.picture_names).get(image, "A removed image")
+                return f"{name}, lesion proposal"
             case ("site", name):
                 return str(name).capitalize()
         return ""

@@ -14,6 +14,7 @@ from adjudication.review import queue
 from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.blinding.visibility import ANSWERS, reveal
+from adjudication.review.box_words import boxes_in_words, has_boxes, in_words, on_its_picture
 from adjudication.review.disputes import must_answer_first
 from adjudication.review.linked_accounts import discounts
 from adjudication.review.loading import case_gold
@@ -90,7 +91,9 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             if label.kind.phase == "case"
             else mask(label.subject.text or hide.normalised(label.subject.id)),
             "value": label.gold.state.settled
-            and label.kind.described(gold.reference, label.subject.id, label.gold.value, keys),
+            and in_words(label.kind, gold.reference, label.subject.id, label.gold.value, keys),
+            "lesion": label.gold.state.settled
+            and on_its_picture(me.project, label.kind, gold.reference, label.subject.id, label.gold.value),
             "history": history(question),
         }
         for label in gold.labels.values()
@@ -138,6 +141,8 @@ def _shown(
         "is_ruling": is_ruling,
         "value": "Cannot judge"
         if judgement.value is None
+        else boxes_in_words(judgement.value)
+        if has_boxes(kind)
         else (hide.normalised if kind.choices else hide)(kind.value_type.describe(judgement.value, keys)),
         "notes": [
             *(kind.flags[flag] for flag in judgement.flags),

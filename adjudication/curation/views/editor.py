@@ -14,7 +14,12 @@ from adjudication.curation.editor import EditorPage, SaveResult, save_from_edito
 from adjudication.curation.forms import form_for
 from adjudication.curation.impact import Impact, impacts
 from adjudication.curation.views.cases import find_case, templates_for
-from adjudication.review.blinding.visibility import cases_read_blind, reveal
+from adjudication.review.blinding.visibility import (
+    cases_read_blind,
+    is_blind_to,
+    reveal,
+    reveal_curators_answers,
+)
 from adjudication.review.fragments import render_fragment
 from adjudication.review.models import ExposureType
 from adjudication.review.panes import unit_titles
@@ -69,6 +74,14 @@ def _impact(me: Member, case_id: int, record: BaseCase) -> Impact:
     return impact.for_a_blind_reader() if case_id in cases_read_blind(me) else impact
 
 
+def _hides_own_answers(me: Member, draft: Draft) -> bool:
+    if not draft.case:
+        return False
+    if draft.record == draft.record.without_own_answers():
+        return is_blind_to(me, draft.case)
+    return not reveal_curators_answers(me, draft.case)
+
+
 def _context(me: Member, draft: Draft) -> dict[str, Any]:
     record = draft.record
     form = form_for(None, draft.key, record)
@@ -77,6 +90,7 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
         "draft": draft,
         "record": record,
         "form": form,
+        "hides_own_answers": _hides_own_answers(me, draft),
         "lacks": drafts.lacks(draft),
         "findings": sorted(findings, key=lambda finding: (bool(finding.waived), not finding.blocks)),
         "has_text_in_images": any(each.check == BURNED_IN.name and not each.waived for each in findings),

@@ -85,6 +85,23 @@ def reveal_settled_diagnosis(member: Member, case: Case) -> None:
     reveal(member, [ExposureType.REFERENCE], case)
 
 
+def is_blind_to(member: Member, case: Case) -> bool:
+    """Whether they may still be asked about the case itself."""
+    refresh_stale_among(member.project, [case.pk])
+    return _at_stake(member, [ExposureType.CASE_ANSWERS], case).exists()
+
+
+def reveal_curators_answers(member: Member, case: Case) -> bool:
+    """Whether they may be shown, as a lesion's proposal is. Whoever sees them never reads the case after."""
+    refresh_stale_among(member.project, [case.pk])
+    with writing_part(member.project, member=member):
+        if _at_stake(member, [ExposureType.CASE_ANSWERS], case).exists():
+            return False
+        exposure = Exposure(member=member, case=case, of=ExposureType.CASE_ANSWERS)
+        Exposure.objects.bulk_create([exposure], ignore_conflicts=True)
+    return True
+
+
 def held_unseen(member: Member) -> QuerySet[Case]:
     """Cases that were sent back, which this member could release were they not still blind to them."""
     sent_back = published_cases(member.project).filter(standing__status=Status.SENT_BACK)

@@ -81,15 +81,22 @@ export class StackSource {
   }
 }
 
+// Of a picture that was taken from a reformat, from its record.
+function geometryOfReformat({ origin, pixel_size: side, ...rest }) {
+  return new Geometry({ ...rest, pixel_size: [side, side], calibrated: true, frames: [{ position: origin }] });
+}
+
 // A key image takes its stack's geometry, so that lengths and marks on it are in the stack's own pixels.
 export class PictureSource {
   isStack = false;
   window = WHOLE_BYTE;
   #bitmap = new Bitmap();
   #decoded = null;
+  #own;
 
   constructor(figure, loader) {
-    const { evidence, title, picture, frame, level, width } = figure.dataset;
+    const { evidence, title, picture, frame, level, width, reformat } = figure.dataset;
+    this.#own = reformat ? geometryOfReformat(JSON.parse(reformat)) : null;
     Object.assign(this, { evidence, title, img: figure.querySelector("img"), series: seriesOf(figure) });
     this.key = this.series && frame ? { frame: Number(frame), window: { level: Number(level), width: Number(width) } } : null;
     this.stack = this.series && loader.stack(this.series.url);
@@ -99,7 +106,7 @@ export class PictureSource {
 
   get geometry() {
     const found = drawable(this.img);
-    return found && ((this.key && this.stack.geometry) || new Geometry({ columns: found.columns, rows: found.rows }));
+    return found && (this.#own || (this.key && this.stack.geometry) || new Geometry({ columns: found.columns, rows: found.rows }));
   }
 
   status() {

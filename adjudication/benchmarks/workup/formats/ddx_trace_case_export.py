@@ -115,6 +115,14 @@ def _beyond_the_format(case: WorkupCase) -> dict[str, Any]:
         "aliases": {unit.key: list(unit.aliases) for unit in case.evidence if unit.aliases},
         "other_sites": list(case.other_sites),
         "alternatives": [[keys[unit] for unit in group] for group in case.alternatives],
+        "lesion_images": {
+            name: [
+                {side: plain_number(size) for side, size in box.items()}
+                for box in case.lesion_proposals[image]
+            ]
+            for image, name in case.picture_names.items()
+            if image in case.lesion_proposals
+        },
         "unnecessary": [unit.key for unit in case.evidence if unit.need == "unnecessary"],
         "costs": {unit.key: unit.cost for unit in case.evidence if unit.cost is not None},
     }

@@ -11,7 +11,7 @@ from adjudication.benchmarks.workup.formats.ddx_trace_case_export import (
     with_copies_in_step,
     write_case,
 )
-from adjudication.benchmarks.workup.records import Proof, Side, Site, WorkupCase
+from adjudication.benchmarks.workup.records import Proof, Side, Site, WorkupCase, clean_proposal
 from cases.formats.case_format import CaseFile, CaseFormat, Steps
 from cases.formats.case_ids import MAX_ID
 from cases.formats.detection import JsonFile, Sign
@@ -95,7 +95,7 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
     ours = fields.child("workup")
     evidence, figures = _read_evidence(fields, ours, pictures, warnings)
     letters, differential = _differential(fields)
-    return WorkupCase(
+    case = WorkupCase(
         title=fields.text("case_title"),
         history=history,
         section=fields.joined("section"),
@@ -114,7 +114,24 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
         evidence=evidence,
         alternatives=_alternatives(ours, {unit.id: unit.key for unit in evidence}),
         figures=figures,
-        extra=fields.rest(),
+    )
+    return _with_lesion_images(case, ours, warnings).model_copy(update={"extra": fields.rest()})
+
+
+def _with_lesion_images(case: WorkupCase, ours: Fields, warnings: list[str]) -> WorkupCase:
+    given = ours.take("lesion_images") or {}
+    if not isinstance(given, dict):
+        raise ours.error("lesion_images", 'give a list of boxes for each image, as in {"Figure 3 #2": []}.')
+    images = {normalise(name): image for image, name in case.picture_names.items()}
+    try:
+        proposals = {name: clean_proposal(boxes) for name, boxes in given.items()}
+    except InputError as error:
+        raise ours.error("lesion_images", str(error)) from None
+    # A file may come without its images.
+    for name in (name for name in proposals if normalise(name) not in images):
+        warnings.append(f"{ours.place}: the case has no picture “{name[:60]}” to mark the lesion on.")
+    return case.with_lesion_images(
+        {images[normalise(name)]: boxes for name, boxes in proposals.items() if normalise(name) in images}
     )
 
 

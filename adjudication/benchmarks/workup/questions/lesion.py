@@ -5,7 +5,7 @@ from typing import cast
 
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.case_data import AnswerData, placement_of
-from adjudication.gold.questions import Facts, QuestionKind, Subject, picture_of, picture_subject
+from adjudication.gold.questions import Facts, QuestionKind, Subject, picture_of
 from scoring.boxes import NOT_VISIBLE, Boxes
 from scoring.gold import Gold
 from scoring.text import normalise
@@ -19,15 +19,8 @@ def _each_key_image(facts: Facts[WorkupCase]) -> list[Subject]:
     case = facts.proposal
     asked = {each.image for each in case.lesion_images} or _default_image(facts)
     return [
-        Subject(
-            id_ := picture_subject(unit, picture),
-            name := f"{unit.key} #{number}" if number > 1 else unit.key,
-            name,
-            depth="final" if id_ in asked else None,
-            pane=unit.id,
-        )
-        for unit in case.evidence
-        for number, picture in enumerate(unit.images, 1)
+        Subject(image, name, name, depth="final" if image in asked else None, pane=image.partition(":")[0])
+        for image, name in case.picture_names.items()
     ]
 
 
@@ -37,9 +30,8 @@ def _default_image(facts: Facts[WorkupCase]) -> set[str]:
         # All of them, or the question would move from image to image as each is ruled on.
         is_settled = all(("evidence_need", unit.id) in facts.settled for unit in facts.proposal.requestable)
         for case in (facts.proposal, facts.reference) if is_settled else (facts.proposal,):
-            if essential := [unit for unit in case.requestable if unit.need == "essential" and unit.images]:
-                unit = next((unit for unit in essential if unit.is_imaging), None)
-                return {picture_subject(unit, unit.images[0])} if unit else set()
+            if (images := case.default_lesion_images()) is not None:
+                return images
     return set()
 
 
