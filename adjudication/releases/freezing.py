@@ -13,6 +13,7 @@ from adjudication.episodes.models import ReleasedCase
 from adjudication.releases.card import card, flow_chart
 from adjudication.releases.contents.changes import Outline, changes
 from adjudication.releases.contents.croissant import croissant
+from adjudication.releases.contents.lesion_schemas import lesion_schemas
 from adjudication.releases.contents.manifest import (
     CHANGES,
     CROISSANT,
@@ -117,6 +118,9 @@ def freeze(
         require_clear(project, shown, progress)
         facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
         stored = pictures.images | (dict(_stored_series(project, pictures.series, progress)) if dicom else {})
+        if dicom:
+            reports = taken.copier.derivation.lesion_reports(lambda path: open_blob(stored[path]))
+            stored |= {path: store_blob(data) for path, data in reports}
         stored |= {path: store_blob(data) for path, data in taken.copier.derivation.workbooks().items()}
         progress("Scoring", 0, 1)
         documents = taken.copier.derivation.finish(may_fork=taken.may_fork())
@@ -258,7 +262,8 @@ def _store_files(
     if previous:
         old, new = (_outline(each, release_data.benchmark) for each in (previous.files, files))
         documents[CHANGES] = changes(previous.version, old, new, taken.copier.held_out, taken.withdrawn_runs)
-    for path, document in (documents | schema_documents(release_data.benchmark)).items():
+    schemas = schema_documents(release_data.benchmark) | lesion_schemas(files)
+    for path, document in (documents | schemas).items():
         if path not in files:
             files[path] = store_blob(as_json(document))
     metrics = metrics_of(release_data.benchmark, release_data.runs)

@@ -20,6 +20,7 @@ from adjudication.gold.labels import CaseGold, current_gold
 from adjudication.releases.contents.comparing import has_the_same_sheets, says_the_same
 from adjudication.releases.contents.derived_files import Derivation, Share
 from adjudication.releases.contents.gathering import MANY_CASES, Gathered, each_result
+from adjudication.releases.contents.lesion_schemas import lesion_schemas
 from adjudication.releases.contents.manifest import (
     CHANGES,
     CROISSANT,
@@ -35,7 +36,7 @@ from adjudication.releases.contents.manifest import (
     checksum_lines,
     parsed,
 )
-from adjudication.releases.contents.pictures import Pictures, played_path
+from adjudication.releases.contents.pictures import Pictures, frame_path, played_path
 from adjudication.releases.contents.record_files import ANSWERS, CASES, RULINGS, TRAJECTORIES, RecordFiles
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.schemas import SCHEMA_PATHS
@@ -200,6 +201,7 @@ def verified(
             tally.census.check(record, release_data, benchmark)
             derivation.finish(may_fork=may_fork)
             workbooks, facts = derivation.workbooks(), derivation.facts()
+            reports = _report_sums(derivation, folder, listed) if stated.dicom else {}
         for name in (derived := [*expected.by_path, *workbooks]):
             if name not in listed or not (
                 has_the_same_sheets(name, (folder / name).read_bytes(), workbooks[name])
@@ -209,6 +211,8 @@ def verified(
                 raise InputError(
                     f"{name} does not follow from the answers, rulings and trajectories. {REMEDY}"
                 )
+    if wrong := [name for name, sha256 in reports.items() if listed.get(name) != sha256]:
+        raise InputError(f"{wrong[0]} does not follow from the gold lesions and the series. {REMEDY}")
     images = tally.pictures.images
     for path, sha256 in images.items():
         if listed.get(path) != sha256:
@@ -221,12 +225,13 @@ def verified(
     series = tally.pictures.series if manifest["dicom"] else {}
     # No more than are listed, since the count of frames is the release's own word.
     frames = (
-        f"{place}/{frame + 1:05}.dcm"
+        frame_path(place, frame)
         for place, stack in series.items()
         for frame in range(min(stack.frames, len(listed)))
     )
-    described = (README, CROISSANT, FLOW, CHANGES, *SCHEMA_PATHS.values())
-    if odd := sorted(listed.keys() ^ {*record.line_counts, *derived, *images, *frames, *described}):
+    described = (README, CROISSANT, FLOW, CHANGES, *SCHEMA_PATHS.values(), *lesion_schemas(derived))
+    due = {*record.line_counts, *derived, *images, *frames, *reports, *described}
+    if odd := sorted(listed.keys() ^ due):
         raise InputError(f"{odd[0]} {'has been added' if odd[0] in listed else 'is missing'}. {REMEDY}")
     if facts["unsettled_cases"]:
         facts["provisional"] = True
@@ -259,6 +264,16 @@ def _derive_all(
         derivation.add(share)
         tally.update(of_case)
     return tally
+
+
+def _report_sums(derivation: Derivation, folder: Path, listed: dict[str, str]) -> dict[str, str]:
+    def opened(path: str) -> IO[bytes]:
+        # The path is the record's word, and could lead out of the folder.
+        if path not in listed:
+            raise InputError(f"{path} is missing. {REMEDY}")
+        return (folder / path).open("rb")
+
+    return {path: hashlib.sha256(data).hexdigest() for path, data in derivation.lesion_reports(opened)}
 
 
 def _says(path: Path, sha256: str, expected: IO[bytes]) -> bool:

@@ -100,9 +100,13 @@ def write_dicom(
     _complete(dataset, sop_class)
     if blackout != Blackout.NONE:
         _declare(dataset, blackout)
+    return encoded(dataset)
+
+
+def encoded(dataset: Dataset) -> bytes:
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-    dataset.file_meta.ImplementationClassUID = uid.UID(_derived_uid("implementation"))
+    dataset.file_meta.ImplementationClassUID = uid.UID(derived_uid("implementation"))
     dataset.file_meta.ImplementationVersionName = "WORKUP"
     buffer = io.BytesIO()
     dataset.save_as(buffer, enforce_file_format=True)
@@ -172,9 +176,9 @@ def _declare(dataset: Dataset, blackout: Blackout) -> None:
 
 def _identify(dataset: Dataset, sop_class: uid.UID, frame: int, stack_id: str, patient: str) -> None:
     examinations = values_of(dataset, "StudyInstanceUID")
-    dataset.StudyInstanceUID = next(filter(None, examinations), _derived_uid("study", stack_id))
-    dataset.SeriesInstanceUID = _derived_uid("series", stack_id)
-    dataset.SOPInstanceUID = _derived_uid("instance", stack_id, frame)
+    dataset.StudyInstanceUID = next(filter(None, examinations), derived_uid("study", stack_id))
+    dataset.SeriesInstanceUID = derived_uid("series", stack_id)
+    dataset.SOPInstanceUID = derived_uid("instance", stack_id, frame)
     dataset.SOPClassUID = sop_class
     dataset.InstanceNumber = frame + 1
     # Viewers file every image without an ID under one patient.
@@ -193,7 +197,7 @@ def _place(dataset: Dataset, manifest: Manifest, frame: int, stack_id: str) -> N
         dataset.ImageOrientationPatient = _decimals((*manifest.across, *manifest.down))
         shared = manifest.frame_of_reference
         dataset.FrameOfReferenceUID = (
-            shared if _UID.fullmatch(shared) else _derived_uid("frame of reference", shared or stack_id)
+            shared if _UID.fullmatch(shared) else derived_uid("frame of reference", shared or stack_id)
         )
         dataset.PositionReferenceIndicator = ""
         dataset.setdefault("SliceThickness", None)
@@ -240,5 +244,5 @@ def _decimals(numbers: Iterable[float]) -> list[str]:
     return [format_number_as_ds(float(number)) for number in numbers]
 
 
-def _derived_uid(*parts: object) -> str:
+def derived_uid(*parts: object) -> str:
     return remap_uid(repr(parts), key=b"workup")

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from adjudication.benchmarks.workup.earlier_releases import EARLIER_FORMAT
-from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.records import LesionImage, WorkupCase
 from adjudication.benchmarks.workup.training import TRAINING
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents import public_fields
+from adjudication.releases.contents.lesions import LESIONS, lesion_counts
 from adjudication.releases.contents.public_fields import each_with, listed
 from adjudication.releases.contents.schemas import Definition
 from adjudication.releases.contents.spec import PublicFields, ReleaseSpec
@@ -61,6 +62,11 @@ def _evidence(case: CaseGold) -> Iterator[Row]:
         }
 
 
+def _without_proposed_boxes(case: WorkupCase) -> WorkupCase:
+    picks = tuple(LesionImage(image=each.image) for each in case.lesion_images)
+    return case.model_copy(update={"lesion_images": picks}) if picks else case
+
+
 def _earlier_fields(seen: WorkupCase, current: WorkupCase) -> dict[str, Any]:
     return {name: getattr(seen, name) for name in ("diagnosis", "differential", "site", "other_sites")}
 
@@ -69,13 +75,17 @@ _PUBLIC = PublicFields(
     case=public_fields.CASE
     | listed(
         """section area difficulty rarity diagnosis diagnosis_code proof site other_sites differential
-        option_letters alternatives diagnosis_rubric location_rubric diagnosis_examples location_examples"""
+        option_letters alternatives diagnosis_rubric location_rubric diagnosis_examples location_examples""",
+        lesion_images=each_with(listed("image")),
     ),
     trajectory=public_fields.TRAJECTORY
     | listed("location point forced_stop pool route", turns=each_with(listed("shown differential request"))),
 )
 _DEFINITIONS = {
     "cases.record": Definition("CaseRecord"),
+    "cases.record.lesion_images": Definition(
+        "LesionImage", "A key image that the curator picked for marking. Its proposal is never gold."
+    ),
     "references": Definition("ReferenceLine", "Where each value in cases.json comes from."),
     "trajectories": Definition(
         "TrajectoryLine", "One run's workup of one case, with the automatic judges' verdicts."
@@ -98,7 +108,9 @@ RELEASE = ReleaseSpec(
     asks_by_pixels=True,
     training=TRAINING,
     earlier_format=EARLIER_FORMAT,
-    tables={"cases": Table(_CASES, _case), "evidence": Table(_EVIDENCE, _evidence)},
+    tables={"cases": Table(_CASES, _case), "evidence": Table(_EVIDENCE, _evidence), "lesions": LESIONS},
+    counts=lesion_counts,
+    as_gold=_without_proposed_boxes,
     earlier_fields=_earlier_fields,
     hub_tasks=("visual-question-answering",),
     hub_tags=("medical", "radiology", "benchmark"),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import starmap
 from typing import Any
 
-from adjudication.releases.contents.manifest import README, benchmark_in
+from adjudication.releases.contents.manifest import COCO, README, REPORT_ENDING, benchmark_in
 from adjudication.releases.contents.tables import Column, FlatTables, table_path
 from adjudication.results.metrics import MetricSet
 
@@ -83,7 +83,11 @@ def croissant(facts: Mapping[str, Any], files: Mapping[str, str], metrics: Metri
         "datePublished": facts["frozen_at"][:10],
         "citeAs": f"{facts['title']}, release {facts['version']} ({facts['frozen_at'][:4]})",
         "license": _licence(stated["licence"]),
-        "distribution": [*(_file(name, files) for name in tables), *[images] * has_images],
+        "distribution": [
+            *(_file(name, files) for name in tables),
+            *[images] * has_images,
+            *_lesion_files(files),
+        ],
         "recordSet": [*starmap(_record_set, tables.items()), *[_image_records()] * has_images],
     }
 
@@ -104,6 +108,30 @@ def _file(name: str, files: Mapping[str, str]) -> dict[str, Any]:
         "encodingFormat": "application/jsonlines",
         "sha256": files[table_path(name)],
     }
+
+
+def _lesion_files(files: Mapping[str, str]) -> list[dict[str, Any]]:
+    """They repeat the table of lesions, so they have no records of their own."""
+    if COCO not in files:
+        return []
+    coco = {
+        "@type": "cr:FileObject",
+        "@id": "coco-file",
+        "name": "coco-file",
+        "description": "The gold boxes round lesions, in COCO's format for detection.",
+        "contentUrl": COCO,
+        "encodingFormat": "application/json",
+        "sha256": files[COCO],
+    }
+    reports = {
+        "@type": "cr:FileSet",
+        "@id": "lesion-reports",
+        "name": "lesion-reports",
+        "description": "The gold lesions of each series, as a DICOM structured report (TID 1500).",
+        "encodingFormat": "application/dicom",
+        "includes": f"dicom/*/*{REPORT_ENDING}",
+    }
+    return [coco, *[reports] * any(path.endswith(REPORT_ENDING) for path in files)]
 
 
 def _record_set(name: str, columns: Sequence[Column]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -12,7 +12,10 @@ from adjudication.gold.labels import CaseGold, label_rows
 from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.earlier import EarlierAgreement, EarlierRepeats, earlier_summaries
 from adjudication.releases.contents.gathering import Gathered, each_result
+from adjudication.releases.contents.lesion_reports import Opened, lesion_reports
+from adjudication.releases.contents.lesions import MarkedPicture, coco, marked_pictures
 from adjudication.releases.contents.manifest import (
+    COCO,
     SCORES,
     encoded_files,
     encoded_in_parts,
@@ -63,9 +66,10 @@ class Share(NamedTuple):
     """What one case adds to the derived files. Most of it is bytes, which cost little to hand on."""
 
     lines: dict[str, bytes]
-    # These four are packed: its entry in the file of cases, and its reference if there is a workbook.
+    # These five are packed: its entry in the file of cases, and its reference if there is a workbook.
     entry: bytes
     reference: bytes
+    lesions: bytes
     scores_by_judge: dict[str, bytes]
     compared_by_kind: dict[str, bytes]
     summary: Summary
@@ -103,6 +107,7 @@ class Derivation:
         }
         self._cases_path = benchmark.case_format.file_name
         self._entries, self._references = Spool[bytes](files), Spool[tuple[str, BaseCase]](files)
+        self._lesions = Spool[list[MarkedPicture]](files)
         self._new_tally = EarlierAgreement if release_data.is_earlier else AgreementTally
         self._compared = {kind.name: Spool[Any](files) for kind in benchmark.questions}
         self._summary = Summary()
@@ -111,13 +116,14 @@ class Derivation:
     def share_of(self, case: CaseGold) -> Share:
         """It changes nothing here, so any process can work it out."""
         case = self._earlier.as_scored(case) if self._earlier else case
-        entry = self._benchmark.case_format.write_case(case.data.case_id, case.reference)
+        entry = self._benchmark.case_format.write_case(case.data.case_id, self._spec.as_gold(case.reference))
         entry = entry | self._release_data.marked
         # Each part is packed before the next is begun, since Python searches all that is alive for cycles.
         return Share(
             self._lines_of(case),
             packed(encoded_lines([entry]) if self._cases_path.endswith(".jsonl") else encoded_member(entry)),
             packed((case.data.case_id, case.reference)) if self._spec.workbook else b"",
+            packed(lesions) if (lesions := marked_pictures(case)) else b"",
             self._scores_of(case),
             self._comparisons_of(case),
             Summary.of(case),
@@ -145,6 +151,8 @@ class Derivation:
         self._entries.append(share.entry)
         if share.reference:
             self._references.append(share.reference)
+        if share.lesions:
+            self._lesions.append(share.lesions)
         for judge, scores in share.scores_by_judge.items():
             self._scores[judge].append(scores)
         for name, compared in share.compared_by_kind.items():
@@ -158,6 +166,8 @@ class Derivation:
         # The order in which a verifier looks for a difference.
         files.start(cases_path, _AGREEMENT, SCORES, _SUMMARY)
         files.write(cases_path, self._entries if cases_path.endswith(".jsonl") else list_of(self._entries))
+        if self._lesions:
+            files.write(COCO, coco(self._lesions, self._release_data.marked))
         judges = [judge for judge in self._scores if judge in self._facts.judges]
         tasks: list[Callable[[], Any]] = [self._reports, *(partial(self._scored, each) for each in judges)]
         results = each_result(lambda task: task(), tasks, may_fork=may_fork)
@@ -214,6 +224,10 @@ class Derivation:
             return {path: write(marked)}
         except InputError:
             return {}
+
+    def lesion_reports(self, opened: Opened) -> Iterator[tuple[str, bytes]]:
+        """For a release that has DICOM, once that is written."""
+        return lesion_reports(self._lesions, opened)
 
     def facts(self) -> dict[str, Any]:
         """What the manifest says of the release's contents."""

@@ -16,6 +16,7 @@ VERSION_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,39}"
 _ENCODER = json.JSONEncoder(allow_nan=False, check_circular=False)
 MANIFEST, SUMS, README = "manifest.json", "SHA256SUMS", "README.md"
 SCORES = "scores.json"
+COCO, REPORT_ENDING = "lesions.coco.json", ".sr.dcm"
 PLAYED_PICTURES = "images/_tools/"
 CROISSANT, FLOW, CHANGES, SCHEMAS = "croissant.json", "flow.svg", "changes.json", "schemas/"
 REMEDY = "This is not the release as it was frozen; get a fresh copy."

@@ -7,7 +7,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.gathering import Gathered
 from adjudication.releases.contents.manifest import PLAYED_PICTURES
 from cases.formats.found_pictures import case_folder, image_path
-from cases.records import BaseCase, StackRef
+from cases.records import BaseCase, Evidence, StackRef
 
 
 @dataclass
@@ -24,11 +24,17 @@ class Pictures(Gathered):
         key, reference = case.data.case_id, case.reference
         images = {image_path(key, each): each.sha256 for each in reference.all_pictures() if each.sha256}
         series = {
-            f"dicom/{case_folder(key)}/{unit.id}": unit.shown_stack
-            for unit in reference.evidence
-            if unit.shown_stack
+            series_folder(key, unit): unit.shown_stack for unit in reference.evidence if unit.shown_stack
         }
         return cls(images, _played(case), series)
+
+
+def series_folder(case_id: str, unit: Evidence) -> str:
+    return f"dicom/{case_folder(case_id)}/{unit.id}"
+
+
+def frame_path(folder: str, frame: int) -> str:
+    return f"{folder}/{frame + 1:05}.dcm"
 
 
 def _played(case: CaseGold) -> set[str]:

@@ -88,6 +88,7 @@ LINES: dict[str, type[BaseModel]] = {
     "trajectories": TrajectoryLine,
     "protocol": ProtocolLine,
 }
+DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 SCHEMA_PATHS = {name: f"{SCHEMAS}{name}.schema.json" for name in LINES}
 
 _PROVENANCE = Definition(
@@ -227,5 +228,4 @@ def _published(
         return node | {"$ref": f"#/$defs/{names[own]}"}
 
     root = named(schema, line, definitions[line] or Definition(line))
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return {**dialect, "$defs": dict(sorted(published.items())), **root}
+    return {**DIALECT, "$defs": dict(sorted(published.items())), **root}

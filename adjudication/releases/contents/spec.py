@@ -44,6 +44,8 @@ class ReleaseSpec:
     public: PublicFields | None = None
     # Besides the labels and the scores, which every kind has.
     tables: Mapping[str, Table] = field(default_factory=DEFAULT_TABLES.copy)
+    # The reference as the file of cases has it: without any proposal that gold does not replace.
+    as_gold: Callable[[Any], Any] = lambda reference: reference
     # For a benchmark whose own code reads a workbook: its path, and what writes it from ids and records.
     workbook: tuple[str, Callable[[Any], bytes]] | None = None
     # What the schemas call the kind's own records, by path. None leaves out a field that it never has.

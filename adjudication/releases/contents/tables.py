@@ -24,7 +24,7 @@ class Table(NamedTuple):
     rows: Callable[[CaseGold[Any]], Iterable[Row]]
 
 
-_CASE_ID = Column("case_id", "The case.")
+CASE_ID = Column("case_id", "The case.")
 _LABELS = (
     Column("question", "The kind of question."),
     Column("subject", "What it was asked about."),
@@ -49,7 +49,7 @@ class FlatTables:
             ),
         )
         listed = {name: table.columns for name, table in own.items()} | {"labels": _LABELS, "scores": scores}
-        self.columns = {name: (_CASE_ID, *columns) for name, columns in listed.items()}
+        self.columns = {name: (CASE_ID, *columns) for name, columns in listed.items()}
 
     def of_case(self, case: CaseGold, labels: Sequence[Row], canary: str) -> dict[str, list[Row]]:
         """One case's rows, by path."""
