@@ -12,7 +12,6 @@ from django.template.loader import render_to_string
 from adjudication.releases.contents.manifest import (
     CHANGES,
     PLAYED_PICTURES,
-    REPORT_ENDING,
     in_words,
     kept_out,
     window_in,
@@ -67,7 +66,6 @@ def card(
         "paths": paths,
         "has_images": any(path.startswith("images/") for path in paths),
         "has_played_pictures": any(path.startswith(PLAYED_PICTURES) for path in paths),
-        "has_lesion_reports": any(path.endswith(REPORT_ENDING) for path in paths),
         "has_ages_or_sexes": summary["age_and_sex"][UNSTATED][UNSTATED] < facts["cases"],
         "published": in_words(window_in(facts.get("window", {}))),
         "kept_out": kept_out(facts),
