@@ -21,7 +21,7 @@ _OWN = "99WORKUP"
 # Spelled out, since pydicom's wordings may change.
 _LESION = Code("52988006", "SCT", "Lesion")
 _IMAGING = Code("363679005", "SCT", "Imaging procedure")
-_DEVICE = Code("121007", "DCM", "Device")
+_DEVICE = sr.CodedConcept("121007", "DCM", "Device")
 _NO_UNITS = Code("1", "UCUM", "no units")
 _PROVENANCE, _EXTENT = Code("provenance", _OWN, "Provenance"), Code("extent", _OWN, "Extent of the lesion")
 _SLICES = Code("first_slice", _OWN, "First slice"), Code("last_slice", _OWN, "Last slice")
@@ -87,7 +87,8 @@ def write_report(findings: Sequence[Finding]) -> bytes:
 def _cited(image: Dataset) -> Dataset:
     """highdicom copies much of what it is given, and refuses values that scanners do write."""
     cited = Dataset()
-    cited.update(dict.fromkeys(_SHARED) | {keyword: image[keyword].value for keyword in _CITED})
+    for keyword in (*_SHARED, *_CITED):
+        setattr(cited, keyword, image[keyword].value if keyword in _CITED else None)
     return cited
 
 
