@@ -27,7 +27,7 @@ import json, logging, sys
 import datasets, mlcroissant
 
 folder = sys.argv[1]
-tables = ("cases", "evidence", "labels", "scores")
+tables = ("cases", "evidence", "labels", "scores", "lesions")
 # It only logs what it finds wrong with the context.
 logging.warning, warn = sys.exit, logging.warning
 described = mlcroissant.Dataset(f"{folder}/croissant.json")
@@ -59,6 +59,8 @@ def team(db, tmp_path):
 
 
 def test_mlcroissant_and_datasets_read_the_folder_offline(team, release, tmp_path):
+    said = {"Figure 1": "1,2,3.5,4", "Figure 2": "none"}
+    team.import_reads([("c1", reader, "lesion", *each) for each in said.items() for reader in ("Ada", "Ben")])
     out = release("--public", "--provisional", version="2025-h1")
     offline = {
         "HF_HUB_OFFLINE": "1",

@@ -125,9 +125,9 @@ def test_the_table_and_coco_hold_gold_alone(team, release, command, flags):
     card = (out / "README.md").read_text()
     assert "| Gold boxes | 3 |" in card
     assert "| Images with boxes | 2 |" in card
-    assert "| Readers' agreement on lesions | 0.750 " in card
+    assert "| Readers' agreement on lesions | 0.75 |" in card
     # The one pair on Figure 2 shares two thirds. The two boxes on Figure 1 share nothing.
-    assert "| Mean overlap of their boxes | 0.333" in card
+    assert "| Mean overlap of their boxes | 0.33 |" in card
     assert not (out / "dicom").exists()
     assert command("verify_release", out)["labels"]
 
