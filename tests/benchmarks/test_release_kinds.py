@@ -212,7 +212,7 @@ def test_a_public_case_keeps_all_that_questions_rest_on():
     assert allowed_case(case.model_copy(update={"extra": {"ward": "nine"}})) == case
 
 
-def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_three_fields():
+def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_the_fields_added_since():
     with zipfile.ZipFile(Path(__file__).parents[1] / "compatibility/kept/2/release.zip") as kept:
         for path, schema in schema_documents(benchmark_type("workup")).items():
             name = next(each for each in kept.namelist() if each.endswith(path))
@@ -220,8 +220,16 @@ def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_three_fi
             if path == SCHEMA_PATHS["labels"]:
                 del then["properties"]["marks"]
                 then["$defs"] = {name: then["$defs"][name] for name in now["$defs"]}
+            if path == SCHEMA_PATHS["cases"]:
+                del now["$defs"]["CaseRecord"]["properties"]["lesion_images"], now["$defs"]["LesionImage"]
+                del now["$defs"]["Picture"]["properties"]["reformat"], now["$defs"]["Reformat"]
+            if path == SCHEMA_PATHS["trajectories"]:
+                del now["$defs"]["TrajectoryRecord"]["properties"]["point"], now["$defs"]["LesionPoint"]
+            if path == SCHEMA_PATHS["protocol"]:
+                settings = now["$defs"]["ProtocolSettings"]["properties"]
+                del settings["ask_lesion"], settings["lesion_overlap"]
             if path == SCHEMA_PATHS["runs"]:
-                del now["properties"]["own_failures"]
+                del now["properties"]["own_failures"], now["$defs"]["RunSettings"]["properties"]["points"]
             if path in (SCHEMA_PATHS["answers"], SCHEMA_PATHS["rulings"]):
                 del now["properties"]["confirms"], now["properties"]["placement"]
                 for name in ("Placement", "InStack", "Plane", "Midline"):

@@ -97,7 +97,8 @@ def test_no_name_or_docstring_of_a_class_shows_in_a_schema():
 def test_the_schemas_keep_the_names_and_descriptions_of_format_2(kind):
     def headings(schema):
         parts = schema["$defs"] | {"": schema}
-        return {name: (each["title"], each.get("description")) for name, each in parts.items()}
+        older = parts.keys() - {"Reformat", "Placement", "InStack", "Plane", "Midline"}
+        return {name: (parts[name]["title"], parts[name].get("description")) for name in older}
 
     with zipfile.ZipFile(EARLIER / f"failures-{kind}.zip") as kept:
         for path, schema in schema_documents(benchmark_type(kind)).items():
