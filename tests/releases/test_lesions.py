@@ -214,7 +214,8 @@ def test_a_change_to_any_of_the_three_is_noticed_despite_new_checksums(team, rel
     for number, (path, old, new, named) in enumerate(changes):
         copy = shutil.copytree(out, tmp_path / f"copy-{number}")
         if old:
-            assert old in (data := (copy / path).read_bytes())
+            data = (copy / path).read_bytes()
+            assert old in data
             (copy / path).write_bytes(data.replace(old, new))
         else:
             (copy / path).unlink()
