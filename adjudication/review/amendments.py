@@ -11,6 +11,7 @@ from adjudication.review.concerns import raise_drafted
 from adjudication.review.drafts import ReadClosedError
 from adjudication.review.eligibility import is_recused, not_blind
 from adjudication.review.marks import marked_question, placed_marks
+from adjudication.review.measurements import measured_part
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
 from adjudication.review.refreshing import refresh_cases, refresh_stale
 from adjudication.review.replies import (
@@ -168,6 +169,10 @@ def amend(read: Read, submission: Submission) -> int:
             answer.reason, answer.independent = amendment.reason, answer.question_id not in informed
         Answer.objects.bulk_create(changes)
         raise_drafted(read, {str(id_): dict(reply) for id_, reply in submission.replies.items()})
+        if measured := measured_part(amendment.draft):
+            read.refresh_from_db(fields=["draft"])
+            read.draft |= merge_drafts(measured_part(read.draft), measured)
+            read.save(update_fields=["draft"])
         amendment.delete()
         if changes:
             refresh_cases(project, [read.case_id])
@@ -215,7 +220,7 @@ def _latest_draft(read: Read, amendment: Amendment) -> Draft:
     }
     # A reply without a version was drafted before there were any, over the answer that stands.
     under = {id_: reply for id_, reply in given.items() if "version" in amendment.draft.get(id_, reply)}
-    return merge_drafts(under, amendment.draft)
+    return merge_drafts(under, measured_part(read.draft), amendment.draft)
 
 
 def _as_reply(read: Read, answer: Answer) -> Reply:

@@ -20,6 +20,7 @@ from adjudication.review.eligibility import (
     to_rule_on,
 )
 from adjudication.review.loading import load_case_data
+from adjudication.review.measurements import measured_part
 from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
 from adjudication.review.refreshing import held_phases, is_stale
 from adjudication.review.replies import Draft, merge_drafts
@@ -86,7 +87,7 @@ def lease(
         revision=case.revision,
         phase=phase,
         purpose=purpose,
-        draft=_unsubmitted(member, role, case, questions),
+        draft=_unsubmitted(member, role, case, questions, purpose),
         lease_until=reserved_until(),
         state=Read.State.AHEAD if ahead else Read.State.DRAFT,
         was_shown=not ahead,
@@ -100,16 +101,21 @@ def lease(
     return read
 
 
-def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question]) -> Draft:
+def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question], purpose: Purpose) -> Draft:
     """What the member drafted for these questions in earlier reads, and has not submitted since."""
     draft: Draft = {}
+    measured: Draft = {}
     wanted = {str(question.pk) for question in questions}
     for earlier in _reads_of_case(member.pk, role, case.pk):
         draft = merge_drafts(draft, earlier.draft)
+        # A repeat read must not show where the reader looked before.
+        if earlier.purpose == purpose:
+            is_done = earlier.state == Read.State.SUBMITTED
+            measured = {} if is_done else merge_drafts(measured, measured_part(earlier.draft))
         if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
             for pk in earlier.question_ids():
                 draft.pop(str(pk), None)
-    return {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}
+    return measured | {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}
 
 
 @prepared

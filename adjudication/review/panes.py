@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 from adjudication.gold.case_data import TrajectoryData
+from adjudication.review.hanging import hung, partners
 from adjudication.trajectories.records import BaseTrajectory, Candidate
 from cases.benchmark_types import BenchmarkType
 from cases.records import BaseCase, Evidence
@@ -127,6 +128,13 @@ class Panes:
     adjudicators_mark: Sequence[str] = ()
     # The question whose answer is a side of the patient. The room warns of a mark on the other.
     side_question: str = ""
+    # Whether the room orders the evidence as a radiologist hangs it, and not as the case lists it.
+    hangs: bool = False
+
+    def hanging(self, units: Sequence[Evidence]) -> dict[str, Any]:
+        """For the viewer's template."""
+        units = hung(units) if self.hangs else units
+        return {"units": units, "partners": partners(units) if self.hangs else {}}
 
     def timelines(
         self, case: BaseCase, trajectories: Mapping[str, TrajectoryData[Any]], mask: Mask

@@ -20,6 +20,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import USABLE
 from adjudication.review.blinding.identifiers import has_bars, identifier_mask
 from adjudication.review.loading import gold_for_room
+from adjudication.review.measurements import MEASURED, checked_measurements
 from adjudication.review.models import Phase, Question, Read
 from cases.records import BaseCase
 from projects.versions import StaleError
@@ -87,6 +88,13 @@ class Submission(BaseModel):
                 reply.version = {f"at{reply.at}": 1} if self.key else {"at": reply.at}
         return self
 
+    @model_validator(mode="after")
+    def _check_measurements(self) -> Self:
+        if reply := self.replies.get(MEASURED):
+            value = checked_measurements(reply.value)
+            self.replies[MEASURED] = Reply(basis=reply.basis, value=value, version=reply.version)
+        return self
+
 
 def gold_of_choices(read: Read) -> CaseGold | None:
     """The gold that this read's choices come from, if any do."""
@@ -144,10 +152,10 @@ _BLANK = Reply().model_dump(mode="json", exclude={"version", "basis"})
 
 
 def merge_replies(draft: Draft, replies: Mapping[int, Reply], questions: Container[int]) -> bool:
-    """Take in the replies to these questions, and say whether any was news."""
+    """Take in the replies to these questions and the measurements, and say whether any was news."""
     is_news = False
     for id_, reply in replies.items():
-        if id_ in questions:
+        if id_ in questions or id_ == MEASURED:
             before = draft.get(key := str(id_))
             _take_in(draft, key, reply.model_dump(mode="json"))
             is_news = is_news or (draft[key] is not before and _said(draft[key]) != _said(before))

@@ -16,6 +16,7 @@ from adjudication.review.box_words import has_boxes, how_boxes_differ, in_words
 from adjudication.review.disputes import MarkedText, dispute_versions, marked_lines, sitting_version
 from adjudication.review.linked_accounts import latest_by_person
 from adjudication.review.marks import in_secret_order, marking, readers_marks
+from adjudication.review.measurements import MEASURED, MOST_MEASUREMENTS, measured_part, measurements_in
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read, Ruling
 from adjudication.review.panes import Mask, panes_of, titles_in, unit_titles
 from adjudication.review.replies import Draft, merge_drafts, with_rivals
@@ -111,7 +112,7 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
         "panes": panes,
         "case": {"history": case.history},
         "blind": True,
-        "units": panes.first_look.evidence(case, question.subject),
+        **panes.hanging(panes.first_look.evidence(case, question.subject)),
         "titles": unit_titles(case.evidence),
         "basis": question.basis,
         "subject": question.subject,
@@ -120,7 +121,7 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
         "instructions": current_protocol(read.member.project).settings.instructions,
         **panes.first_look.context(case, question.subject),
     }
-    return panes.first_look.template, hide.over(context)
+    return panes.first_look.template, hide.over(context) | _measuring(read, [])
 
 
 def room_context(read: Read, only: list[Question] | None = None) -> dict[str, Any]:
@@ -141,7 +142,8 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     placed, in_order = arrange(case, questions, seed=read.pk.hex)
     if read.is_ruling:
         placed.sort(key=lambda each: not each.question.moves_score)
-    readers, answers = _readers_answers(read, case, placed, hide) if read.is_ruling else ([], {})
+    latest = _latest_answers(read) if read.is_ruling else {}
+    readers, answers = _readers_answers(read, case, placed, latest, hide) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
     titles = unit_titles(case.data.record.evidence)
     steps = [
@@ -164,7 +166,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         "case": shown,
         **panes.context(shown),
         "is_proposal": read.phase == Phase.CASE and shown == case.data.record,
-        "units": shown.evidence,
+        **panes.hanging(shown.evidence),
         "titles": titles_in(shown),
         "steps": steps,
         "sitting_version": sitting_version(read.case.current_id, disputes),
@@ -183,7 +185,14 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     }
     context = hide.over(context)
     context["state"]["draft"] = _shown_draft(read, placed, hide)
-    return context
+    return context | _measuring(read, _readers_measurements(readers, latest))
+
+
+def _measuring(read: Read, readers: list[dict[str, Any]]) -> dict[str, Any]:
+    """The basis keeps what waits in the browser for one read out of the next."""
+    draft = merge_drafts(measured_part(read.draft)).get(str(MEASURED))
+    state = {"id": MEASURED, "basis": read.pk.hex, "draft": draft, "most": MOST_MEASUREMENTS}
+    return {"measuring": state | {"readers": readers}}
 
 
 def _shown_draft(read: Read, placed: list[PlacedQuestion], hide: IdentifierMask) -> Draft:
@@ -325,11 +334,29 @@ def _with_blind_answers(read: Read, placed: list[PlacedQuestion], steps: list[Ro
 # What only an adjudicator is shown.
 
 
+_Latest = dict[tuple[int, int], Answer]
+
+
+def _latest_answers(read: Read) -> _Latest:
+    return latest_by_person(read.case, Answer.objects.filter(question__reads=read).select_related("read"))
+
+
+def _readers_measurements(readers: list[int], latest: _Latest) -> list[dict[str, Any]]:
+    """Of just the reads whose answers are shown. An id could follow a person from one dispute to the next."""
+    reads = {answer.read: person for (_, person), answer in latest.items() if answer.read}
+    return [
+        measurement | {"id": None, "reader": number}
+        for number, reader in enumerate(readers, 1)
+        for read, person in reads.items()
+        if person == reader
+        for measurement in measurements_in(read.draft)
+    ]
+
+
 def _readers_answers(
-    read: Read, case: CaseGold, placed: list[PlacedQuestion], hide: IdentifierMask
+    read: Read, case: CaseGold, placed: list[PlacedQuestion], latest: _Latest, hide: IdentifierMask
 ) -> tuple[list[int], dict[int, list[ReadersAnswer]]]:
     """The readers in the order of their numbers, and their answers by question."""
-    latest = latest_by_person(read.case, Answer.objects.filter(question__reads=read))
     readers = in_secret_order(read, {member for _, member in latest})
     blind = read.member.answers.filter(question__reads=read, purpose=Purpose.PRE_RULING)
     own = {answer.question_id: answer for answer in blind.order_by("pk")}

@@ -5,7 +5,7 @@ import { impressionMarks } from "./impression_marks.js";
 import { controlFor, isTyping, onKey } from "./keys.js";
 
 // `signal` aborts when it leaves the screen, and `go` shows the page that a request leads to.
-export function mountLook({ viewer, signal, go, isAfterSubmit }) {
+export function mountLook({ viewer, folding, signal, go, isAfterSubmit }) {
   const form = document.getElementById("impression");
   const drafts = form && new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: document.getElementById("save-state") });
   const marks = impressionMarks(viewer, drafts);
@@ -17,6 +17,7 @@ export function mountLook({ viewer, signal, go, isAfterSubmit }) {
 
   onKey((event) => {
     const { key, target } = event;
+    if (folding?.handleKey(event)) return true;
     const option = form?.elements.q && controlFor(event, form);
     if (option) option.click();
     else if (key === "Enter" && form && !target.matches("button, a")) {

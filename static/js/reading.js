@@ -1,4 +1,5 @@
 // The reading page's life cycle: open a read, fetch the next one ahead, lay that out unseen, and swap it in at Submit.
+import { Folding } from "./folding.js";
 import { mountLook } from "./look.js";
 import { deliver, discard, ownParcel, readOf } from "./outbox.js";
 import { build, notify, onScreen, stage, swapIn, takeNotices, warm } from "./pages.js";
@@ -36,16 +37,18 @@ function prepare(page) {
     page.isAnswered = true;
     stageAhead(page);
   };
-  page.room = screen.querySelector("#read") && buildRoom(screen, { viewer, signal, finish, onAnswered });
+  const folding = (page.folding = new Folding(screen, viewer, signal));
+  page.room = screen.querySelector("#read") && buildRoom(screen, { viewer, folding, signal, finish, onAnswered });
   return page;
 }
 
 function open(read, isAfterSubmit) {
-  const { viewer, room, life: { signal } } = (shown = read);
+  const { viewer, folding, room, life: { signal } } = (shown = read);
   const touch = ({ key }) => (read.isTouched ||= key !== "Enter");
   for (const type of ["keydown", "pointerdown"]) addEventListener(type, touch, { signal, capture: true });
   if (room) room.open(isAfterSubmit);
-  else mountLook({ viewer, signal, go, isAfterSubmit });
+  else mountLook({ viewer, folding, signal, go, isAfterSubmit });
+  folding.open();
   viewer.catchUp();
   return read;
 }

@@ -13,7 +13,7 @@ const MOST_NAMED = 4;
 // Builds the room in `screen`, which another read may still be covering. Until `open`, it takes no key and touches no draft.
 // `signal` aborts when this read leaves: pass it to every listener on the document or the window, and stop every timer with it.
 // `finish` delivers it and shows the next. `showRefusal` shows why a submission of this read was refused.
-export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
+export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered }) {
   // The screen behind is without its ids.
   const named = new Map([...screen.querySelectorAll("[id]")].map((element) => [element.id, element]));
   const byId = (id) => named.get(id);
@@ -67,6 +67,7 @@ export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
     // A question about the whole case leaves the reader on the images that they chose, unless it compares them all.
     if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
     step.widget.enter?.();
+    folding.fit(step.root);
   }
 
   function moveOn() {
@@ -159,6 +160,7 @@ export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
     byId("count").textContent = left ? `${left} of ${needed().length} to go` : "Ready to submit";
     byId("submit").classList.toggle("primary", !left);
     complain("");
+    folding.fit(current.root);
     if (!left) onAnswered();
   }
 
@@ -220,6 +222,7 @@ export function buildRoom(screen, { viewer, signal, finish, onAnswered }) {
     if (form.inert) return false;
     if (key !== "Enter") isUntouched = false;
     if (isTyping(target)) return handleTyping(event);
+    if (folding.handleKey(event)) return true;
     if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
     if (key.toLowerCase() === "u") return (event.shiftKey && current.handleKey(event)) || undo();
     if (current.widget.holdsArrows && current.widget.handleKey(event)) return true;

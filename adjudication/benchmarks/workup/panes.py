@@ -101,4 +101,5 @@ PANES = Panes(
     readers_mark=READERS_MARK,
     adjudicators_mark=ADJUDICATORS_MARK,
     side_question="laterality",
+    hangs=True,
 )
