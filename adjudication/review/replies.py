@@ -91,7 +91,7 @@ class Submission(BaseModel):
     @model_validator(mode="after")
     def _check_measurements(self) -> Self:
         if reply := self.replies.get(MEASURED):
-            value = checked_measurements(reply.value)
+            value = checked_measurements(reply.value or [])
             self.replies[MEASURED] = Reply(basis=reply.basis, value=value, version=reply.version)
         return self
 

@@ -42,9 +42,9 @@ export class Folding {
   }
 
   // Returns whether the key was used.
-  handleKey({ key, target }) {
+  handleKey({ key, target, shiftKey }) {
     if (!this.button || isTyping(target)) return false;
-    const isFoldKey = key === "z";
+    const isFoldKey = key.toLowerCase() === "z" && !shiftKey;
     if (!isFoldKey && (!this.#hidden || PASSING_KEYS.test(key))) return false;
     // Nothing is answered unseen: such a key brings the question back, and does no more.
     if (isFoldKey || !this.viewer.handleKey(key)) this.#toggle();
