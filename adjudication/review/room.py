@@ -32,7 +32,7 @@ from scoring.text import normalise
 from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
 
 # After the digits come the letters that neither the room nor the viewer uses, and then Shift with a letter.
-OPTION_KEYS = (*"1234567890opqtyz", *(f"⇧{letter}" for letter in ascii_uppercase))
+OPTION_KEYS = (*"1234567890o", *(f"⇧{letter}" for letter in ascii_uppercase))
 # Wherever something is proposed, 1 confirms it and 2 begins a correction. Neither may choose anything else.
 _YES_AND_NO = ("1", "2")
 _READER = "Reader"

@@ -3,12 +3,14 @@ import { Drafts } from "./drafts.js";
 import { mountImpression } from "./impression.js";
 import { impressionMarks } from "./impression_marks.js";
 import { controlFor, isTyping, onKey } from "./keys.js";
+import { keepMeasurements } from "./saved_measurements.js";
 
 // `signal` aborts when it leaves the screen, and `go` shows the page that a request leads to.
 export function mountLook({ viewer, folding, signal, go, isAfterSubmit }) {
   const form = document.getElementById("impression");
   const drafts = form && new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: document.getElementById("save-state") });
   const marks = impressionMarks(viewer, drafts);
+  if (drafts) keepMeasurements(viewer, drafts);
   const timeline = document.querySelector(".timeline");
   viewer.follow(timeline);
   if (timeline) viewer.show(viewer.sequence.at(-1));

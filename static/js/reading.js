@@ -5,6 +5,7 @@ import { deliver, discard, ownParcel, readOf } from "./outbox.js";
 import { build, notify, onScreen, stage, swapIn, takeNotices, warm } from "./pages.js";
 import { pause, startWorker } from "./pictures.js";
 import { post } from "./posting.js";
+import { prefer, preferences } from "./preferences.js";
 import { buildRoom } from "./room.js";
 import { followsSubmit, loadAfterSubmit } from "./second_enter.js";
 import { Viewer } from "./viewer/viewer.js";
@@ -49,6 +50,10 @@ function open(read, isAfterSubmit) {
   if (room) room.open(isAfterSubmit);
   else mountLook({ viewer, folding, signal, go, isAfterSubmit });
   folding.open();
+  // That question compares all the evidence, which stacks would hide.
+  const comparesAll = read.screen.querySelector(".step[data-widget=groups]:not([hidden])");
+  viewer.adopt({ ...preferences, inStack: preferences.inStack && !comparesAll });
+  viewer.addEventListener("layout", ({ detail }) => prefer(detail));
   viewer.catchUp();
   return read;
 }

@@ -4,6 +4,7 @@ import { Drafts } from "./drafts.js";
 import { gradeSheet } from "./grade_sheet.js";
 import { isTyping, onKey } from "./keys.js";
 import { Marks } from "./marks.js";
+import { keepMeasurements } from "./saved_measurements.js";
 import { BOUNCE_MS } from "./second_enter.js";
 import { Step } from "./step.js";
 import { Undo } from "./undo.js";
@@ -242,6 +243,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state"), onNews });
     for (const step of steps) drafts.follow(step.id, step.basis, state.draft[step.id], (reply, rivals) => showReply(step, reply, rivals));
     marks?.restore(markedStep?.marks);
+    keepMeasurements(viewer, drafts);
     startAfresh();
     const first = unanswered()[0] ?? needed().at(-1);
     if (first !== current) {

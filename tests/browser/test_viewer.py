@@ -147,8 +147,11 @@ def test_values_lengths_and_letters_are_true_to_the_patient(visit):
     for key in ("s", "l"):
         port.drag((10, 5), (34, 17.8))
         port.says(length="20.0 mm", left="R", right="L", top="A", bottom="P")
-        lead.press(key)
-    lead.press("ArrowLeft")
+        lead.press("Delete", key)
+    port.says(length="")
+    lead.press("l")
+    port.drag((10, 5), (34, 17.8))
+    lead.press("l", "ArrowLeft")
     port.says(slice="4/9", length="")
     port.point_at(7.5, 28.5)
     value = f"{STACKS['ct'][0][3, 28, 7] * 1.75 - 60:g} HU"
@@ -244,7 +247,8 @@ def test_key_images_come_first_and_the_full_stack_is_one_labelled_key_away(site,
     reader.enter_room()
     page = reader.page
     assert site["images"]["unconfirmed"] not in page.content()
-    reader.press("j", "s", "j", "1")
+    choose(page, "ct")
+    reader.press("s", "j", "j", "j", "1")
     Port(page).says(title="MRI · thin", slice="6/16")
     assert reader.kind == "diagnosis"
     assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")

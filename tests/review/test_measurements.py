@@ -49,7 +49,7 @@ def test_they_are_seen_by_their_reader_and_the_adjudicator_and_are_never_gold(
     (measurement,) = seen["readers"]
     assert measurement.pop("reader") in (1, 2)
     assert (measurement, seen["draft"]) == (made | {"id": None}, None)
-    command("release", "bench", "1", "--out", tmp_path / "out")
+    command("release", "bench", "1", "--out", tmp_path / "out", "--provisional")
     assert not [file for file in (tmp_path / "out").rglob("*.*") if b"17.3 mm" in file.read_bytes()]
 
 

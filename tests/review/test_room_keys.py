@@ -17,7 +17,7 @@ from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
 FINAL = {"diagnosis_grade", "location_grade"}
 STANDARD = FINAL | {"differential_grade", "stopping", "request_match"}
 # Taken by the room, the marks and the viewer, or by the readers' answers in a dispute.
-TAKEN = set("ptynmujksirwlvabcdeg")
+TAKEN = set("qzptynmujksirwlvabcdeg")
 
 
 def steps_of(client, read):

@@ -79,17 +79,4 @@ export const DRAGS = {
 
   pan: (viewport, start) => stepwise(start, (dx, dy) => viewport.panBy(dx, dy)),
   zoom: (viewport, start) => stepwise(start, (_dx, dy) => viewport.zoomBy(Math.exp(-dy / 150), start)),
-
-  length(viewport, start) {
-    if (viewport.status !== "ready") return null;
-    const { source, view: { frame, rulers } } = viewport;
-    const onImage = (point) => source.geometry.nearestInside(viewport.toImage(point));
-    const from = onImage(start);
-    return {
-      move(point) {
-        if (viewport.source !== source) return;
-        viewport.change({ rulers: hasMoved(start, point) ? [...rulers, { frame, ends: [from, onImage(point)] }] : rulers });
-      },
-    };
-  },
 };

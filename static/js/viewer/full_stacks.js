@@ -151,7 +151,9 @@ export class FullStacks {
 
   #nextSeries(viewports) {
     const after = this.series.findIndex((each) => each.evidence === this.active.source.evidence) + 1;
-    const inTurn = [...this.series.slice(after), ...this.series.slice(0, after), this.active.source.series];
+    // The right of each row compares with its left: before and after contrast, DWI and ADC, or now and before.
+    const partner = this.series.filter((each) => viewports.length % 2 && each.evidence === viewports.at(-1).source.series.partner);
+    const inTurn = [...partner, ...this.series.slice(after), ...this.series.slice(0, after), this.active.source.series];
     const uses = (series) => viewports.filter((each) => idOf(each.source) === idOf(series)).length;
     return inTurn.reduce((best, each) => (uses(each) < uses(best) ? each : best));
   }

@@ -38,14 +38,33 @@ export class Overlay {
     if (mark.label) this.#label(mark.label, { x: to.x + margin, y: from.y }, toneOf(mark));
   }
 
-  ruler(ends, text) {
+  measurement({ is_region: isRegion, ends, lines, isChosen, reader }) {
     const [from, to] = ends.map(this.toScreen);
+    const tone = reader ? TONES[readerTone(reader)] : RULER;
+    const path = isRegion ? this.#ellipse(from, to) : this.#ruler(from, to);
+    const handles = isRegion ? [from, to, { x: from.x, y: to.y }, { x: to.x, y: from.y }] : [from, to];
+    for (const { x, y } of isChosen && !reader ? handles : []) path.rect(x - 2, y - 2, 4, 4);
+    this.#stroke(path, tone);
+    const right = from.x > to.x ? from : to;
+    const anchor = isRegion ? { x: right.x, y: Math.min(from.y, to.y) + LINE_HEIGHT / 2 } : right;
+    const texts = reader ? [`Reader ${reader}`, ...lines] : lines;
+    // Near the bottom, its lines move up together.
+    const top = anchor.y < this.height ? Math.min(anchor.y, this.height - LINE_HEIGHT * (texts.length - 0.5)) : anchor.y;
+    for (const [index, text] of texts.entries()) this.#label(text, { x: anchor.x, y: Math.round(Math.max(top, LINE_HEIGHT / 2)) + index * LINE_HEIGHT }, tone);
+  }
+
+  #ellipse(from, to) {
+    const path = new Path2D();
+    path.ellipse((from.x + to.x) / 2, (from.y + to.y) / 2, Math.abs(to.x - from.x) / 2, Math.abs(to.y - from.y) / 2, 0, 0, 2 * Math.PI);
+    return path;
+  }
+
+  #ruler(from, to) {
     const path = this.#line(from, to);
     const angle = Math.atan2(to.y - from.y, to.x - from.x);
     const [dx, dy] = [-4 * Math.sin(angle), 4 * Math.cos(angle)];
     for (const { x, y } of [from, to]) path.addPath(this.#line({ x: x - dx, y: y - dy }, { x: x + dx, y: y + dy }));
-    this.#stroke(path, RULER);
-    this.#label(text, from.x > to.x ? from : to, RULER);
+    return path;
   }
 
   referenceLine(ends) {

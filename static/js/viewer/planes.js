@@ -42,7 +42,7 @@ export class Planes {
     if (!this.#isAsked) this.#fetchCode();
     if (this.#wanted?.source !== active.source) this.#wanted = null;
     if (!this.#wanted || !active.source.geometry || this.#code === null) return;
-    const { plane, slab } = this.#wanted;
+    const { plane, slab, frame } = this.#wanted;
     this.#wanted = null;
     const refusal = this.#code ? this.#code.volumeOf(active.source.stack).refusal : "a script did not load. Reload the page";
     if (refusal) active.say(`No reformat or slab: ${refusal}`);
@@ -50,6 +50,7 @@ export class Planes {
     else {
       if (this.chosen.plane === "three") this.stacks.arrange(1);
       this.#show(active, active, { plane, slab }, this.stacks.turnAbout(active));
+      if (frame !== undefined) this.stacks.scrollTo(active, frame);
     }
   }
 

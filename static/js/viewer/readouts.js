@@ -28,7 +28,7 @@ export class Readouts {
     if (!this.bar.hidden) this.#placeBar(view.frame, source.frames, marks);
   }
 
-  #texts({ source, view, status, window, cursor, rulers, isBeyond, notice }) {
+  #texts({ source, view, status, window, cursor, measured, isBeyond, notice }) {
     const { isStack, key, series, geometry, stack } = source;
     const what = isStack ? (source.isComputed ? "The whole stack" : `Slice ${view.frame + 1}`) : key && geometry ? "This image's geometry" : "This image";
     const isAdjusted = view.inverted || (window && !sameWindow(window, source.window));
@@ -42,7 +42,7 @@ export class Readouts {
       window: isStack ? window && describeWindow(window) + (view.inverted ? " · inverted" : "") : key && describeWindow(key.window),
       zoom: view.zoom !== 1 && `×${view.zoom.toFixed(1)}`,
       value: isReady && cursor && geometry.contains(cursor) && source.describeValue(view.frame, cursor),
-      length: isReady && rulers.length > 0 && geometry.describeLength(...rulers.at(-1).ends),
+      length: measured.findLast((each) => !each.is_region && !each.reader)?.lines[0],
       loaded: isFetching && `${stack.values.size} of ${series.frames} loaded`,
       status: { loading: `${what} is loading…`, failed: `${what} did not load. Check your connection and sign-in.` }[status],
     };

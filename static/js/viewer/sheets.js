@@ -1,10 +1,16 @@
 // The panes of pictures that the server rendered: all evidence, one unit, or what came with a turn.
 import { PictureSource } from "./sources.js";
 
-// Chooses the number of columns that makes the images largest.
+// What the images may lose in size for each pair that stays side by side.
+const PRICE_OF_PAIR = 0.85;
+
+// Chooses the number of columns that makes the images largest, and parts few pairs.
 export function layOut(grid) {
-  const count = grid.querySelectorAll(":scope > :not([hidden])").length || 1;
-  const size = (columns) => Math.min(grid.clientWidth / columns, grid.clientHeight / Math.ceil(count / columns));
+  const tiles = [...grid.querySelectorAll(":scope > :not([hidden])")].map((tile) => tile.dataset);
+  const count = tiles.length || 1;
+  const isPartedAt = (index) => tiles[index - 1].partner && tiles[index - 1].partner === tiles[index].evidence;
+  const parted = (columns) => tiles.filter((_, index) => index > 0 && index % columns === 0 && isPartedAt(index)).length;
+  const size = (columns) => Math.min(grid.clientWidth / columns, grid.clientHeight / Math.ceil(count / columns)) * PRICE_OF_PAIR ** parted(columns);
   const choices = Array.from({ length: count }, (_, index) => index + 1);
   grid.style.setProperty("--columns", choices.reduce((best, each) => (size(each) > size(best) ? each : best)));
 }

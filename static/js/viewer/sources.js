@@ -4,8 +4,8 @@ import { Geometry } from "./geometry.js";
 import { WHOLE_BYTE, paint, sameWindow, shortNumber } from "./windowing.js";
 
 // Reads what _series.html writes.
-export function seriesOf({ dataset: { evidence, title, stack, stackUrl, frames } }) {
-  return stack ? { evidence, title, image: stack, url: stackUrl, frames: Number(frames) } : null;
+export function seriesOf({ dataset: { evidence, title, stack, stackUrl, frames, partner } }) {
+  return stack ? { evidence, title, image: stack, url: stackUrl, frames: Number(frames), partner } : null;
 }
 
 // An image at its own size, painted again only when its values or its window change.
@@ -121,16 +121,16 @@ export class PictureSource {
 
   bitmap({ window, inverted }) {
     if (!this.geometry) return null;
-    return sameWindow(window, WHOLE_BYTE) && !inverted ? drawable(this.img).picture : this.#bitmap.of(this.#pixels, window, inverted);
+    return sameWindow(window, WHOLE_BYTE) && !inverted ? drawable(this.img).picture : this.#bitmap.of(this.pixels(), window, inverted);
   }
 
   describeValue(_frame, { x, y }) {
-    const [pixels, { columns, rows }] = [this.#pixels, this.geometry];
+    const [pixels, { columns, rows }] = [this.pixels(), this.geometry];
     const values = channelsAt(pixels, { x: (x * pixels.columns) / columns, y: (y * pixels.rows) / rows });
     return new Set(values).size > 1 ? `RGB ${values.join(" ")}` : `Grey ${values[0]}`;
   }
 
-  get #pixels() {
+  pixels() {
     if (!this.#decoded) {
       const { picture, columns, rows } = drawable(this.img);
       const canvas = Object.assign(document.createElement("canvas"), { width: columns, height: rows });

@@ -1,11 +1,14 @@
 // The viewer: sheets of the pictures that models are given, and one key away, the full stacks behind them.
-// It sends "change" when `current` is set, "view" after it has drawn, and "drawn" with a new mark.
+// It sends "change" when `current` is set, "view" after it has drawn, "drawn" with a new mark,
+// and "layout" with what the reader has chosen of it.
 import { markCurrent } from "../current.js";
 import { Cine } from "./cine.js";
 import { FullStacks } from "./full_stacks.js";
 import { watchGestures } from "./gestures.js";
 import { LinkedViews } from "./linked_views.js";
 import { Loader } from "./loader.js";
+import { MeasurementList } from "./measurement_list.js";
+import { Measurements, liesIn } from "./measurements.js";
 import { Planes } from "./planes.js";
 import { Sheet, layOut } from "./sheets.js";
 import { seriesOf } from "./sources.js";
@@ -22,7 +25,10 @@ const KEYS = new Map(Object.entries({
   i: ["invert"],
   r: ["reset"],
   w: ["nextPreset"],
-  l: ["toggleLength"],
+  l: ["toggleTool", "length"],
+  q: ["toggleTool", "region"],
+  delete: ["removeMeasurement"],
+  backspace: ["removeMeasurement"],
   v: ["nextLayout"],
   p: ["nextPlane"],
   t: ["nextSlab"],
@@ -38,6 +44,8 @@ const KEYS = new Map(Object.entries({
   home: ["scroll", -Infinity],
 }));
 const NEXT_LAYOUT = { 1: 2, 2: 4, 3: 4, 4: 1 };
+// What each command says of the layout that the reader likes.
+const CHOOSES = { stack: ["inStack"], layout: ["inStack", "count"], nextLayout: ["inStack", "count"], link: ["isLinked"] };
 
 export class Viewer extends EventTarget {
   current = "";
@@ -49,12 +57,16 @@ export class Viewer extends EventTarget {
   #marksByOwner = new Map();
   // The sheet that the stack was opened from.
   #cameFrom = "";
+  // Set while the stacks that the reader likes to begin with load behind the key images.
+  #awaitsStacks = false;
   #isDue = false;
   // Whoever makes a viewer goes on to fill the page and choose a sheet, and it is drawn once, after that.
   #isNew = true;
   #life = new AbortController();
   #resizes = new ResizeObserver(() => this.#draw());
   #loader = new Loader({ signal: this.#life.signal, onChange: () => this.#redraw() });
+  measurements = new Measurements(this.#loader, () => this.#redraw());
+  #measurementList;
   #cine = new Cine(() => this.#playOn());
   #linkedViews = new LinkedViews();
   #planes;
@@ -76,6 +88,7 @@ export class Viewer extends EventTarget {
     this.#sheets = new Map([...root.querySelectorAll(".pane")].map((pane) => [pane.dataset.pane, new Sheet(pane, parts)]));
     this.#stacks = new FullStacks(root.querySelector(".full .frames"), { ...parts, series: [...this.#series.values()] });
     this.#planes = new Planes(this.#stacks);
+    this.#measurementList = new MeasurementList(root, { measurements: this.measurements, goTo: (each) => this.#goToMeasurement(each) });
     root.classList.toggle("has-stacks", Boolean(root.querySelector("[data-stack]")));
     this.#listen();
     queueMicrotask(() => {
@@ -88,6 +101,17 @@ export class Viewer extends EventTarget {
   // Shows a sheet, and so leaves the stacks.
   show(name) {
     this.#enter(this.#sheets.has(name) ? name : "", false);
+  }
+
+  // Takes on a reader's usual layout. Stacks replace only the sheet of all evidence, and only once they can be drawn.
+  adopt({ inStack, count, isLinked }) {
+    const [first, many] = [this.#nearSeries ?? this.#series.values().next().value, this.#series.size];
+    if (!first || this.inStack) return;
+    Object.assign(this.#stacks, { isLinked, count: [4, 2].find((each) => each <= count && many > each / 2) ?? 1 });
+    if (!inStack || this.current) return;
+    this.#stacks.open(first, { ...this.#viewport?.source.key });
+    this.#awaitsStacks = true;
+    this.#redraw();
   }
 
   // Makes j and k step through the turns inside `timeline`, or through the evidence without one.
@@ -213,7 +237,8 @@ export class Viewer extends EventTarget {
       this.#shape = null;
       if (tool === "crosshair") this.#openAny();
     },
-    toggleLength: () => this.#commands.tool(this.#tool === "length" && !this.#shape ? "window" : "length"),
+    toggleTool: (tool) => this.#commands.tool(this.#tool === tool && !this.#shape ? "window" : tool),
+    removeMeasurement: () => this.measurements.removeChosen(this.viewports),
     invert: () => {
       const inverted = !this.#viewport?.view.inverted;
       this.#adjust({ inverted });
@@ -233,7 +258,7 @@ export class Viewer extends EventTarget {
     nextPlane: () => this.#openAny() && this.#planes.nextPlane(),
     slab: (slab) => this.#openAny() && this.#planes.choose({ slab }),
     nextSlab: () => this.#openAny() && this.#planes.nextSlab(),
-    toggleCrosshair: () => this.#series.size > 0 && this.#commands.tool(this.#tool === "crosshair" && !this.#shape ? "window" : "crosshair"),
+    toggleCrosshair: () => this.#series.size > 0 && this.#commands.toggleTool("crosshair"),
     cine: () => (this.#cine.isPlaying ? this.#cine.pause() : this.#openAny() && this.#cine.play()),
     // Space belongs to a control or a long text that has the focus.
     space: () => this.inStack && !document.activeElement.matches("button, summary, input, [tabindex='0']") && this.#commands.cine(),
@@ -243,7 +268,33 @@ export class Viewer extends EventTarget {
 
   #run(command, value) {
     this.#redraw();
-    return this.#commands[command](value) !== false;
+    if (this.#commands[command](value) === false) return false;
+    const layout = { inStack: this.inStack, count: this.#stacks.count, isLinked: this.#stacks.isLinked };
+    const chosen = CHOOSES[command]?.map((name) => [name, layout[name]]);
+    if (chosen) this.dispatchEvent(new CustomEvent("layout", { detail: Object.fromEntries(chosen) }));
+    return true;
+  }
+
+  #goToMeasurement(measurement) {
+    const { evidence, image, plane, slab, frame } = measurement;
+    this.measurements.chosen = measurement;
+    // Among all the evidence, the image would stay a small tile.
+    if (!this.current && !this.inStack) this.show(evidence);
+    const needsStack = this.#series.get(evidence)?.image === image && (this.inStack || plane !== "acquired" || slab);
+    if (!needsStack) return this.goTo(measurement);
+    const showing = this.inStack && this.viewports.find(({ source }) => liesIn(measurement, source));
+    if (showing) this.#activate(showing);
+    else this.openStack(evidence);
+    if (liesIn(measurement, this.#viewport.source)) this.#stacks.scrollTo(this.#viewport, frame);
+    else this.#planes.choose({ plane, slab, frame });
+    return this.#viewport.change(FITTED);
+  }
+
+  // The stacks that must be loaded unseen, which wait for the key images.
+  #awaitedStacks() {
+    if (!this.#awaitsStacks || this.viewports.some(({ status }) => status === "loading")) return [];
+    this.#stacks.align();
+    return this.#stacks.viewports;
   }
 
   // A sheet's pictures change together, and stacks one at a time.
@@ -310,6 +361,7 @@ export class Viewer extends EventTarget {
 
   #enter(name, inStack) {
     Object.assign(this, { current: name, inStack });
+    this.#awaitsStacks = false;
     for (const [key, { element }] of this.#sheets) element.hidden = key !== name;
     this.root.querySelector(".full").hidden = !inStack;
     for (const link of this.#links) markCurrent(link, link.dataset.show === name);
@@ -328,6 +380,9 @@ export class Viewer extends EventTarget {
 
   #draw() {
     if (this.#isNew || this.#life.signal.aborted) return;
+    const awaited = this.#awaitedStacks();
+    if (awaited.length && awaited.every(({ status }) => status === "ready")) return this.#open(this.#stacks.active.source.series, {});
+    this.#measurementList.update();
     if (this.inStack) {
       this.#stacks.align();
       this.#planes.settle();
@@ -336,14 +391,17 @@ export class Viewer extends EventTarget {
     this.#stacks.showsCrosshair = this.#tool === "crosshair" || chosen.plane === "three";
     const [{ inStack }, { viewports, grid, active }, stacks] = [this, this.#screen, this.#stacks];
     layOut(grid);
-    this.#loader.want(inStack ? viewports.map(({ source, view }) => source.wants(view.frame)) : []);
+    const wanted = (inStack ? viewports : awaited).map(({ source, view }) => source.wants(view.frame));
+    this.#loader.want([...wanted, ...this.measurements.wants(viewports)]);
     // All are measured first, since a measurement after each one's changes would lay the page out again.
     const sizes = viewports.map(({ canvas }) => canvas.getBoundingClientRect());
     if (inStack) this.#linkedViews.follow(viewports, sizes, stacks.isLinked);
     for (const [index, viewport] of viewports.entries()) {
+      viewport.measured = this.measurements.on(viewport);
       viewport.draw(sizes[index], this.#marks, inStack ? stacks.guides(viewport, this.#marks) : {});
       viewport.element.classList.toggle("active", viewport === active && viewports.length > 1);
     }
+    this.measurements.settle();
     const tool = this.#shape ?? this.#tool;
     if (this.root.dataset.tool !== tool) this.root.dataset.tool = tool;
     this.#toolbar.update({
@@ -374,6 +432,8 @@ export class Viewer extends EventTarget {
     onClick(this.root.querySelector(".full header button"), () => this.#run("stack"));
     this.#toolbar = new Toolbar(this.root.querySelector(".tools"), thenLetGo((...given) => this.#run(...given)), signal);
     this.#volumeTools = new VolumeTools(this.root.querySelector(".tools"), thenLetGo((...given) => this.#run(...given)), signal);
+    // Whoever has begun to work on the key images keeps them.
+    this.root.addEventListener("pointerdown", () => (this.#awaitsStacks = false), { signal });
     this.#resizes.observe(this.root);
   }
 
@@ -381,7 +441,7 @@ export class Viewer extends EventTarget {
     const viewport = new Viewport(element, this.root.querySelector("template"), () => this.#redraw());
     watchGestures(viewport, {
       tool: () => this.#shape ?? this.#tool,
-      drag: (tool) => (tool === this.#shape ? this.#drag : null),
+      drag: (tool) => (tool === this.#shape ? this.#drag : this.measurements.dragWith(tool)),
       activate: (chosen) => this.#activate(chosen),
       hover: (chosen) => this.inStack || this.#activate(chosen),
       scroll: (chosen, by) => this.#scroll(chosen, by),

@@ -7,7 +7,7 @@ import { Readouts } from "./readouts.js";
 // `centre` is the point of the image, as shares of its sides, that lies in the middle of the canvas.
 export const FITTED = { zoom: 1, centre: { x: 0.5, y: 0.5 } };
 // Without a window of its own, a view has its source's.
-export const UNTOUCHED = { ...FITTED, window: null, inverted: false, rulers: [] };
+export const UNTOUCHED = { ...FITTED, window: null, inverted: false };
 const ZOOMS = [0.5, 32];
 let moves = 0;
 
@@ -17,6 +17,8 @@ export class Viewport {
   // Where the mouse is on the canvas, and the mark that it is drawing.
   pointer = null;
   sketch = null;
+  // The lengths and regions on its frame, each with its lines of text.
+  measured = [];
   // Set while linked scrolling has gone past this stack's end.
   isBeyond = false;
   // Why the last thing asked of it was not done.
@@ -81,10 +83,6 @@ export class Viewport {
     return this.view.window ?? this.source.window;
   }
 
-  get rulers() {
-    return this.view.rulers.filter((ruler) => ruler.frame === this.view.frame);
-  }
-
   get cursor() {
     return this.pointer && this.source.geometry && this.toImage(this.pointer);
   }
@@ -117,7 +115,7 @@ export class Viewport {
   // Pixels and words change together, so a number never stands over another slice.
   draw({ width, height }, allMarks, { reference, crosshair, carried = [] } = {}) {
     const state = [this.source, this.view, this.status, this.source.geometry?.columns, this.sketch, allMarks];
-    state.push(width, height, devicePixelRatio, JSON.stringify([reference, crosshair]), carried.length);
+    state.push(width, height, devicePixelRatio, JSON.stringify([reference, crosshair, this.measured]), carried.length);
     const marks = [...allMarks.filter((mark) => this.holds(mark)), ...carried];
     if (width && height && state.some((each, index) => each !== this.#drawn[index])) {
       this.#drawn = state;
@@ -144,7 +142,7 @@ export class Viewport {
     const overlay = new Overlay(context, toScreen, size);
     if (crosshair) overlay.crosshair(crosshair);
     else if (reference) overlay.referenceLine(reference);
-    for (const { ends } of this.rulers) overlay.ruler(ends, source.geometry.describeLength(...ends));
+    for (const each of this.measured) overlay.measurement(each);
     for (const mark of marksOn(source, view.frame, marks)) overlay.mark(mark);
     if (this.sketch) overlay.mark(this.sketch);
   }
