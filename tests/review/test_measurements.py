@@ -4,9 +4,11 @@ import re
 import pytest
 from django.urls import reverse
 
+from adjudication.purge.purging import purge
 from adjudication.review import amendments, leases
 from adjudication.review.measurements import measurements_in
 from adjudication.review.models import Read
+from cases.revisions import revise
 from projects.models import Role
 from tests.review.marked import give_stack, start, submit_marked
 
@@ -78,6 +80,16 @@ def test_an_amendment_shows_them_and_changes_them_only_once_submitted(team, stac
         seen = {"key": amendment.pk.hex, "replies": {0: {"version": {"a": 2}}} if not is_kept else {}}
         (amendments.amend if is_kept else amendments.discard)(stored(), amendments.Submission(**seen))
         assert measurements_in(stored().draft) == made[: 1 + is_kept]
+
+
+def test_a_purged_stack_takes_its_measurements_along_for_good(team, stack, client):
+    read, case = start(team.first), team.case()
+    save(client, read, [length(stack, 1)], {"a": 1})
+    record = case.revision.record.model_copy(update={"evidence": case.revision.record.evidence[1:]})
+    revise(case, record.tidied(), based_on=case.revision.number, by=team.curator, reason="A face.")
+    purge(team.project, image=stack.stack.sha256, reason="It shows a face.", by=team.lead)
+    save(client, read, [length(stack, 1)], {"a": 1})
+    assert measurements_in(Read.objects.get(pk=read.pk).draft) == []
 
 
 @pytest.mark.parametrize("fault", [{"ends": []}, {"image": '"]'}, {"frame": -1}, {"text": "x" * 201}])
