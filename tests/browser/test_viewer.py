@@ -248,7 +248,11 @@ def test_key_images_come_first_and_the_full_stack_is_one_labelled_key_away(site,
     page = reader.page
     assert site["images"]["unconfirmed"] not in page.content()
     choose(page, "ct")
-    reader.press("s", "j", "j", "j", "1")
+    reader.press("s", "j")
+    Port(page).says(title="MRI · elsewhere")
+    choose(page, "ct")
+    choose(page, "thin")
+    reader.press("1")
     Port(page).says(title="MRI · thin", slice="6/16")
     assert reader.kind == "diagnosis"
     assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")

@@ -1,6 +1,5 @@
 """Folding the panels, the remembered layout, and measurements."""
 
-import os
 import re
 
 import numpy as np
@@ -24,19 +23,14 @@ PIXEL = (0.5, 1.25)
 FRAMES = tuple(Frame(slope=1.5, intercept=-1024, position=(-12, -20, 2 * z)) for z in range(9))
 
 
-def shot(page, name):
-    page.wait_for_timeout(300)
-    page.screenshot(path=f"/tmp/scratch/hanging/{name}.png")
-
-
 @pytest.fixture
 def reader(database_beside_playwright, live_server, team, visit):
     team.import_cases([case_entry("c1"), case_entry("c2")])
     for case in team.project.cases.all():
         units = [
-            stack_unit(team.project, VOLUME + n - 1, n, frames=FRAMES, pixel_size=PIXEL, unit="HU").model_copy(
-                update={"acquisition": name, "view": "axial"}
-            )
+            stack_unit(
+                team.project, VOLUME + n - 1, n, frames=FRAMES, pixel_size=PIXEL, unit="HU"
+            ).model_copy(update={"acquisition": name, "view": "axial"})
             for n, name in enumerate(("DWI", "ADC map"), 1)
         ]
         photo = case.revision.record.evidence[2].model_copy(update={"modality": "Photo"})
@@ -58,11 +52,9 @@ def test_the_layout_lasts_and_nothing_is_answered_unseen(reader):
     reader.press("v", "Space")
     expect(page.get_by_label("Slices a second")).to_be_visible()
     expect(page.get_by_label("Window preset")).to_be_visible()
-    shot(page, "open")
     assert page.locator("#viewer .tools").bounding_box()["height"] < 36
     reader.press("Space", "z")
     assert width_of_images(page) == 1366
-    shot(page, "usable")
     assert page.locator("#viewer .tools").bounding_box()["height"] < 36
     expect(page.locator(".history")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Link").click()
@@ -72,7 +64,6 @@ def test_the_layout_lasts_and_nothing_is_answered_unseen(reader):
 
     while reader.step.get_attribute("data-widget") != "board":
         assert width_of_images(page) == 1366
-        shot(page, reader.kind)
         for part in reader.step.locator("h2, .option").all():
             expect(part).to_be_in_viewport(ratio=1)
         if pane := reader.step.get_attribute("data-pane"):
@@ -82,7 +73,6 @@ def test_the_layout_lasts_and_nothing_is_answered_unseen(reader):
     placed = page.locator(".tier:not(.pool) .unit")
     reader.press("z")
     assert width_of_images(page) == 1366
-    shot(page, "hidden")
     reader.press("1")
     assert (width_of_images(page) < 700, placed.count()) == (True, 0)
     reader.answer_all(lambda *question: None)
@@ -91,13 +81,9 @@ def test_the_layout_lasts_and_nothing_is_answered_unseen(reader):
     Port(page, 0).says(title="MRI · DWI", slice="5/9")
     Port(page, 1).says(title="MRI · ADC map")
     assert width_of_images(page) == 1366
-    shot(page, "first")
     expect(page.locator(".history:visible")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Show panels").click()
     assert width_of_images(page) < 700
-    reader.enter_room()
-    reader.press("?")
-    shot(page, "help")
 
 
 def inside(values, ends):
@@ -172,7 +158,6 @@ def test_measurements_are_true_can_be_changed_and_reach_the_adjudicator(team, re
     depths = np.arange(16, -0.1, -0.5)
     plane = np.array([np.interp(depths, range(0, 18, 2), each) for each in TRUE[:, coronal["frame"]].T]).T
     assert_says(coronal, plane, 0.25, "HU")
-    shot(page, "coronal")
 
     page.locator(".strip button", has_text="Photo").click()
     Port(page).drag((16, 8), (32, 24))
@@ -193,5 +178,4 @@ def test_measurements_are_true_can_be_changed_and_reach_the_adjudicator(team, re
     adjudicator = visit(team.adjudicator)
     assert adjudicator.start()
     adjudicator.page.get_by_role("button", name=re.compile(r"Reader \d: .* mm²")).first.click()
-    shot(adjudicator.page, "dispute")
     expect(adjudicator.page.locator(".measured button")).to_have_count(3)

@@ -52,15 +52,29 @@ def test_series_hang_in_one_order_whatever_the_curator_listed_or_proposed():
         assert hung(chance.sample(units, len(units))) == units
     place = {unit.id: index for index, unit in enumerate(units)}
     pairs = {place[one]: place[other] for one, other in partners(units).items()}
-    assert [pairs.get(index) for index in (0, 2, 4, 5, 6, 8, 9, 10, 13)] == [1, None, 3, 6, 5, None, 10, 9, 14]
+    assert [pairs.get(index) for index in (0, 2, 4, 5, 6, 8, 9, 10, 13)] == [
+        1,
+        None,
+        3,
+        6,
+        5,
+        None,
+        10,
+        9,
+        14,
+    ]
 
 
 def test_the_first_look_and_the_room_are_hung_alike(team, client):
     case = team.case()
     record, names = case.revision.record, ("ADC map", "DWI", "T1-weighted")
     same = {"modality": "MRI", "view": "axial", "region": "brain", "contrast": "", "time_past": None}
-    units = [u.model_copy(update=same | {"acquisition": n}) for u, n in zip(record.evidence, names, strict=True)]
-    revise(case, record.model_copy(update={"evidence": tuple(units)}), based_on=1, by=team.curator, reason="MR")
+    units = [
+        u.model_copy(update=same | {"acquisition": n}) for u, n in zip(record.evidence, names, strict=True)
+    ]
+    revise(
+        case, record.model_copy(update={"evidence": tuple(units)}), based_on=1, by=team.curator, reason="MR"
+    )
     client.force_login(team.first.user)
     for read_of in (lambda member: queue.next_read(member, Role.READER), start):
         page = client.get(reverse("read", args=["bench", read_of(team.first).pk])).text
