@@ -79,7 +79,7 @@ def test_marks_warn_survive_a_reload_and_reach_the_adjudicator_and_gold(person, 
         page = reader.page
         listed, warning = page.locator("#marks li"), page.locator("#marks .notice")
         page.wait_for_selector("form[data-ready]")
-        reader.press("Escape", "j")
+        reader.press("Escape", "j", "j")
         draw(reader, (64, 48), (54, 30), (44, 20))
         expect(listed).to_have_count(1)
         reader.enter_room()

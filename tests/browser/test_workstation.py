@@ -108,7 +108,8 @@ def test_statistics_equal_numpys(reader):
     found = reader.page.evaluate(
         """async ([stored, columns, rows, regions]) => {
           const { statisticsOf } = await import("/static/js/viewer/regions.js");
-          const pixels = { values: new Int16Array(stored), channels: 1, slope: 1.5, intercept: -1024, columns, rows };
+          const values = new Int16Array(stored);
+          const pixels = { values, channels: 1, slope: 1.5, intercept: -1024, columns, rows };
           return regions.map((ends) => Object.values(statisticsOf(pixels, ends)));
         }""",
         [VOLUME[0].ravel().tolist(), COLUMNS, ROWS, regions],
