@@ -39,6 +39,7 @@ _OF_TABLES = [
     OpenApiParameter("table", location="path", description=f"Such as `leaderboard`. {_OWN}"),
     OpenApiParameter("metric", description=f"A headline metric. {_OWN}"),
     OpenApiParameter("outcome", description="Only the trajectories that ended so, where they have outcomes."),
+    OpenApiParameter("wrong_lesion", description="With 1, only right diagnoses whose point scores 0."),
     *(OpenApiParameter(name, int, description="A run's number.") for name in ("run", "a", "b")),
 ]
 

@@ -16,6 +16,7 @@ from tests.agents import Agent
 from tests.factories import Team, case_entry, complete, result_entry
 from tests.fake_endpoint import FakeEndpoint, error
 from tests.model_player import case_of, says, turn_of
+from tests.releases.test_publishing import licensed
 
 BOX = [{"x": 2, "y": 2, "width": 2, "height": 2}]
 INSIDE, OUTSIDE = {"image": 1, "x": 0.5, "y": 0.25}, {"image": 1, "x": 0.9, "y": 0.9}
@@ -148,7 +149,9 @@ def test_results_show_points_over_boxes_and_count_the_wrong_lesions(db, tmp_path
         assert "S_point" in page("result-table", table, "csv", a=1, b=2)
 
 
-def test_points_survive_export_and_releases(team, command, release, tmp_path):
+@pytest.mark.parametrize("flags", [(), ("--public",)])
+def test_points_survive_export_and_releases(team, command, release, tmp_path, flags):
+    team.import_cases([licensed()])
     team.import_run(model="unasked")
     release("--provisional", version="0.9", out="before")
     team.import_run([pointing({"image": 1, "x": "50%", "y": "25%"})], "pointer")
@@ -159,13 +162,21 @@ def test_points_survive_export_and_releases(team, command, release, tmp_path):
     command("export_run", "bench", "pointer", "--out", tmp_path / "run")
     assert import_runs(team.project, tmp_path / "run")["unchanged"] == 1
 
-    folder = release("--provisional")
+    folder = release("--provisional", *flags)
     command("verify_release", folder)
     rows = map(json.loads, (folder / "tables/scores.jsonl").read_text().splitlines())
     assert {row["run"]: row["S_point"] for row in rows} == {"unasked": None, "pointer": 1}
     assert "S_point" in (folder / "README.md").read_text()
     command("import_release", "copy", folder)
     assert command("score", "copy")["runs"][1]["metrics"]["S_point"]["mean"] == 1
+
+
+def test_a_sheet_of_reads_can_settle_a_point(team, command):
+    team.import_run([pointing(INSIDE)], "pointer")
+    subjects = {"Ann": "pointer", "Ben": "Figure 2 at 0.5,0.25"}
+    team.import_reads([("c1", reader, "point_hit", subject, "yes") for reader, subject in subjects.items()])
+
+    assert s_point(command) == {"pointer": 1}
 
 
 def test_a_number_counts_the_images_that_the_file_says_were_attached(team):

@@ -64,6 +64,7 @@ POINT_HIT = QuestionKind(
     rests_on=lambda facts: None,
     subjects=_points,
     enters_scores=True,
+    about="trajectory",
     pooled=True,
     waits_for_case=True,
 )
