@@ -36,7 +36,7 @@ OTHER_USES = {
     '"workup"': {
         "cases/formats/own_fields.py",
         "cases/imaging/dicom_writing.py",
-        *(f"workup/{name}.py" for name in ("apps", "dispatch", "logs", "settings", "usage")),
+        *(f"workup/{name}.py" for name in ("apps", "cli", "dispatch", "logs", "settings", "usage")),
         "projects/job_queue.py",
     },
     # The product's description of itself.
