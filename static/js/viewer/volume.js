@@ -154,6 +154,14 @@ function fillRun(values, rowStart, from, to, first, perColumn, a, b, inA, inB, {
   const { slope: slopeB, intercept: interceptB } = b;
   const line = (lastX + 1) * channels;
   const needsB = Math.max(share0 + from * shareStep, share0 + to * shareStep) > ON_VOXEL;
+  // An upright stack's rows are its reformats' rows too.
+  const [firstX, firstY] = [Math.round(x0 + from * xStep), Math.round(y0 + from * yStep)];
+  const strays = (column) => Math.hypot(x0 + column * xStep - (firstX + column - from), y0 + column * yStep - firstY) > ON_VOXEL;
+  if (!needsB && !strays(from) && !strays(to) && firstX >= 0 && firstX + to - from <= lastX + 1 && firstY >= 0 && firstY <= lastY) {
+    const [start, at] = [(rowStart + from) * channels, firstY * line + firstX * channels];
+    for (let i = 0; i < (to - from) * channels; i++) values[start + i] = inA[at + i] * slopeA + interceptA;
+    return;
+  }
   for (let channel = 0; channel < channels; channel++) {
     for (let column = from; column < to; column++) {
       let x = x0 + column * xStep;
