@@ -6,10 +6,12 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
+from adjudication.purge.purging import purge
 from adjudication.review import queue
 from adjudication.review.eligibility import still_to_read
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.importing import import_runs
+from cases.blackouts import black_out
 from projects.models import Role
 from scoring.errors import InputError
 from tests.agents import Agent
@@ -102,6 +104,36 @@ def test_a_point_without_gold_waits_for_the_boxes_and_then_goes_to_readers(team,
     assert s_point(command)["elsewhere"] is None
     team.rule({"point_hit": "no"})
     assert s_point(command) == {"on-gold": 1, "elsewhere": 0}
+
+
+def test_a_point_waits_until_it_is_known_which_image_will_be_boxed(db, tmp_path):
+    team = Team.create(tmp_path, cases=[case_entry(diagnostic_steps=[])])
+    team.set_protocol(ask_lesion=True)
+    team.import_run([pointing(INSIDE)])
+    team.read(team.first)
+    team.read(team.second, {("evidence_need", "u2"): "optional"})
+    assert asked_points(team) == 0
+
+    team.rule({("evidence_need", "u2"): "optional"})
+    assert asked_points(team) == 1
+
+
+@pytest.mark.parametrize("settled_by", ["boxes", "readers"])
+def test_a_point_keeps_its_score_through_a_blackout_and_its_purge(team, command, release, settled_by):
+    team.import_run([pointing(INSIDE)], "pointer")
+    if settled_by == "boxes":
+        box(team, "2,2,2,2")
+    else:
+        team.import_reads([("c1", reader, "point_hit", "pointer", "yes") for reader in ("Ann", "Ben")])
+    original = team.case().trajectories.get().record.point.sha256
+
+    black_out(original, [(0, 0, 1, 1)], by=team.curator)
+    assert s_point(command) == {"pointer": 1}
+    command("verify_release", release("--provisional"))
+    purge(team.project, image=original, reason="A name.", by=team.lead)
+
+    assert s_point(command) == {"pointer": 1}
+    assert original not in json.dumps(team.case().trajectories.get().data)
 
 
 def test_whoever_has_seen_a_point_is_never_asked_to_box_that_case(team, client):

@@ -28,11 +28,26 @@ def _default_image(facts: Facts[WorkupCase]) -> set[str]:
     """Where the curator has called nothing essential, it waits for the readers to settle that."""
     if facts.data.protocol.ask_lesion:
         # All of them, or the question would move from image to image as each is ruled on.
-        is_settled = all(("evidence_need", unit.id) in facts.settled for unit in facts.proposal.requestable)
-        for case in (facts.proposal, facts.reference) if is_settled else (facts.proposal,):
+        for case in (facts.proposal, facts.reference) if _needs_are_settled(facts) else (facts.proposal,):
             if (images := case.default_lesion_images()) is not None:
                 return images
     return set()
+
+
+def _needs_are_settled(facts: Facts[WorkupCase]) -> bool:
+    return all(("evidence_need", unit.id) in facts.settled for unit in facts.proposal.requestable)
+
+
+def awaits_boxes(facts: Facts[WorkupCase]) -> bool:
+    """Whether readers have yet to settle an image of the case, or to settle which image that will be."""
+    case, protocol = facts.proposal, facts.data.protocol
+    if not LESION.is_asked_under(protocol):
+        return False
+    if asked := [each.id for each in _each_key_image(facts) if each.depth]:
+        return any((LESION.name, image) not in facts.settled for image in asked)
+    may_get_one = protocol.ask_lesion and case.default_lesion_images() is None
+    asks_needs = case.benchmark.question("evidence_need").is_asked_under(protocol)
+    return may_get_one and asks_needs and not _needs_are_settled(facts)
 
 
 def _box_on_the_other_side(facts: Facts[WorkupCase], subject: str, gold: Gold) -> str:

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
-from adjudication.benchmarks.workup.questions.lesion import LESION
+from adjudication.benchmarks.workup.questions.lesion import LESION, awaits_boxes
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.questions import Facts, QuestionKind, Subject, picture_subject
-from adjudication.trajectories.points import name_of_picture
 from adjudication.trajectories.records import LesionPoint
 from scoring.boxes import DIFFUSE
 from scoring.values import Choice, Value
@@ -36,16 +35,14 @@ def _points(facts: Facts[WorkupCase]) -> Iterator[Subject]:
         return
     gold = {subject: value for (kind, subject), value in facts.settled.items() if kind == LESION.name}
     # A point on one image would also sway a reader who has yet to box another of the case.
-    waits = LESION.is_asked_under(facts.data.protocol) and any(
-        each.depth and each.id not in gold for each in LESION.subjects(facts)
-    )
+    waits = awaits_boxes(facts)
     for trajectory in pointing:
         if image := image_of(trajectory):
             point = trajectory.record.point
             is_due = not (waits or image in gold or is_diffuse(list(gold.values())))
             yield Subject(
                 point_subject(image, point),
-                f"{name_of_picture(trajectory.seen, point)} at {point.x:g},{point.y:g}",
+                f"{trajectory.seen.picture_names[image]} at {point.x:g},{point.y:g}",
                 depth="final" if is_due else None,
                 trajectory=trajectory,
                 point=point,
