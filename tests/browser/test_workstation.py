@@ -180,3 +180,18 @@ def test_measurements_are_true_can_be_changed_and_reach_the_adjudicator(team, re
     assert adjudicator.start()
     adjudicator.page.get_by_role("button", name=re.compile(r"Reader \d: .* mm²")).first.click()
     expect(adjudicator.page.locator(".measured button")).to_have_count(3)
+
+
+def test_what_two_tabs_measure_is_joined(team, reader):
+    reader.enter_room()
+    pages = [reader.page, reader.page.context.new_page()]
+    pages[1].goto(reader.page.url)
+    pages[1].wait_for_selector("#read[data-ready]")
+    for page, right in zip(pages, (20, 30), strict=True):
+        page.keyboard.press("j")
+        page.keyboard.press("l")
+        Port(page, pixel=PIXEL).drag((10, right - 10), (right, right - 10))
+        expect(page.locator("#save-state")).to_have_text("Draft saved")
+    expect(pages[1].locator(".measured li")).to_have_count(2)
+    pages[0].reload()
+    expect(pages[0].locator(".measured strong")).to_have_text(["5.0 mm", "10.0 mm"])
