@@ -90,7 +90,7 @@ export class BoxEditor extends EventTarget {
 
   // Whether a drag would now draw.
   get isDrawing() {
-    return this.#isOpen && this.viewer.root.dataset.tool === "box" && this.viewer.viewports.some((each) => this.#isOn(each));
+    return this.#isOpen && this.#hasTool && this.viewer.viewports.some((each) => this.#isOn(each));
   }
 
   // Shows the picture large, and gives the left button to drawing.
@@ -135,7 +135,8 @@ export class BoxEditor extends EventTarget {
   handleKey({ key, shiftKey, repeat }) {
     const box = this.#boxes[this.selected];
     if (!box || !this.#isOpen) return false;
-    if (key === "Delete" || key === "Backspace") this.remove(this.selected);
+    // With another tool in hand, Delete is meant for a measurement.
+    if ((key === "Delete" || key === "Backspace") && this.#hasTool) this.remove(this.selected);
     else if (this.isHeld && key === "Escape") this.select(this.selected);
     else if (this.isHeld && ARROWS[key] && this.size) {
       const [x, y] = ARROWS[key].map((sign) => sign * Math.ceil(Math.max(this.size.width, this.size.height) / 100));
@@ -148,6 +149,10 @@ export class BoxEditor extends EventTarget {
   asMark({ x, y, width, height, ...rest }) {
     const [across, down] = this.#stretch;
     return { ...rest, ...this.#place, x: x / across, y: y / down, width: width / across, height: height / down };
+  }
+
+  get #hasTool() {
+    return this.viewer.root.dataset.tool === "box";
   }
 
   get #place() {

@@ -34,7 +34,7 @@ export function carried(mark, from, to) {
     const cut = isWhole ? [0, 1, 3, 2].map((corner) => between(corners[corner], corners[corner + 4], share)) : section(corners, to.normal, level);
     return inTurn((cut.length ? cut : [centre]).map((point) => to.inImage(shown, point)));
   };
-  return { ...mark, frame, first_slice: (inside[0] ?? frame) + 1, last_slice: (inside.at(-1) ?? frame) + 1, outlineOn };
+  return { ...mark, handles: false, frame, first_slice: (inside[0] ?? frame) + 1, last_slice: (inside.at(-1) ?? frame) + 1, outlineOn };
 }
 
 // A slice is as thick as the way to its nearer neighbour, so that a box does not reach into a gap.
@@ -67,7 +67,8 @@ export function marksOn({ geometry, slab }, frame, marks) {
     const nearest = Math.min(last, Math.max(first, frame));
     const isInSlab = slab && Math.abs(geometry.levels[nearest] - geometry.levels[frame]) <= slab.thickness / 2 + ROUNDING_MM;
     if (nearest !== frame && !isInSlab) return [];
-    if (!mark.outlineOn) return [mark];
+    // It can be taken hold of only where it was drawn.
+    if (!mark.outlineOn) return [{ ...mark, handles: mark.handles && mark.frame === frame }];
     const outline = mark.outlineOn(nearest);
     const [xs, ys] = [outline.map(({ x }) => x), outline.map(({ y }) => y)];
     const [x, y, right, bottom] = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
