@@ -138,7 +138,7 @@ def _coordinate(given: object) -> tuple[float, str]:
     """The number, and its unit if it states one."""
     if isinstance(given, float) and math.isfinite(given):
         return given, ""
-    if not isinstance(given, str | int) or not (match := _COORDINATE.fullmatch(str(given).strip().lower())):
+    if not isinstance(given, str | int) or not (match := _COORDINATE.fullmatch(normalise(str(given)))):
         raise _NoPointError("its x and y are not both numbers")
     unit = "" if not match[2] else "percentages" if match[2] == "%" else "pixels"
     return float(match[1].replace(",", ".")), unit

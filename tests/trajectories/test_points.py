@@ -20,6 +20,8 @@ def read(given, shown=(LARGE, SMALL), **more):
         (2, 0, 1, ("small", 0, 1), ""),
         ("Image 2", "0,25", ".5", ("small", 0.25, 0.5), ""),
         (1, "25%", "50 %", ("large", 0.25, 0.5), "percentages"),
+        (1, "０．２５", "５e-1", ("large", 0.25, 0.5), ""),
+        (1, "-0.25", "0.5", None, "no point"),
         (1, "40px", "50px", ("large", 0.1, 0.25), "pixels"),
         (1, 300, 50, ("large", 0.75, 0.25), "pixels"),
         (2, 75, 50, ("small", 0.75, 0.5), "percentages"),
