@@ -11,7 +11,7 @@ from projects.bulk_rows import insert_copies
 from projects.transactions import writing
 from scoring.errors import InputError
 from tests.cases.bad_input import everything_stored, refused
-from tests.factories import WORKUP_KINDS, case_entry, write_reads
+from tests.factories import WORKUP_KINDS, case_entry, result_entry, write_reads
 
 # Question, subject and value as a sheet has them, and the value of gold.
 EVERY_KIND = [
@@ -34,6 +34,7 @@ EVERY_KIND = [
     ("request_match", "CT non-contrast", "Figure 2", "Figure 2"),
     ("image_reading", "secret-model | 2", "missed finding", "missed_finding"),
     ("stopping", "secret-model", "premature", "premature"),
+    ("point_hit", "secret-model", "No", "no"),
 ]
 
 
@@ -51,7 +52,9 @@ def gold(team, question="laterality", subject=None):
 
 
 def test_every_kind_of_question_can_be_imported_and_is_marked_as_imported(team):
-    team.import_run()
+    result = result_entry()
+    result["turns"][-1]["final_location"]["point"] = {"image": 1, "x": 0.5, "y": 0.5}
+    team.import_run([result])
     rows = [row for *cells, _ in EVERY_KIND for row in both(*cells)] + both("first_impression", "", "Tumour")
     assert team.import_reads(rows)["answers"] == 2 * len(WORKUP_KINDS)
 
