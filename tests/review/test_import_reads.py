@@ -38,6 +38,12 @@ EVERY_KIND = [
 ]
 
 
+def import_pointing_run(team):
+    result = result_entry()
+    result["turns"][-1]["final_location"]["point"] = {"image": 1, "x": 0.5, "y": 0.5}
+    team.import_run([result])
+
+
 def both(question, subject, value):
     return [("c1", reader, question, subject, value) for reader in ("One", "Two")]
 
@@ -52,9 +58,7 @@ def gold(team, question="laterality", subject=None):
 
 
 def test_every_kind_of_question_can_be_imported_and_is_marked_as_imported(team):
-    result = result_entry()
-    result["turns"][-1]["final_location"]["point"] = {"image": 1, "x": 0.5, "y": 0.5}
-    team.import_run([result])
+    import_pointing_run(team)
     rows = [row for *cells, _ in EVERY_KIND for row in both(*cells)] + both("first_impression", "", "Tumour")
     assert team.import_reads(rows)["answers"] == 2 * len(WORKUP_KINDS)
 
@@ -286,7 +290,7 @@ def test_agreement_on_grades_equals_stuarts_table(team, command, shared):
 
 @pytest.mark.parametrize("kind", WORKUP_KINDS)
 def test_any_cell_is_either_stored_or_refused_with_its_row(team, kind):
-    team.import_run()
+    import_pointing_run(team)
     usual = next(
         (cells[1:3] for cells in EVERY_KIND if cells[0].lower().replace(" ", "_") == kind), ("", "x")
     )

@@ -229,6 +229,14 @@ def test_a_blackout_and_its_purge_keep_boxes_just_when_they_keep_other_answers(t
     verified(team, tmp_path / "1.0", provisional=True)
 
 
+def test_a_purge_brings_back_no_boxes_that_a_blackout_set_aside(team):
+    said(team, "Figure 3", "5,1,3,3", "5,1,3,3")
+    original = team.case().revision.record.evidence[2].pictures[0].sha256
+    black_out(original, [(0, 0, 5, 8)], by=team.curator)
+    purge(team.project, image=original, reason="A name.", by=team.lead)
+    assert not gold_lesions(case_gold(team.case()))
+
+
 def test_training_is_marked_by_the_protocols_overlap(team):
     team.set_protocol(lesion_overlap=0.6)
     team.read_twice({"lesion": [LEFT]})
