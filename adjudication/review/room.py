@@ -189,9 +189,8 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
 
 
 def _measuring(read: Read, readers: list[dict[str, Any]]) -> dict[str, Any]:
-    """The basis keeps what waits in the browser for one read out of the next."""
     draft = merge_drafts(measured_part(read.draft)).get(str(MEASURED))
-    state = {"id": MEASURED, "basis": read.pk.hex, "draft": draft, "most": MOST_MEASUREMENTS}
+    state = {"id": MEASURED, "read": str(read.pk), "draft": draft, "most": MOST_MEASUREMENTS}
     return {"measuring": state | {"readers": readers}}
 
 

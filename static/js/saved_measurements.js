@@ -1,7 +1,9 @@
 // Keeps the viewer's measurements in the read's draft, as one more reply.
 
 export function keepMeasurements({ measurements }, drafts) {
-  const { id, basis, draft, most, readers } = JSON.parse(document.getElementById("measuring").textContent);
+  const { id, read, draft, most, readers } = JSON.parse(document.getElementById("measuring").textContent);
+  // It keeps what waits in the browser for one read out of the next.
+  const basis = read.replaceAll("-", "");
   const save = () => drafts.put(id, { basis, value: measurements.own });
   Object.assign(measurements, { most }).show([], readers);
   measurements.addEventListener("edit", save);
