@@ -224,6 +224,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     if (key !== "Enter") isUntouched = false;
     if (isTyping(target)) return handleTyping(event);
     if (folding.handleKey(event)) return true;
+    // Before the question, or deleting a measurement would delete a lesion's box.
+    if (/^(Delete|Backspace)$/.test(key) && viewer.handleKey(key)) return true;
     if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
     if (key.toLowerCase() === "u") return (event.shiftKey && current.handleKey(event)) || undo();
     if (current.widget.holdsArrows && current.widget.handleKey(event)) return true;

@@ -155,10 +155,8 @@ def test_measurements_are_true_can_be_changed_and_reach_the_adjudicator(team, re
     expect(listed).to_have_count(3)
     _, line, coronal = stored()
     assert (line["text"], line["frame"], coronal["plane"]) == ("20.0 mm", 5, "coronal")
-    # Its rows lie 0.5 mm apart, from the top slice down.
-    depths = np.arange(16, -0.1, -0.5)
-    plane = np.array([np.interp(depths, range(0, 18, 2), each) for each in TRUE[:, coronal["frame"]].T]).T
-    assert_says(coronal, plane, 0.25, "HU")
+    # Its rows are the slices, 2 mm apart, from the top down.
+    assert_says(coronal, TRUE[::-1, coronal["frame"]], 0.5 * 2, "HU")
 
     page.locator(".strip button", has_text="Photo").click()
     Port(page).drag((16, 8), (32, 24))

@@ -154,6 +154,7 @@ export class Viewer extends EventTarget {
   // While the shape is "point" or "box", the left button draws it. A `drag`, like those of drags.js, does so its own way.
   draw(shape, drag = null) {
     [this.#shape, this.#drag] = [shape, drag];
+    if (shape) this.measurements.chosen = null;
     this.#redraw();
   }
 
@@ -434,6 +435,7 @@ export class Viewer extends EventTarget {
     this.#volumeTools = new VolumeTools(this.root.querySelector(".tools"), thenLetGo((...given) => this.#run(...given)), signal);
     // Whoever has begun to work on the key images keeps them.
     this.root.addEventListener("pointerdown", () => (this.#awaitsStacks = false), { signal });
+    this.root.addEventListener("pointerdown", () => this.#shape && (this.measurements.chosen = null), { signal });
     this.#resizes.observe(this.root);
   }
 
