@@ -4,6 +4,8 @@ import pytest
 
 from adjudication.review.models import Answer, CaseStanding
 from cases.models import TextSearch
+from cases.pictures import store_key_image
+from cases.stacks import stored_stack
 from cases.text_search.findings import text_findings
 from cases.text_search.searching import finish_search, pending_hashes
 from projects.membership import create_project
@@ -31,7 +33,16 @@ def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(c
         "awaits_curator",
         "open",
     }
-    assert len(command("score", "demo")["runs"]) == 3
+    runs = command("score", "demo")["runs"]
+    assert len(runs) == 3
+    lesions = {each["case_id"]: each["state"] for each in labels if each["question"] == "lesion"}
+    assert (len(lesions), lesions["demo-03"], lesions["demo-04"], lesions["demo-08"]) == (
+        10,
+        "agreed",
+        "disputed",
+        "ruled",
+    )
+    _assert_key_images_are_frames_of_one_space(Project.objects.get(slug="demo"), "demo-04")
 
     for kind in ("staged", "explained", "tools"):
         labels = command("gold", f"demo-{kind}")["labels"]
@@ -46,6 +57,16 @@ def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(c
     answers = Answer.objects.count()
     assert seed_demo().keys() == links.keys()
     assert (Project.objects.count(), Answer.objects.count()) == (4, answers)
+
+
+def _assert_key_images_are_frames_of_one_space(project, key):
+    units = [unit for unit in project.cases.get(key=key).revision.record.evidence if unit.stack]
+    stacks = [stored_stack(project, unit.stack) for unit in units]
+    assert (len(stacks), len({stack.manifest.frame_of_reference for stack in stacks})) == (2, 1)
+    for unit, stack in zip(units, stacks, strict=True):
+        assert [store_key_image(stack, each.key).pixels for each in unit.images] == [
+            each.pixels for each in unit.images
+        ]
 
 
 def test_the_demo_never_writes_into_a_real_project_of_the_same_name(db):

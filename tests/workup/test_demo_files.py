@@ -202,7 +202,7 @@ def test_the_simulated_grades_cover_exactly_what_the_runs_said(results):
         workups = [result["turns"] for result in results if result["case_id"] == case_id]
         assert set(grades.diagnoses) == {text for turns in workups for turn in turns for text in texts(turn)}
         assert set(grades.locations) == {
-            " | ".join(turns[-1]["final_location"].values()) for turns in workups
+            " | ".join([*turns[-1]["final_location"].values()][:3]) for turns in workups
         }
         assert set(grades.lists) == {" | ".join(texts(turns[-1])) for turns in workups}
         assert {*grades.diagnoses.values(), *grades.locations.values(), *grades.lists.values()} <= {

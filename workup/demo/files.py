@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
+from workup.demo.phantoms.drawing import SIZE
 from workup.demo.phantoms.pictures import draw_patient
 from workup.demo.scripts import (
     Case,
@@ -27,6 +28,8 @@ SOURCE = "Synthetic phantom drawn by Workup"
 _LABELS = {3: "E", 2: "A", 1: "A", 0: "U"}
 
 BUDGET = 6
+# The run that points, and the cases in which it points across the midline from the lesion.
+POINTING_MODEL, POINTS_WRONG = "simulated-careful", ("demo-02", "demo-03")
 
 
 def figure_key(figure: int) -> str:
@@ -51,11 +54,13 @@ def case_entry(case: Case) -> dict[str, Any]:
         "Organ/Region": case.site.region,
         "Specific Substructure/Segment": case.site.substructure,
     }
+    proposals = {figure_key(case.lesion_figure): [case.lesion_box()]}
+    picked = {"lesion_images": proposals} if case.figures[case.lesion_figure].is_picked else {}
     return {
         "case_id": case.id,
         "case_title": f"Synthetic: {case.title}",
         "source": SOURCE,
-        "workup": {"licence": "Synthetic, and holds no patient data", "tags": ["synthetic"]},
+        "workup": {"licence": "Synthetic, and holds no patient data", "tags": ["synthetic"], **picked},
         "section": "Neuroradiology",
         "area_of_interest": "Brain",
         "clinical_history": case.history,
@@ -150,7 +155,9 @@ def run_document(model: str, *, cases_sha256: str) -> dict[str, Any]:
         if model in script.failures:
             failures.append({"case_id": case.id, "error": script.failures[model]})
         else:
-            results.append(_case_result(case, script, script.trajectories[model]))
+            results.append(result := _case_result(case, script, script.trajectories[model]))
+            if model == POINTING_MODEL:
+                result["turns"][-1]["final_location"]["point"] = _point(case, result["turns"])
     return {
         "run_progress": {
             "is_final": True,
@@ -164,6 +171,7 @@ def run_document(model: str, *, cases_sha256: str) -> dict[str, Any]:
             "provider": "simulated",
             "setting": "official",
             "budget": BUDGET,
+            **({"points": True} if model == POINTING_MODEL else {}),
             "trajectory_horizon": BUDGET + 2,
             "diagnostic_threshold": 2 / 3,
             "judge_model": None,
@@ -210,6 +218,17 @@ def _case_result(case: Case, script: Workups, trajectory: Trajectory) -> dict[st
         "requests": requests,
         "judge": {"default_mode": "rule", "enabled_modes": ["rule"], "by_mode": {"rule": verdicts}},
         "debug": {"official_exam_pool": pool},
+    }
+
+
+def _point(case: Case, turns: list[dict[str, Any]]) -> dict[str, float]:
+    shown = [image["path"] for turn in turns for image in turn["attached_images"]]
+    box, path = case.lesion_box(), next(iter(case.pictures(case.lesion_figure)))
+    x, y = ((box[at] + box[size] / 2) / SIZE for at, size in (("x", "width"), ("y", "height")))
+    return {
+        "image": shown.index(path) + 1,
+        "x": round(1 - x if case.id in POINTS_WRONG else x, 3),
+        "y": round(y, 3),
     }
 
 

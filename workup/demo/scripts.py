@@ -6,8 +6,10 @@ from importlib.resources import files
 from string import ascii_lowercase
 from typing import Any
 
+import numpy as np
+
 from workup.demo.phantoms.atlas import Record
-from workup.demo.phantoms.pictures import View
+from workup.demo.phantoms.pictures import View, in_picture
 
 
 class Examination(Record):
@@ -24,6 +26,10 @@ class Evidence(Record):
     essential: bool = False
     disease: str | None = None  # when it was taken at another stage of the illness
     days_ago: int | None = None  # negative for a later follow-up
+    has_series: bool = False
+    # The lesion on its first picture: the least x and y, and the greatest, in the phantoms' millimetres.
+    lesion: tuple[float, float, float, float] | None = None
+    is_picked: bool = False  # by the curator, in place of the protocol's image
     caption: str
     findings: tuple[str, ...]
 
@@ -58,6 +64,16 @@ class Case(Record):
     @property
     def figures(self) -> dict[int, Evidence]:
         return dict(enumerate(self.evidence, 1))
+
+    @property
+    def lesion_figure(self) -> int:
+        """The one on whose first picture readers mark the lesion."""
+        return next(figure for figure, unit in self.figures.items() if unit.lesion)
+
+    def lesion_box(self) -> dict[str, int]:
+        corners = np.array(self.figures[self.lesion_figure].lesion, float).reshape(2, 2)
+        (x, y), (right, bottom) = in_picture(corners, self.id, self.disease).round().astype(int).tolist()
+        return {"x": x, "y": y, "width": right - x, "height": bottom - y}
 
     def pictures(self, figure: int) -> dict[str, View]:
         """A figure's pictures by relative path. The paths say nothing of what they show."""

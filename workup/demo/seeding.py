@@ -21,6 +21,7 @@ from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
 from workup.demo.files import write_demo_files
 from workup.demo.other_benchmarks import OTHER_BENCHMARKS, Script
+from workup.demo.series import add_series
 from workup.demo.sign_in import sign_in_path
 from workup.demo.simulated_reads import write_case_reads, write_reads, write_trajectory_reads
 
@@ -91,7 +92,10 @@ def _import_everything(project: Project, others: dict[str, Project], progress: P
 
 
 def _import_workups(project: Project, folder: Path, progress: Progress) -> None:
+    if not (protocol := current_protocol(project).settings).ask_lesion:
+        set_protocol(project, protocol.model_copy(update={"ask_lesion": True}), by=None, reason="Lesions")
     import_cases(SLUG, folder / "cases.json", progress=progress)
+    add_series(project)
     _note_no_text(project)
     import_runs(project, folder / "runs", progress=progress)
     for write in (write_case_reads, write_trajectory_reads):

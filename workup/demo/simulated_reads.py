@@ -10,6 +10,7 @@ from scoring.reveal_order import tiers_from_ranks
 from scoring.text import normalise_parts
 from scoring.values import Value
 from workup.demo.files import simulated_grades
+from workup.demo.scripts import cases
 
 FIRST, SECOND, ADJUDICATOR = "Simulated reader 1", "Simulated reader 2", "Simulated adjudicator"
 Row = tuple[str, str, str, str, str, str, str]
@@ -30,16 +31,21 @@ RULINGS = {
     ("demo-05", "diagnosis"): ("Vestibular schwannoma, Koos grade III", "The grade decides the treatment."),
     ("demo-08", "supported"): ("specifically", "The site and the history are typical."),
 }
+# Where the second reader's box is far larger: by how many pixels, the note, and any ruling's reason.
+WIDER = {
+    "demo-04": (34, "I took in the oedema.", ""),
+    "demo-08": (40, "With the oedema round it.", "The haematoma alone is the lesion."),
+}
 NEED_DISPUTED, NEED_RULED = "demo-04", "demo-02"
 
 
-def write_case_reads(path: Path, cases: list[CaseGold]) -> Path:
-    return write_reads(path, (row for case in cases for row in _case_rows(case)))
+def write_case_reads(path: Path, golds: list[CaseGold]) -> Path:
+    return write_reads(path, (row for case in golds for row in _case_rows(case)))
 
 
-def write_trajectory_reads(path: Path, cases: list[CaseGold]) -> Path:
+def write_trajectory_reads(path: Path, golds: list[CaseGold]) -> Path:
     return write_reads(
-        path, (row for case in cases if case.data.case_id in GRADED for row in _grade_rows(case))
+        path, (row for case in golds if case.data.case_id in GRADED for row in _grade_rows(case))
     )
 
 
@@ -68,6 +74,9 @@ def _case_rows(case: CaseGold) -> Iterator[Row]:
     contested = next(unit.id for unit in case.reference.requestable if unit.need != "essential")
     for label in (label for label in case.current if label.kind.phase == "case"):
         kind, subject = label.kind.name, label.subject.name or ""
+        if kind == "lesion":
+            yield from _lesion_rows(key, subject)
+            continue
         value = _as_proposed(case, label)
         yield key, FIRST, kind, subject, _cell(case, label, value), "", ""
         if key not in READ_TWICE:
@@ -82,6 +91,20 @@ def _case_rows(case: CaseGold) -> Iterator[Row]:
         yield key, SECOND, kind, subject, second, "", note
         if ruling:
             yield key, ADJUDICATOR, kind, subject, ruling[0], "yes", ruling[1]
+
+
+def _lesion_rows(key: str, subject: str) -> Iterator[Row]:
+    x, y, width, height = next(case for case in cases() if case.id == key).lesion_box().values()
+
+    def box(margin: int) -> str:
+        return f"{x - margin},{y - margin},{width + 2 * margin},{height + 2 * margin}"
+
+    margin, note, reason = WIDER.get(key, (2, "", ""))
+    yield key, FIRST, "lesion", subject, box(0), "", ""
+    if key in READ_TWICE:
+        yield key, SECOND, "lesion", subject, box(margin), "", note
+    if reason:
+        yield key, ADJUDICATOR, "lesion", subject, box(0), "yes", reason
 
 
 def _as_proposed(case: CaseGold, label: Label) -> Value:

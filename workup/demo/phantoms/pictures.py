@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from workup.demo.phantoms.anatomy import patient_slice
 from workup.demo.phantoms.atlas import Record, sequences
-from workup.demo.phantoms.drawing import SIZE, Canvas, X, Y, blur, generator, mottle
+from workup.demo.phantoms.drawing import SIZE, Canvas, Points, X, Y, blur, generator, mottle, to_pixels
 
 _MARKER_GREY = 170
 
@@ -31,19 +31,31 @@ def scan(canvas: Canvas, *, patient: str, level_name: str, sequence_name: str, v
     else:
         signal = signal + noise
     grey = np.clip((signal - black) * (255 / (white - black)), 0, 255).astype(np.uint8)
-    picture = _pose(Image.fromarray(grey), patient, visit)
-    picture.paste(_MARKER_GREY, mask=_markers())
-    return picture
+    matrix = _pose(patient, visit).ravel().tolist()
+    return Image.fromarray(grey).transform(
+        (SIZE, SIZE), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC
+    )
 
 
-def _pose(picture: Image.Image, patient: str, visit: str) -> Image.Image:
-    """Heads differ in size and shape, and nobody lies quite straight."""
+def _pose(patient: str, visit: str) -> Points:
+    """From a picture's pixels to the canvas's. Heads differ in size and shape, and nobody lies straight."""
     wide, long = generator("build", patient).uniform((0.96, 1.0), (1.04, 1.05))
     tilt = np.radians(generator("tilt", patient, visit).uniform(-3, 3))
     turn = np.array([[np.cos(tilt), -np.sin(tilt)], [np.sin(tilt), np.cos(tilt)]]) * [[wide], [long]]
     centre = np.full(2, SIZE / 2)
-    matrix = np.column_stack([turn, centre - turn @ centre]).ravel().tolist()
-    return picture.transform(picture.size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
+    return np.column_stack([turn, centre - turn @ centre])
+
+
+def in_picture(points: Points, patient: str, visit: str) -> Points:
+    """The pixels at which a picture shows these points of the anatomy."""
+    pose = _pose(patient, visit)
+    return np.asarray(np.linalg.solve(pose[:, :2], (to_pixels(points) - pose[:, 2]).T).T)
+
+
+def with_markers(picture: Image.Image) -> Image.Image:
+    marked = picture.copy()
+    marked.paste(_MARKER_GREY, mask=_markers())
+    return marked
 
 
 @cache
@@ -66,6 +78,10 @@ class View(Record):
 
 def draw_patient(patient: str, views: Iterable[View]) -> dict[View, Image.Image]:
     """The same patient and view always give the same 8-bit grey picture."""
+    return {view: with_markers(picture) for view, picture in unmarked_pictures(patient, views).items()}
+
+
+def unmarked_pictures(patient: str, views: Iterable[View]) -> dict[View, Image.Image]:
     by_slice: dict[tuple[str, str], list[View]] = defaultdict(list)
     for view in views:
         by_slice[view.disease, view.level].append(view)
