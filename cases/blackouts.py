@@ -37,7 +37,7 @@ from cases.pictures import (
     with_images_changed,
 )
 from cases.records import BaseCase, Picture, StackRef, load_case
-from cases.reformats import boxes_on_reformat
+from cases.reformats import boxes_on_reformat, boxes_on_stack
 from cases.removed_images import RemovedImages, shown_as, still_stored
 from cases.revisions import mark_changed, published_revisions, revise
 from cases.shown_pictures import plain_copies
@@ -107,9 +107,23 @@ def black_out(sha256: str, boxes: Sequence[Box], *, by: Member) -> Blackout:
     _require_shown(project, sha256)
     holders = Holders(project, [sha256])
     source = source_of(project, sha256, holders.records)
+    boxes = [source.box_from(sha256, box) for box in boxes]
+    source, boxes = _behind_reformat(project, sha256, boxes, holders.records) or (source, boxes)
     if source.sha256 != sha256:
-        holders, boxes = Holders(project, [source.sha256]), [source.box_from(sha256, box) for box in boxes]
+        holders = Holders(project, [source.sha256])
     return _black_out(project, source, boxes, holders, by)
+
+
+def _behind_reformat(
+    project: Project, sha256: str, boxes: Sequence[Box], records: Sequence[BaseCase]
+) -> tuple[BlackoutSource, list[Box]] | None:
+    """Text that can be read in a reformat is in its stack too."""
+    pictures = (each for record in records for each in record.all_pictures() if each.sha256 == sha256)
+    for reformat in filter(None, (each.reformat for each in pictures)):
+        source = source_of(project, reformat.stack, [])
+        if source.stack and (on_stack := boxes_on_stack(reformat, source.stack, boxes)):
+            return source, on_stack
+    return None
 
 
 def black_out_shutter(stack: Stack, boxes: Sequence[Box], texts: Sequence[Box]) -> None:

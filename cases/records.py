@@ -79,6 +79,12 @@ class Reformat(Record):
     rows: int = Field(gt=0)
     frame_of_reference: str = ""
 
+    @property
+    def title(self) -> str:
+        plane = "" if self.plane == "acquired" else f"{self.plane} reformat"
+        slab = f"{self.slab:g} mm {self.projection} intensity" if self.slab else ""
+        return ", ".join(filter(None, (plane, slab))).capitalize()
+
 
 class StackRef(Record):
     """The full series behind a unit's key images. Readers can open it, and models never get it."""

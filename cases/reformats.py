@@ -18,6 +18,8 @@ from scoring.errors import InputError
 _UNREADABLE = "That reformat could not be read. Reload the page, and pick it again."
 # Interpolation carries a pixel into its neighbours.
 _SMEAR = 2
+# The cosine of the steepest angle between two planes at which one can show the other's text.
+_FACING = 0.7
 
 
 def store_reformat(stack: Stack, reformat: Reformat, uploads: Sequence[UploadedFile]) -> Picture:
@@ -60,4 +62,24 @@ def boxes_on_reformat(reformat: Reformat, stack: Stack, boxes: Sequence[Box]) ->
         right, bottom = (math.ceil(each) for each in np.minimum(pixels.max(axis=0) + _SMEAR, size))
         if left < right and top < bottom:
             found.append((left, top, right - left, bottom - top))
+    return found
+
+
+def boxes_on_stack(reformat: Reformat, stack: Stack, boxes: Sequence[Box]) -> list[Box]:
+    """Where in the frames these boxes' text lies. A plane across the slices shows no text, and gives none."""
+    manifest = Manifest.model_validate(stack.shown_data)
+    own, frames = np.array([reformat.across, reformat.down]), np.array([manifest.across, manifest.down])
+    normal, upright = np.cross(*own), np.cross(*frames)
+    if abs(normal @ upright) < _FACING:
+        return []
+    origins = np.array([frame.position for frame in manifest.frames])
+    found: list[Box] = []
+    for x, y, width, height in boxes:
+        pixels = np.array(list(product((x, x + width), (y, y + height)))) - 0.5
+        middle = reformat.origin + pixels @ own * reformat.pixel_size
+        corners = np.concatenate([middle + normal * reformat.slab * side for side in (-0.5, 0.5)])
+        nearest = origins[np.abs((corners[:, None] - origins) @ upright).argmin(axis=1)]
+        placed = (corners - nearest) @ frames.T / manifest.pixel_size + 0.5
+        (left, top), (right, bottom) = placed.min(axis=0).tolist(), placed.max(axis=0).tolist()
+        found.append((left, top, right - left, bottom - top))
     return found

@@ -39,6 +39,7 @@ def test_a_curator_picks_a_reformat_and_draws_a_proposal_on_it(team, visit, tmp_
     page.get_by_role("button", name="Draw a proposal").click()
     for edge, letter in {"left": "R", "right": "L", "top": "H", "bottom": "F"}.items():
         expect(images.locator(f"[data-readout={edge}]:visible")).to_have_text(letter)
+    expect(images.locator("figcaption:visible")).to_have_text("Coronal reformat")
     area = images.locator("canvas:visible").bounding_box()
     x, y = area["x"] + area["width"] / 2, area["y"] + area["height"] / 2
     page.mouse.move(x, y)

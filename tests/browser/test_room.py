@@ -165,8 +165,10 @@ def test_the_board_takes_the_mouse_and_whole_examinations_and_alternatives_follo
     tier = reader.step.locator(".tier")
     reader.press("Shift+Digit2")
     expect(tier.nth(2).locator(".unit")).to_have_count(4)
-    reader.step.locator(".unit", has_text="(prior)").drag_to(tier.nth(1))
     reader.step.locator(".unit", has_text="DWI").drag_to(tier.nth(3))
+    reader.step.locator(".unit", has_text="(prior)").drag_to(tier.nth(1))
+    assert reader.kind == "lesion"
+    reader.press("3")
     case = reader.case
     reader.submit()
 
@@ -261,6 +263,11 @@ def test_an_adjudicator_picks_an_answer_or_gives_another_always_with_a_reason(si
     adjudicator.press("a")
     page.keyboard.type("Usual practice.")
     adjudicator.press("Enter")
+    assert adjudicator.kind == "lesion"
+    adjudicator.press("a")
+    page.screenshot(path="/tmp/scratch/picking/1.png")
+    page.keyboard.type("The abscess alone.")
+    adjudicator.press("Enter")
     assert adjudicator.kind == "supported"
     adjudicator.press("3", "Enter")
     expect(page.locator("#problem")).to_have_text("Give a reason first.")
@@ -271,6 +278,7 @@ def test_an_adjudicator_picks_an_answer_or_gives_another_always_with_a_reason(si
     labels = gold(site, "demo-04")
     assert labels["diagnosis", None]["value"] == "Pyogenic brain abscess"
     assert labels["supported", None]["value"] == "no"
+    assert labels["lesion", "Figure 3"]["state"] == "ruled"
     assert labels["evidence_need", "Figure 1"]["state"] == "disputed"
     assert (labels["reveal_order", None]["state"], len(labels["reveal_order", None]["value"])) == (
         "ruled",

@@ -12,10 +12,11 @@ from adjudication.purge.purging import purge
 from adjudication.review.placing import picture_placement
 from cases.blackouts import undo_blackout
 from cases.intake.importing import import_images
+from cases.stacks import frame_values
 from cases.text_search.searching import pending_hashes
 from tests.curation.test_editor_images import tab_with_series, unit_of, values_of
 from tests.editor_tab import Tab
-from tests.planted import write_series
+from tests.planted import slice_values, write_series
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -87,6 +88,22 @@ def test_a_blackout_of_its_stack_covers_all_that_could_show_the_box_and_nothing_
         with pytest.raises(FileNotFoundError):
             values_of(before.images[at])
     assert team.project.stacks.get().sha256 == unit.stack.sha256
+
+
+def test_a_blackout_on_it_goes_through_the_stack_if_it_faces_the_slices(team, tmp_path):
+    tab = tab_with_series(team, tmp_path)
+    pick(tab)
+    pick(tab, grey=201, plane="axial", origin=[-20, -10, 8], down=[0, 1, 0], slab=16, projection="maximum")
+    before = unit_of(tab)
+
+    tab.save(f"black-out:{before.images[0].sha256}:[2,3,5,4]")
+    assert unit_of(tab).stack == before.stack
+    tab.save(f"black-out:{before.images[1].sha256}:[2,3,5,4]")
+
+    expected = slice_values(0)
+    expected[13:17, 6:11] = 0
+    assert np.array_equal(frame_values(team.project.stacks.get(), 0), expected)
+    assert not any(values_of(each)[3:7, 2:7].any() for each in unit_of(tab).images)
 
 
 def published(team, tmp_path):
