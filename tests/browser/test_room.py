@@ -265,7 +265,6 @@ def test_an_adjudicator_picks_an_answer_or_gives_another_always_with_a_reason(si
     adjudicator.press("Enter")
     assert adjudicator.kind == "lesion"
     adjudicator.press("a")
-    page.screenshot(path="/tmp/scratch/picking/1.png")
     page.keyboard.type("The abscess alone.")
     adjudicator.press("Enter")
     assert adjudicator.kind == "supported"
