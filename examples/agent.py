@@ -14,10 +14,11 @@ from typing import Any
 Json = dict[str, Any]
 
 
-def decide(observations: list[Json], images: list[bytes]) -> Json:
+def decide(observations: list[Json], images: list[bytes], points: bool) -> Json:
     """A placeholder player, which asks for one MRI and then guesses.
 
     It gets every turn of the case so far, the present one last, and every image so far, as PNG or JPEG.
+    With `points`, the run asks for a point on the lesion.
     """
     differential = [
         {"diagnosis": "Glioma", "probability": 0.4},
@@ -27,7 +28,11 @@ def decide(observations: list[Json], images: list[bytes]) -> Json:
     ]
     if len(observations) == 1 and observations[-1]["may_request"]:
         return {"current_differential": differential, "requested_examination": "MRI of the brain"}
-    return {"current_differential": differential, "final_location": {"laterality": "left", "region": "brain"}}
+    location: Json = {"laterality": "left", "region": "brain"}
+    if points and images:
+        # Images count from 1. x and y are shares of the width and height, from the top left corner.
+        location["point"] = {"image": len(images), "x": 0.65, "y": 0.5}
+    return {"current_differential": differential, "final_location": location}
 
 
 class Refused(SystemExit):
@@ -62,7 +67,8 @@ def play(site: str, project: str) -> int:
             observations.append(episode["observation"])
             paths = [path for each in observations for unit in each["evidence"] for path in unit["images"]]
             images += [call(site + path) for path in paths[len(images) :]]
-            reply = decide(observations, images) | {"turn": observations[-1]["turn"]}
+            reply = decide(observations, images, episode.get("points", False))
+            reply["turn"] = observations[-1]["turn"]
             action = "request" if "requested_examination" in reply else "stop"
             episode = json.loads(call(f"{episodes}{episode['id']}/{action}/", reply))
             for repair in sorted(set(episode["repairs"]) - repairs):
@@ -86,7 +92,8 @@ def show_scores(site: str, project: str) -> None:
     for name, each in scores["metrics"].items():
         if each["mean"] is not None:
             interval = "" if each["low"] is None else f" ({each['low']:.2f} to {each['high']:.2f})"
-            sys.stderr.write(f"  {name}: {each['mean']:.2f}{interval}, n = {each['n']}\n")
+            ungraded = f", {each['ungraded']} ungraded" if each["ungraded"] else ""
+            sys.stderr.write(f"  {name}: {each['mean']:.2f}{interval}, n = {each['n']}{ungraded}\n")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ class Label(NamedTuple):
     gold: Gold
     answers: tuple[AnswerData, ...]
     rulings: tuple[AnswerData, ...]
+    for_curator: str = ""
 
     @property
     def subject(self) -> Subject:
@@ -43,6 +44,11 @@ class Label(NamedTuple):
     def is_current(self) -> bool:
         """Whether it is a question at all, rather than one that nobody asks or has answered."""
         return self.asked or bool(self.answers or self.rulings)
+
+    @property
+    def is_queued(self) -> bool:
+        """Whether it is somebody's work. Nobody is asked to settle what the protocol has switched off."""
+        return self.asked or (self.kind.is_drawn and self.gold.state == State.DISPUTED)
 
     @property
     def first_run(self) -> int:
@@ -111,10 +117,14 @@ def derive(case_data: CaseData, *, known: Mapping[str, Iterable[Subject]] | None
             gold = settle(kind.value_type, primary, ruled, rules, kind.proposed(case_data.record, subject))
             if gold.state == State.AGREED and (objection := kind.objection(facts, subject, gold)):
                 gold = gold._replace(state=State.DISPUTED, value=None, provenance=None, objection=objection)
+            flag = ""
             if gold.state.settled:
                 facts.settled[kind.name, subject] = gold.value
                 facts.reference = kind.apply(facts.reference, subject, gold.value)
-            labels[kind.name, subject] = Label(kind, basis, places, asked, gold, given, ruled)
+                flag = kind.for_curator(facts, places[0], gold) if kind.for_curator else ""
+            elif gold.state == State.DISPUTED:
+                facts.disputed.add((kind.name, subject))
+            labels[kind.name, subject] = Label(kind, basis, places, asked, gold, given, ruled, flag)
     return CaseGold(case_data, facts.reference, bases, labels)
 
 

@@ -72,6 +72,7 @@ class Facts(Generic[AnyCase]):
     data: CaseData[Any]
     reference: AnyCase
     settled: dict[tuple[str, str], Value] = field(default_factory=dict)
+    disputed: set[tuple[str, str]] = field(default_factory=set)
     _seen: dict[int, tuple[str, dict[str, str]]] = field(default_factory=dict)
 
     def as_seen_by(self, trajectory: TrajectoryData[Any]) -> tuple[str, dict[str, str]]:
@@ -132,8 +133,8 @@ class QuestionKind:
     apply: Callable[[Any, str, Value], BaseCase] = lambda case, subject, value: case
     # A reason to send agreeing answers to the adjudicator all the same.
     objection: Callable[[Facts[Any], str, Gold], str] = lambda facts, subject, gold: ""
-    # What the curator's inbox says for as long as this value is gold. Empty for most values.
-    for_curator: Callable[[Subject, Value], str] | None = None
+    # What the curator's inbox says for as long as this is gold. Empty for most values.
+    for_curator: Callable[[Facts[Any], Subject, Gold], str] | None = None
     # A value that needs no physician.
     by_definition: Callable[[Any, str], Value | None] = lambda reference, subject: None
     scale: Callable[[Any], Mapping[str, str]] = lambda reference: {}
@@ -179,8 +180,13 @@ class QuestionKind:
     def in_reference(self) -> bool:
         return self.graded_against or self.scored_against
 
+    @property
+    def is_drawn(self) -> bool:
+        """Its gold comes from readers alone, on any key image, so there is no reference to accept."""
+        return self.about == "picture"
+
     def is_asked_under(self, protocol: ProtocolSettings) -> bool:
-        if self.phase == "case" and protocol.accept_reference:
+        if self.phase == "case" and protocol.accept_reference and not self.is_drawn:
             return False
         if not self.optional:
             return True

@@ -31,7 +31,7 @@ class Standing:
     by_adjudicator: bool = False
 
     def is_live(self, label: Label) -> bool:
-        if not label.asked or self.by_adjudicator:
+        if not label.is_queued or self.by_adjudicator:
             return False
         if self.status == Status.SENT_BACK:
             return label.kind is USABLE and label.gold.state == State.DISPUTED

@@ -268,7 +268,11 @@ def compared(board: Board, first: int, second: int, metric: str) -> RunCompariso
     shared = [(key, value, b[key]) for key, value in a.items() if key in b]
     differing = [row for row in shared if abs(row[1] - row[2]) > TOLERANCE]
     differing.sort(key=lambda row: -round(abs(row[1] - row[2]), 6))
-    of_a, of_b = ({row[0]: scores[row[0]] for row in shared} for scores in map(board.scores, (first, second)))
+    both, keys = (board.scores(first), board.scores(second)), [row[0] for row in shared]
+    if metric in board.metric_set.optional:
+        due_a, due_b = ({key for key, each in scores.items() if metric in each.lacking} for scores in both)
+        keys += sorted((due_a.union(a) & due_b.union(b)).difference(keys))
+    of_a, of_b = ({key: scores[key] for key in keys} for scores in both)
     return RunComparison(*board.metric_set.compare(metric, of_a, of_b), differing)
 
 

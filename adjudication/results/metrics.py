@@ -252,7 +252,10 @@ class MetricSet(ABC):
     def compare(
         self, metric: str, first: Mapping[str, TrajectoryScore], second: Mapping[str, TrajectoryScore]
     ) -> tuple[Estimate, Estimate, Estimate]:
-        """Each run's figure and their difference. Both have the metric on the same cases."""
+        """Each run's figure and their difference. Both have the metric on the same cases.
+
+        For an optional metric, either may still await its grade on some of them.
+        """
 
     @abstractmethod
     def sample_values(

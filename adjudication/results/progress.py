@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from adjudication.gold.standing import Status
 from adjudication.review.blinding.visibility import Scope, with_status_for
-from adjudication.review.eligibility import asked_questions
+from adjudication.review.eligibility import questions_in_review
 from adjudication.review.linked_accounts import PERSON_NUMBER
 from adjudication.review.models import Phase, Purpose, Question, Read
 from cases.revisions import active_cases, benchmark_of
@@ -34,7 +34,7 @@ def case_statuses(me: Member) -> dict[str, int]:
 
 
 def countable(scope: Scope) -> QuerySet[Question]:
-    return asked_questions(scope.project).filter(_may_count(scope))
+    return questions_in_review(scope.project).filter(_may_count(scope))
 
 
 def _may_count(scope: Scope) -> Q:
@@ -66,7 +66,7 @@ class _Questions(NamedTuple):
 
 def _question_counts(scope: Scope) -> list[_Questions]:
     may_count = _may_count(scope)
-    rows = asked_questions(scope.project).values_list("kind", "phase", "state")
+    rows = questions_in_review(scope.project).values_list("kind", "phase", "state")
     counts = {
         "total": Count("pk"),
         "counted": Count("pk", filter=may_count),
@@ -96,9 +96,10 @@ def _questions_by_kind(scope: Scope, questions: Sequence[_Questions]) -> list[di
 
 def _most_disputed(scope: Scope) -> list[dict[str, Any]]:
     """A ruling ends a dispute, but the case was no less hard for it."""
-    hard = asked_questions(scope.project).filter(state__in=[State.DISPUTED, State.RULED])
+    hard = questions_in_review(scope.project).filter(state__in=[State.DISPUTED, State.RULED])
     rows = (
-        Question.objects.filter(scope.shown(), asked=True, case__in=hard.values("case"))
+        questions_in_review(scope.project)
+        .filter(scope.shown(), case__in=hard.values("case"))
         .values_list("case", "case__key")
         .annotate(
             disputed=Count("pk", filter=Q(state=State.DISPUTED)),

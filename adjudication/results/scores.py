@@ -106,8 +106,8 @@ def score_case_under(case: CaseGold, judges: Sequence[str], sampled: Collection[
 
 def is_withheld(metric_set: MetricSet, run: RunInfo, scores: RunScores, judge: str, metric: str) -> bool:
     """Whether the run has no mean for want of grades. Its own failures need none, and are not typical."""
-    # No automatic judge grades an optional metric.
-    if judge in metric_set.partial_judges and not run.own_failures and metric not in metric_set.optional:
+    # No judge or sample would ever complete an optional metric, so it gives its bounds instead.
+    if metric in metric_set.optional or (judge in metric_set.partial_judges and not run.own_failures):
         return False
     return any(metric in score.lacking for score in scores.values())
 

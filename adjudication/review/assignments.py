@@ -10,10 +10,10 @@ from django.db.models.functions import Coalesce
 from adjudication.review import leases as held_ahead
 from adjudication.review.blinding.visibility import blind_spots
 from adjudication.review.eligibility import (
-    asked_questions,
     avoids_references,
     barred_as,
     not_blind,
+    questions_in_review,
     recusals_of,
     reserved_cases,
     still_to_read,
@@ -128,7 +128,7 @@ def _refusals(keys: dict[int, str], obstacles: Iterable[Obstacle]) -> list[str]:
 def _obstacles(member: Member, role: str, cases: QuerySet[Case]) -> Iterator[Obstacle]:
     """No reason gives away an answer, since the lead may be a blind reader."""
     protocol = current_protocol(member.project).settings
-    questions = asked_questions(member.project).filter(case__in=cases)
+    questions = questions_in_review(member.project).filter(case__in=cases)
     yield "a retired case is not read", cases.filter(is_retired=True).values_list("pk", flat=True)
     yield "they are recused", recusals_of(member)
     yield "they are still to work it up as a doctor", reserved_cases(member).values_list("pk", flat=True)

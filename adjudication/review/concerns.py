@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from adjudication.gold.labels import Label
 from adjudication.review.models import Concern, Question, Read
 from cases.models import Case
 from projects.models import Member
@@ -28,23 +27,19 @@ def raise_concern(
     return Concern.objects.filter(closed_by=None, **fields).first() or Concern.objects.create(**fields)
 
 
-def said_to_curator(label: Label | None) -> str:
-    if label and label.kind.for_curator and label.gold.state.settled:
-        return label.kind.for_curator(label.subject, label.gold.value)
-    return ""
-
-
 def follow_gold(texts: Mapping[tuple[int, int], str]) -> None:
-    """Each is a question's `said_to_curator`, by its case's id and its own. One that was closed stays so."""
-    raised = Concern.objects.filter(question__in=[pk for _, pk in texts], raised_by=None)
-    stored = {concern.question_id: concern for concern in raised}
+    """Each is a label's `for_curator`, by its case's id and its question's. Closed words do not return."""
+    raised = list(Concern.objects.filter(question__in=[pk for _, pk in texts], raised_by=None))
+    closed = {(concern.question_id, concern.text) for concern in raised if concern.closed_by_id}
+    stored = {concern.question_id: concern for concern in raised if not concern.closed_by_id}
     for (case_id, pk), text in texts.items():
+        is_due = text and (pk, text) not in closed
         if not (concern := stored.get(pk)):
-            if text:
+            if is_due:
                 Concern.objects.create(case_id=case_id, question_id=pk, text=text)
-        elif not concern.closed_by_id and not text:
+        elif not is_due:
             concern.delete()
-        elif not concern.closed_by_id and text != concern.text:
+        elif text != concern.text:
             concern.text = text
             concern.save(update_fields=["text"])
 

@@ -82,6 +82,20 @@ def asked_questions(project: Project) -> QuerySet[Question]:
     return Question.objects.filter(case__project=project, asked=True)
 
 
+def questions_in_review(project: Project) -> QuerySet[Question]:
+    """Those that are asked, and the key images that enough readers have answered without being asked."""
+    volunteered = Q(kind__in=drawn_kinds(project), in_force=True) & ~Q(state=State.OPEN)
+    return Question.objects.filter(Q(asked=True) | volunteered, case__project=project)
+
+
+def drawn_kinds(project: Project) -> list[str]:
+    return [kind.name for kind in benchmark_of(project).questions if kind.is_drawn]
+
+
+def _live_questions(project: Project) -> QuerySet[Question]:
+    return Question.objects.filter(case__project=project, is_live=True)
+
+
 def still_to_read(member: Member) -> QuerySet[Question]:
     """All that may yet be put to this member as a reader, whether or not it is live today."""
     return Question.objects.filter(may_yet_be_asked(member), case__project=member.project)
@@ -108,7 +122,7 @@ def to_rule_on(member: Member) -> QuerySet[Question]:
         return Question.objects.none()
     protocol = current_protocol(member.project).settings
     # By state first, which the index can use.
-    questions = asked_questions(member.project).filter(is_live=True, state__in=(State.OPEN, State.DISPUTED))
+    questions = _live_questions(member.project).filter(state__in=(State.OPEN, State.DISPUTED))
     questions = questions.exclude(_grades_own_case(member))
     questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(member.project, protocol))
     questions = questions.exclude(recused(member))
@@ -118,8 +132,7 @@ def to_rule_on(member: Member) -> QuerySet[Question]:
 def without_anyone(project: Project) -> QuerySet[Question]:
     """Questions that wait for a ruling which no adjudicator on the team may give."""
     protocol = current_protocol(project).settings
-    questions = asked_questions(project).filter(is_live=True)
-    questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(project, protocol))
+    questions = _live_questions(project).filter(Q(state=State.DISPUTED) | _without_readers(project, protocol))
     for member in project.members.filter(user__isnull=False):
         if member.adjudicates:
             questions = questions.filter(barred_as(member, Role.ADJUDICATOR, protocol))
@@ -142,7 +155,7 @@ def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
     )
     for phase, exposures in UNBLINDING.items():
         barred |= Q(Exists(seen.filter(of__in=exposures)), phase=phase)
-    if boxed := [kind.name for kind in benchmark_of(member.project).questions if kind.about == "picture"]:
+    if boxed := drawn_kinds(member.project):
         barred |= Q(Exists(seen.filter(of=ExposureType.POINTS)), kind__in=boxed)
     if not protocol.authors_may_read:
         barred |= Q(case__in=written_by(member))

@@ -64,7 +64,8 @@ class ProtocolForm(MergingForm):
     accept_reference = forms.BooleanField(
         label="Accept imported references as they are",
         required=False,
-        help_text="There are then no case reads, and a release labels the references as accepted.",
+        help_text="A case read then asks only for boxes round lesions, if any are asked. "
+        "A release labels the references as accepted.",
     )
     depth = forms.ChoiceField(
         label="A trajectory read asks",

@@ -13,7 +13,7 @@ from django.db.models import Min, QuerySet
 from django.db.models.functions import Coalesce
 
 from adjudication.gold.case_data import AnswerData
-from adjudication.review.eligibility import UNBLINDING
+from adjudication.review.eligibility import UNBLINDING, drawn_kinds
 from adjudication.review.models import Answer, Exposure, ExposureType, Phase, Purpose, Recusal, Ruling
 from cases.models import Case, Revision
 from cases.revisions import benchmark_of
@@ -70,6 +70,7 @@ def discounts(project: Project, cases: _Cases, counted_as: Mapping[int, int] | N
     person = {**counted_as, **{kept: kept for kept in counted_as.values()}}
     protocols = {each.version: each.settings for each in project.protocols.all()}
     known, blind = _knowledge(person, cases), benchmark_of(project).blind_questions
+    drawn = drawn_kinds(project)
 
     def knew(row: Any, *what: str) -> bool:
         """Whether another account of its author had by then met any of these. A sheet's rows have no time."""
@@ -87,6 +88,7 @@ def discounts(project: Project, cases: _Cases, counted_as: Mapping[int, int] | N
         bars = [*_bars_in_any_role(row), *UNBLINDING[row.question__phase]]
         bars += [] if protocols[row.protocol_version].authors_may_read else [_WROTE]
         bars += [ExposureType.REFERENCE, ExposureType.EPISODE] if row.question__kind in blind else []
+        bars += [ExposureType.POINTS] if row.question__kind in drawn else []
         is_barred = knew(row, *bars)
         # An amendment stands or falls with the answer that it corrects.
         if is_first_void.setdefault((row.question, row.member), is_barred):

@@ -22,7 +22,7 @@ from adjudication.gold.case_data import CaseData, QuestionKey
 from adjudication.gold.labels import CaseGold, Label, current_gold
 from adjudication.gold.standing import Standing, standing
 from adjudication.review.case_versions import case_versions
-from adjudication.review.concerns import follow_gold, said_to_curator
+from adjudication.review.concerns import follow_gold
 from adjudication.review.loading import fetch_rows
 from adjudication.review.models import (
     Assignment,
@@ -245,7 +245,7 @@ class QuestionChanges:
 
     def tell_curator(self, case_id: int, stored: Any, label: Label | None) -> None:
         """For a kind that has `for_curator`. ``label`` is None once the question is out of force."""
-        if (text := said_to_curator(label)) or State(stored.state).settled:
+        if (text := label.for_curator if label else "") or State(stored.state).settled:
             self.for_curator[case_id, stored.pk] = text
 
     def count_work(
@@ -374,7 +374,7 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
     return {
         "in_force": True,
         "asked": asked,
-        "is_live": asked and stands.is_live(label),
+        "is_live": label.kind.makes_gold and stands.is_live(label),
         "state": gold.state.value,
         "wanted": answers_wanted(gold) if asked else 0,
         "sitting_rank": min(

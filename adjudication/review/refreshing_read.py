@@ -126,6 +126,9 @@ def _keeps_its_questions(
         if row.phase == Phase.CASE and row.asked and not label.asked:
             return False
         now, before = label.gold.state, State(row.state)
+        # Such a question is in the queue only while it is disputed.
+        if label.kind.is_drawn and not row.asked and now != before:
+            return False
         if row.phase == Phase.TRAJECTORY:
             if not (stands_alone or now == before == State.OPEN):
                 return False

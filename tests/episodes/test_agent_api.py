@@ -197,10 +197,11 @@ def test_a_settled_match_overrides_the_matcher_in_later_episodes(team, agent, se
     ]
 
 
-def test_the_example_client_plays_a_whole_run(transactional_db, live_server, tmp_path):
+@pytest.mark.parametrize("points", [False, True])
+def test_the_example_client_plays_a_whole_run(transactional_db, live_server, tmp_path, points):
     team = Team.create(tmp_path, cases=[case_entry("c1"), case_entry("c2")])
     example = Path(__file__).resolve().parents[2] / "examples" / "agent.py"
-    environment = os.environ | {"WORKUP_TOKEN": Agent(team).token, "no_proxy": "*"}
+    environment = os.environ | {"WORKUP_TOKEN": Agent(team, points=points).token, "no_proxy": "*"}
 
     done = subprocess.run(
         [sys.executable, example, live_server.url, "bench"],
@@ -212,6 +213,8 @@ def test_the_example_client_plays_a_whole_run(transactional_db, live_server, tmp
 
     assert done.stdout == "Episodes played: 2\n", done.stderr
     assert [len(each.record.turns[1].shown) for each in Trajectory.objects.all()] == [1, 1]
+    assert [bool(each.record.point) for each in Trajectory.objects.all()] == [points] * 2
+    assert "repaired" not in done.stderr
 
 
 def test_a_misnamed_field_and_a_missing_location_are_told_and_not_stored(agent):

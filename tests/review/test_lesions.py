@@ -1,6 +1,7 @@
 """The server's rules for boxes round lesions."""
 
 import io
+import re
 
 import pytest
 from django.urls import reverse
@@ -14,10 +15,12 @@ from adjudication.releases.importing import import_release
 from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.results.agreement import statistics
+from adjudication.results.progress import summary
 from adjudication.review import amendments, queue
 from adjudication.review.blinding.visibility import Scope
+from adjudication.review.eligibility import to_rule_on
 from adjudication.review.loading import case_gold
-from adjudication.review.models import Answer, Ruling
+from adjudication.review.models import Answer, Concern, Ruling
 from adjudication.review.refreshing import plan_refresh
 from adjudication.review.replies import Submission
 from adjudication.review.stored_gold import project_agreement
@@ -31,7 +34,7 @@ from projects.protocols import current_protocol
 from scoring.errors import InputError
 from tests import factories
 from tests.purge.test_purge_images import change
-from tests.review.marked import give_stack
+from tests.review.marked import ask_for_boxes, give_stack
 
 
 def box(x, y, width, height, **slices):
@@ -66,6 +69,10 @@ def edit(team, number, **changes):
     units = list(record.evidence)
     units[number - 1] = units[number - 1].model_copy(update=changes)
     change(team, record.model_copy(update={"evidence": tuple(units)}))
+
+
+def flags(team):
+    return [Concern.objects.get(pk=each.id).text for each in inbox(team.curator).concerns]
 
 
 def verified(team, folder, **options):
@@ -143,6 +150,57 @@ def test_a_sheets_boxes_are_held_against_the_side_and_block_no_release_where_not
     team.read_twice()
     assert state(team, "Figure 1") == "disputed"
     verified(team, tmp_path / "1.0", provisional=False)
+    assert [each.kind for each in to_rule_on(team.adjudicator)] == ["lesion"]
+    team.rule_again("laterality", "right")
+    assert (state(team, "Figure 1"), to_rule_on(team.adjudicator).count()) == ("agreed", 0)
+
+
+def test_a_dispute_on_a_picture_that_was_not_asked_is_queued_and_counted(team, client):
+    def counted():
+        (row,) = (row for row in summary(Scope.of(team.lead))["questions"] if row["kind"] == "lesion")
+        return row["total"], row["disputed"], row["ruled"]
+
+    team.set_protocol(ask_lesion=False, accept_reference=True)
+    said(team, "Figure 2", "5,1,3,3", "diffuse")
+    said(team, "Figure 3", "5,1,3,3")
+    assert (state(team), counted()) == ("disputed", (1, 1, 0))
+    assert queue.next_read(team.first, Role.READER) is None
+    client.force_login(team.adjudicator.user)
+    assert 'data-kind="lesion"' in client.post(reverse("start-ruling", args=["bench"]), follow=True).text
+    team.rule({"lesion": [LEFT]})
+    assert (state(team), counted()) == ("ruled", (1, 0, 1))
+    assert queue.next_read(team.adjudicator, Role.ADJUDICATOR) is None
+
+
+@pytest.mark.parametrize("is_picked", [False, True])
+def test_lesions_are_asked_though_the_reference_is_accepted(team, client, tmp_path, is_picked):
+    team.set_protocol(accept_reference=True, ask_lesion=not is_picked)
+    if is_picked:
+        ask_for_boxes(team, team.case().revision.record.evidence[1], proposal=[LEFT])
+    client.force_login(team.first.user)
+    page = client.post(reverse("start-reading", args=["bench"]), follow=True).text
+    assert re.findall(r'data-kind="(\w+)"\s+data-widget', page) == ["lesion"]
+    with pytest.raises(InputError, match="not settled"):
+        freeze(team.project, "0.9", provisional=False)
+    team.read_twice({"lesion": [RIGHT]})
+    assert (state(team), team.labels()["lesion", "Figure 2"]["provenance"]) == ("agreed", "physicians")
+    assert "side was accepted as left" in flags(team)[0]
+    verified(team, tmp_path / "1.0", provisional=False)
+    assert "and to box lesions" in (tmp_path / "1.0/README.md").read_text()
+
+
+def test_a_ruling_on_boxes_is_flagged_while_the_side_contradicts_it(team):
+    team.read(team.first, {"lesion": "none"})
+    team.read(team.second, {"lesion": "none"})
+    close_concern(team.curator, inbox(team.curator).concerns[0].id)
+    team.rule_again("lesion", [LEFT], team.case().questions.get(kind="lesion").subject)
+    assert not flags(team)
+    team.rule_again("laterality", "right")
+    (flag,) = flags(team)
+    assert "Figure 2 has a box on the patient's left, but the side was settled as right" in flag
+    assert state(team) == "ruled"
+    team.rule_again("laterality", "left")
+    assert not flags(team)
 
 
 def test_the_default_image_waits_until_the_need_of_all_evidence_has_settled(team):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from adjudication.benchmarks.workup.metrics.pointing import S_POINT
 from adjudication.benchmarks.workup.metrics.scores import METRICS, WorkupScore
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
@@ -105,11 +106,12 @@ def _faults(
     found = {
         "wrong_answer": score.is_solved is False,
         "no_requests": trajectory.settings.is_passive,
-        "unsettled": score.is_solved is None,
+        "unsettled": score.is_solved is None or S_POINT.name in score.lacking,
         "unsupported_guess": not score.metrics["supported_diagnosis"],
         "unsound_reading": any(kind == "image_reading" and value != "sound" for kind, value in said),
         "premature_stop": ("stopping", "premature") in said,
         "mismatched_request": score.is_mismatched,
+        "wrong_lesion": score.has_wrong_lesion,
     }
     return [reason for reason, holds in found.items() if holds]
 
@@ -123,6 +125,7 @@ TRAINING = TrainingExport(
         "unsound_reading": "it misread an image",
         "premature_stop": "it stopped too early",
         "mismatched_request": "a request revealed the wrong evidence",
+        "wrong_lesion": "it was asked to point, and did not point at the lesion",
     },
     usability=("usable", "supported"),
 )

@@ -19,8 +19,8 @@ from adjudication.curation.views.cases import OVERSEERS, templates_for
 from adjudication.gold.standing import Status
 from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.visibility import references_shown, with_status_for
-from adjudication.review.eligibility import avoids_references
-from adjudication.review.models import CaseFacet, Exposure, ExposureType, Question
+from adjudication.review.eligibility import avoids_references, questions_in_review
+from adjudication.review.models import CaseFacet, Exposure, ExposureType
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.views.team import assign_cases, assignees
 from cases.anonymising import Anonymiser
@@ -80,7 +80,8 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
 def _rows(me: Member, ids: Sequence[int]) -> list[dict[str, object]]:
     cases = list(with_status_for(me, Case.objects.filter(pk__in=ids).select_related("current")))
     counts = (
-        Question.objects.filter(case__in=ids, asked=True)
+        questions_in_review(me.project)
+        .filter(case__in=ids)
         .values("case", "phase")
         .annotate(
             total=Count("pk"),

@@ -1,13 +1,18 @@
 """Pointing, from a player's reply to S_point in a release. The pictures are 8 pixels square."""
 
+import io
 import json
 
 import pytest
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 from django.urls import reverse
 
+from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.purge.purging import purge
-from adjudication.review import queue
+from adjudication.results.leaderboard import compared
+from adjudication.results.project_scores import live_board
+from adjudication.review import queue, same_person
+from adjudication.review.blinding.visibility import record_points
 from adjudication.review.eligibility import still_to_read
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.importing import import_runs
@@ -151,6 +156,90 @@ def test_whoever_has_seen_a_point_is_never_asked_to_box_that_case(team, client):
     assert not still_to_read(team.first).filter(kind="lesion").exists()
     assert queue.next_read(team.first, Role.READER) is None
     assert [each.kind for each in queue.next_read(team.second, Role.READER).questions.all()] == ["lesion"]
+
+
+@pytest.mark.parametrize("sees_first", [True, False])
+def test_linking_accounts_voids_a_box_drawn_after_the_other_saw_a_point(team, sees_first):
+    team.set_protocol(ask_lesion=True, readers=1)
+    if sees_first:
+        record_points(team.first, team.case().pk)
+    team.read(team.second, {"lesion": BOX})
+    record_points(team.first, team.case().pk)
+
+    same_person.declare(team.second, team.first, is_same=True, reason="She said so.", by=team.lead)
+
+    states = [team.labels()[key]["state"] for key in (("lesion", "Figure 2"), ("laterality", None))]
+    assert states == ["open" if sees_first else "agreed", "agreed"]
+
+
+def test_a_point_waits_for_the_ruling_on_an_image_that_was_not_asked(team):
+    team.import_run([pointing(INSIDE)])
+    team.import_reads(
+        [("c1", "Ann", "lesion", "Figure 2", "none"), ("c1", "Ben", "lesion", "Figure 2", "diffuse")]
+    )
+    assert asked_points(team) == 0
+
+
+def test_a_run_with_ungraded_points_has_a_mean_with_its_bounds(db, tmp_path, command, client, release):
+    keys = [f"c{number}" for number in range(1, 13)]
+    team = Team.create(tmp_path, cases=[case_entry(key) for key in keys])
+    team.import_run([pointing(INSIDE, key) for key in keys], "hits")
+    team.import_run([pointing(OUTSIDE, key) for key in keys], "misses")
+    team.import_run([result_entry(key) for key in keys], "unasked")
+
+    def gold(some):
+        team.import_reads([(key, by, "lesion", "Figure 2", "2,2,2,2") for key in some for by in "AB"])
+        return compared(live_board(team.project, "best"), 1, 2, "S_point").difference
+
+    difference = gold(keys[:6])
+    assert (difference.mean, difference.n) == (1, 6)
+    assert difference.low < 0
+    for judge in JUDGE_NAMES:
+        runs = {run["name"]: run for run in command("score", "bench", "--judge", judge)["runs"]}
+        hits, misses, unasked = (runs[name]["metrics"]["S_point"] for name in ("hits", "misses", "unasked"))
+        parts = ("mean", "n", "ungraded", "at_least", "at_most")
+        assert [[each[part] for part in parts] for each in (hits, misses)] == [
+            [1, 6, 6, 0.5, 1],
+            [0, 6, 6, 0, 0.5],
+        ]
+        assert hits["low"] < 0.5 < misses["high"]
+        assert (unasked["mean"], unasked["ungraded"], runs["unasked"]["cases"]["c1"]["S_point"]) == (
+            None,
+            0,
+            None,
+        )
+    client.force_login(team.lead.user)
+    for page in (reverse("results", args=["bench"]), reverse("run-results", args=["bench", 1])):
+        assert "0.50 up to 1.00" in client.get(page).text
+    call_command("score", "bench", stdout=(printed := io.StringIO()))
+    assert "6 ungraded: 0.50 up to 1.00" in printed.getvalue()
+    folder = release("--provisional")
+    command("verify_release", folder)
+    assert "1.00 of 6 scored; 0.50 up to 1.00" in (folder / "README.md").read_text()
+
+    assert gold(keys[6:]).low > 0
+    assert "at_most" not in scores(command)["hits"]["metrics"]["S_point"]
+
+
+def test_training_leaves_out_a_wrong_lesion_and_neither_it_nor_the_audit_holds_a_box(
+    team, command, tmp_path, client
+):
+    team.set_protocol(accept_reference=True, ask_lesion=True, depth="final", readers=1)
+    team.import_run([pointing({"image": 1, "x": 0.4375, "y": 0.3125})], "on-it")
+    team.import_run([pointing(OUTSIDE)], "off-it")
+    team.read(team.first, {"lesion": BOX})
+    team.read(team.first)
+    team.rule_again("lesion", BOX, team.case().questions.get(kind="lesion").subject)
+
+    report = command("export_training", "bench", "--out", tmp_path / "out")
+
+    assert (report["sound"], report["left_out"]) == (1, {"wrong_lesion": 1})
+    exported = "".join(file.read_text() for file in (tmp_path / "out").glob("*.jsonl"))
+    audited = json.dumps(list(team.project.events.values()), default=str)
+    assert not [word for word in ("width", "2,2,2,2", "0.4375") if word in exported + audited]
+    assert "on-it" not in audited
+    client.force_login(team.lead.user)
+    assert client.get(reverse("audit", args=["bench"])).status_code == 200
 
 
 def test_results_show_points_over_boxes_and_count_the_wrong_lesions(db, tmp_path, command, client):

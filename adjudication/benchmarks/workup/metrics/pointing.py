@@ -1,5 +1,7 @@
 """S_point: whether a trajectory's point is on the lesion, by the gold boxes or else by its readers."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from adjudication.benchmarks.workup.questions.lesion import LESION
@@ -11,6 +13,7 @@ from adjudication.results.metrics import Term
 from adjudication.trajectories.records import LesionPoint
 from scoring.boxes import DIFFUSE, NOT_VISIBLE, Box, contains
 from scoring.gold import Provenance
+from scoring.intervals import SHARE, Estimate, bounded_mean, mean_difference
 
 S_POINT = Term("S_point", "Point", "The share of points that lie on the lesion")
 _DIFFUSE = "Diffuse disease, so no point is scored"
@@ -73,3 +76,36 @@ def pointing_of(
     is_hit = read[0] == "yes"
     verdict = f"{'On' if is_hit else 'Not on'} the lesion, by its readers"
     return Pointing(float(is_hit), verdict, read[1].value, point=point)
+
+
+# The points that are scored first are not typical: those on boxed images, and the cases without a point.
+# So an interval holds however the others turn out.
+
+
+def range_of_points(scored: Estimate, values: Sequence[float | None], ungraded: int) -> dict[str, Any]:
+    least, most = (bounded_mean([*values, *[end] * ungraded], SHARE) for end in (0.0, 1.0))
+    return vars(_spanning(scored, least, most)) | {"at_least": least.mean, "at_most": most.mean}
+
+
+def compare_points(
+    a: Mapping[str, float | None], b: Mapping[str, float | None]
+) -> tuple[Estimate, Estimate, Estimate]:
+    """None is a point that awaits its readers. The means are of the cases where both have a score."""
+
+    def figures(keys: Sequence[str], if_a: float, if_b: float) -> list[Estimate]:
+        x, y = (
+            {key: end if each[key] is None else each[key] for key in keys}
+            for each, end in ((a, if_a), (b, if_b))
+        )
+        return [*(bounded_mean([*each.values()], SHARE) for each in (x, y)), mean_difference(x, y, SHARE)]
+
+    scored = figures([key for key in a if None not in (a[key], b[key])], 0, 0)
+    first, second, difference = map(_spanning, scored, figures([*a], 0, 1), figures([*a], 1, 0))
+    return first, second, difference
+
+
+def _spanning(scored: Estimate, *extremes: Estimate) -> Estimate:
+    if scored.mean is None:
+        return scored
+    ends = [end for each in (scored, *extremes) for end in (each.low, each.high) if end is not None]
+    return replace(scored, low=min(ends), high=max(ends)) if ends else scored

@@ -10,8 +10,10 @@ from adjudication.benchmarks.workup.judges import Grader, Grades, Judged, answer
 from adjudication.benchmarks.workup.metrics.pointing import (
     S_POINT,
     Pointing,
+    compare_points,
     has_diffuse_disease,
     pointing_of,
+    range_of_points,
 )
 from adjudication.benchmarks.workup.metrics.reliability import reliability_bins
 from adjudication.benchmarks.workup.metrics.trajectory import (
@@ -164,7 +166,10 @@ class WorkupMetrics(MetricSet):
     ) -> dict[str, Any]:
         values = [] if is_withheld else [score.metrics.get(metric) for score in scores]
         ungraded = len([score for score in scores if metric in score.lacking])
-        return vars(bounded_mean(values, _bounds(metric, settings))) | {"ungraded": ungraded}
+        found = bounded_mean(values, _bounds(metric, settings))
+        if metric == S_POINT.name and ungraded and found.n:
+            return vars(found) | {"ungraded": ungraded} | range_of_points(found, values, ungraded)
+        return vars(found) | {"ungraded": ungraded}
 
     def run_facts(self, scores: Mapping[str, TrajectoryScore], benchmark: str) -> dict[str, Any]:
         is_graded = not any("S_dx" in score.lacking for score in scores.values())
@@ -180,6 +185,8 @@ class WorkupMetrics(MetricSet):
     ) -> tuple[Estimate, Estimate, Estimate]:
         bounds = self.term(metric).bounds
         a, b = ({key: score.metrics[metric] for key, score in each.items()} for each in (first, second))
+        if metric == S_POINT.name:
+            return compare_points(a, b)
         return (
             bounded_mean([*a.values()], bounds),
             bounded_mean([*b.values()], bounds),

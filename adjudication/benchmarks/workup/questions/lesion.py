@@ -11,6 +11,7 @@ from scoring.gold import Gold
 from scoring.text import normalise
 from scoring.values import Value
 
+_SIDE = ("laterality", "")
 _OTHER_SIDE = {"left": "right", "right": "left"}
 
 
@@ -41,8 +42,8 @@ def _needs_are_settled(facts: Facts[WorkupCase]) -> bool:
 def awaits_boxes(facts: Facts[WorkupCase]) -> bool:
     """Whether readers have yet to settle an image of the case, or to settle which image that will be."""
     case, protocol = facts.proposal, facts.data.protocol
-    if not LESION.is_asked_under(protocol):
-        return False
+    if any(kind == LESION.name for kind, _ in facts.disputed):
+        return True
     if asked := [each.id for each in _each_key_image(facts) if each.depth]:
         return any((LESION.name, image) not in facts.settled for image in asked)
     may_get_one = protocol.ask_lesion and case.default_lesion_images() is None
@@ -51,9 +52,15 @@ def awaits_boxes(facts: Facts[WorkupCase]) -> bool:
 
 
 def _box_on_the_other_side(facts: Facts[WorkupCase], subject: str, gold: Gold) -> str:
-    side = facts.settled.get(("laterality", ""))
+    clash = _clash_with_the_side(facts, subject, gold, facts.settled.get(_SIDE), "settled")
+    return clash and f"The readers agree on {clash}"
+
+
+def _clash_with_the_side(
+    facts: Facts[WorkupCase], subject: str, gold: Gold, side: Value | None, how: str
+) -> str:
     shown = picture_of(facts.proposal, subject)
-    placement = placement_of(cast(tuple[AnswerData, ...], gold.answers))
+    placement = placement_of(cast(list[AnswerData], [*gold.answers, *filter(None, [gold.ruling])]))
     if side not in _OTHER_SIDE or not isinstance(gold.value, list) or not (shown and placement):
         return ""
     other = _OTHER_SIDE[side]
@@ -61,9 +68,9 @@ def _box_on_the_other_side(facts: Facts[WorkupCase], subject: str, gold: Gold) -
     # The side is that of the dominant site, so the case may well have a second one opposite.
     if not any(is_across) or (not all(is_across) and _has_a_site_on(other, facts.reference)):
         return ""
-    reason = f"The readers agree on a box on the patient's {other}, but the side was settled as {side}."
+    clash = f"a box on the patient's {other}, but the side was {how} as {side}."
     assumed = " The image does not say which way round it is, so its left is taken for the patient's right."
-    return reason if placement.oriented else reason + assumed
+    return clash if placement.oriented else clash + assumed
 
 
 def _has_a_site_on(side: str, case: WorkupCase) -> bool:
@@ -71,12 +78,20 @@ def _has_a_site_on(side: str, case: WorkupCase) -> bool:
     return any(re.search(words, normalise(site)) for site in case.other_sites)
 
 
-def _misses_the_lesion(subject: Subject, value: Value) -> str:
-    if value != NOT_VISIBLE:
-        return ""
-    return (
-        f"The lesion is not visible on {subject.name}, so this key image misses it. "
-        "Choose another image, or close this flag if it is meant to be normal."
+def _for_curator(facts: Facts[WorkupCase], subject: Subject, gold: Gold) -> str:
+    if gold.value == NOT_VISIBLE:
+        return (
+            f"The lesion is not visible on {subject.name}, so this key image misses it. "
+            "Choose another image, or close this flag if it is meant to be normal."
+        )
+    # A ruling does not record the side that its author saw, so gold cannot tell when to reopen it.
+    side, how = facts.settled.get(_SIDE), "settled"
+    if side is None and facts.data.protocol.accept_reference:
+        side, how = facts.proposal.site.side, "accepted"
+    clash = _clash_with_the_side(facts, subject.id, gold, side, how)
+    return clash and (
+        f"Gold on {subject.name} has {clash} "
+        "Ask an adjudicator to rule on the boxes or the side, or close this flag if both are right."
     )
 
 
@@ -90,6 +105,6 @@ LESION = QuestionKind(
     rests_on=lambda facts: None,
     subjects=_each_key_image,
     objection=_box_on_the_other_side,
-    for_curator=_misses_the_lesion,
+    for_curator=_for_curator,
     about="picture",
 )

@@ -47,13 +47,20 @@ def _outcome(score: TrajectoryScore) -> str:
     return next((term.title for term in OUTCOME_TERMS if score.metrics[term.name]), "")
 
 
+def _coverage(estimate: Summary) -> str:
+    if "at_least" not in estimate:
+        return str(estimate["n"])
+    ends = f"{figure(estimate['at_least'])} up to {figure(estimate['at_most'])}"
+    return f"{estimate['n']} ({estimate['ungraded']} ungraded: {ends})"
+
+
 def _printed(metric_set: MetricSet, run: Summary) -> Iterator[Printed]:
     meanings = {
         term.name: term.title + ", lower is better" * term.lower_is_better
         for term in (*metric_set.terms, *metric_set.optional_terms)
     }
     rows = (
-        [name, figure(each["mean"], each["low"], each["high"]), str(each["n"]), meanings.get(name, "")]
+        [name, figure(each["mean"], each["low"], each["high"]), _coverage(each), meanings.get(name, "")]
         for name, each in run["metrics"].items()
     )
     yield ("metric", "mean (95% interval)", "n", "headline"), rows
