@@ -66,6 +66,7 @@ def test_undo_flags_the_sheet_and_touch_work_and_axe_finds_nothing_serious(site,
     while tablet.step.locator(".pool .unit").count():
         tablet.step.locator(".pool .unit").last.tap()
         tablet.step.locator("[data-tier='3'] .rank").tap()
+    tablet.step.get_by_text("Diffuse", exact=True).tap()
     expect(tablet.page.locator("#count")).to_have_text("Ready to submit")
     tablet.page.locator("#submit").tap()
     expect(tablet.page.locator("[data-kind=reveal_order]:visible")).to_have_count(0)

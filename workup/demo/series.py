@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 from PIL import Image
 
+from adjudication.releases.faces import state_faces
 from cases.edits import with_changed_unit
 from cases.imaging.frame_values import pack
 from cases.imaging.manifest import Frame, Manifest
@@ -25,6 +26,7 @@ def add_series(project: Project) -> None:
     for script in cases():
         if figures := [figure for figure, unit in script.figures.items() if unit.has_series]:
             _add_to_case(project, script, figures)
+    state_faces(project, "no_face", all_lacking=True, reason="A drawn phantom, of no person.")
 
 
 def _add_to_case(project: Project, script: Case, figures: list[int]) -> None:
