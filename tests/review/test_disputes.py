@@ -33,6 +33,8 @@ DIFFERING = {
     "request_match": ("inappropriate", False),
     "image_reading": ("missed_finding", False),
     "stopping": ("late", False),
+    "lesion": ("none", True),
+    "point_hit": ("no", True),
 }
 
 
@@ -55,7 +57,11 @@ def test_one_differing_answer_is_a_dispute_however_well_the_rest_agrees(team, ki
     team.set_protocol(
         case_kinds=tuple(name for name, kind in WORKUP_KINDS.items() if kind.optional), depth="full"
     )
-    team.import_run([result_entry(requests=("Figure 1", "Figure 2"))])
+    result = result_entry(requests=("Figure 1", "Figure 2"))
+    if kind in ("lesion", "point_hit"):
+        team.set_protocol(ask_lesion=kind == "lesion")
+        result["turns"][-1]["final_location"]["point"] = {"image": 1, "x": 0.5, "y": 0.5}
+    team.import_run([result])
     if WORKUP_KINDS[kind].phase == "trajectory":
         team.read_twice(ESSENTIAL)
     value, moves = DIFFERING[kind]
