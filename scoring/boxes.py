@@ -23,6 +23,9 @@ SLICES = ("first_slice", "last_slice")
 _LARGEST = 1_000_000
 _WORDS_IN_SHEETS = {"not visible": NOT_VISIBLE, "not visible here": NOT_VISIBLE} | {w: w for w in WORDS}
 _NUMBER = re.compile(r"-?\d{1,7}(\.\d+)?")
+_BETWEEN_BOXES = re.compile(r"[;|\n]|[)\]]\s*,?\s*[(\[]")
+# What a spreadsheet makes of 100,100,60,60: 1001006060, 1.001E+09, or regrouped as 1,001,006,060.
+_ONE_NUMBER = re.compile(r"\d{5,}(\.0+)?|\d([.,]\d+)?E\+\d+|(?=.*[,. ]0)[1-9]\d{0,2}([,. ]\d{3}){2,}", re.I)
 _HOW = "Write each box as x,y,width,height, with “;” between boxes, or write “none” or “diffuse”."
 
 
@@ -88,12 +91,17 @@ class Boxes(ValueType):
     def parse(self, text: str, keys: Keys) -> Value:
         if word := _WORDS_IN_SHEETS.get(normalise(text)):
             return word
-        written = [re.split(r"[\s,]+", each.strip(" \t\r()[]")) for each in re.split(r"[;\n]", text)]
-        boxes = [numbers for numbers in written if numbers != [""]]
-        if not boxes or not all(len(each) in (4, 6) and all(map(_NUMBER.fullmatch, each)) for each in boxes):
+        if _ONE_NUMBER.fullmatch(text.strip()):
+            raise InputError(
+                f"“{text[:60]}” is one number, as a spreadsheet makes of a box by dropping its commas. "
+                "Format the column as text and type the box again, or put a space after each comma."
+            )
+        if not (boxes := _written_boxes(text)):
             raise InputError(f"“{text[:60]}” is no box. {_HOW}")
+        if any(max(box[:4]) <= 1 and 0 < min(box[2:4]) < 1 for box in boxes):
+            raise InputError(f"“{text[:60]}” gives shares of the picture's size. Give pixels.")
         names = (*SIDES_OF_BOX, *SLICES)
-        return self.clean([dict(zip(names, map(float, each), strict=False)) for each in boxes], keys)
+        return self.clean([dict(zip(names, each, strict=False)) for each in boxes], keys)
 
     def describe(self, value: Value, keys: Keys) -> str:
         if isinstance(value, str):
@@ -161,6 +169,19 @@ def overlaps_between(values: Sequence[Value]) -> list[float]:
         shares += [overlap(first[mine], second[theirs]) for mine, theirs in pairing(first, second, 0).items()]
         shares += [0.0] * abs(len(first) - len(second))
     return sorted(shares)
+
+
+def is_written_box(text: str) -> bool:
+    return bool(_written_boxes(text))
+
+
+def _written_boxes(text: str) -> list[list[float]]:
+    """Empty unless the whole text is boxes."""
+    written = [re.split(r"[\s,]+", each.strip(" \t\r()[]")) for each in _BETWEEN_BOXES.split(text)]
+    boxes = [numbers for numbers in written if numbers != [""]]
+    if not all(len(each) in (4, 6) and all(map(_NUMBER.fullmatch, each)) for each in boxes):
+        return []
+    return [list(map(float, each)) for each in boxes]
 
 
 def _numbers(box: Box) -> tuple[float, ...]:

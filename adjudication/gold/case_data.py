@@ -106,9 +106,11 @@ class AnswerData(NamedTuple):
 
 
 def placement_of(entries: Iterable[AnswerData]) -> Placement | None:
-    """That of the picture which these are about. It is the same pixels in each, so the latest will do."""
-    placed = [entry for entry in entries if entry.placement]
-    return max(placed, key=lambda entry: entry.id).placement if placed else None
+    """That of the picture which these are about. It is the same pixels in each, so the latest will do,
+    unless it knows less: a project that imported a release has no series to place a new answer in.
+    """
+    placed = [(entry.id, entry.placement) for entry in entries if entry.placement]
+    return max(placed, key=lambda each: (bool(each[1].stack), each[0]))[1] if placed else None
 
 
 def _answer_record() -> type[Record]:

@@ -20,6 +20,7 @@ from adjudication.review.models import (
     Ruling,
 )
 from adjudication.review.placing import placed
+from adjudication.review.reads_outdated import rows_on_former_pictures
 from adjudication.review.reads_sheet import SheetRow, Subjects, value_of
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import number_in
@@ -243,6 +244,15 @@ class ImportPlan:
     ) -> list[PlannedRow]:
         gold = _gold_for(case_data, {row.kind.name for row in rows.values()})
         subjects = Subjects(gold, run_names)
+        people = {name: author.person for name, author in self.people.items()}
+        if outdated := rows_on_former_pictures(case.case_id, case_data, gold, rows, people):
+            first = rows[outdated[0]]
+            case.warnings.append(
+                f"{first.place} was imported before, when “{first.subject}” was another picture. Left out: "
+                f"{count_of(len(outdated), 'such row')} of case {first.case_id}. "
+                "If the answer on today's picture is the same, add the row a second time."
+            )
+            rows = {position: row for position, row in rows.items() if position not in outdated}
         meanings: dict[tuple[str, str, str, bool], tuple[_Meaning, bool]] = {}
         # A reader's rows on a question, or all the rulings on it, in the order of the file.
         chains: dict[tuple[QuestionKey, str | None], list[PlannedRow]] = defaultdict(list)

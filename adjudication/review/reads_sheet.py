@@ -12,6 +12,7 @@ from cases.formats.case_ids import CaseIds
 from cases.formats.grid import Columns
 from cases.formats.spreadsheet import each_row, plain_id
 from cases.records import BaseCase
+from scoring.boxes import is_written_box
 from scoring.errors import InputError
 from scoring.text import normalise, normalise_parts
 from scoring.values import Value, unit_named
@@ -68,6 +69,11 @@ def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> lis
             raise InputError(f"{place}, column “reader”: the name is longer than 150 characters.")
         if ruling and not kind.makes_gold:
             raise InputError(f"{place}, column “ruling”: nobody rules on {kind.name}. Leave the cell empty.")
+        if kind.about == "picture" and is_written_box(cells["note"]):
+            raise InputError(
+                f"{place}, column “note”: “{cells['note']}” is a box, so the “;” between two boxes was taken "
+                "for the end of the cell. Put quotation marks around the value."
+            )
         rows.append(
             SheetRow(
                 place,
@@ -113,7 +119,7 @@ class Subjects:
             return subject
         places = self._places[row.kind.name]
         if row.kind.about in ("evidence", "picture"):
-            named = _picture_named if row.kind.about == "picture" else _unit_named
+            named = picture_named if row.kind.about == "picture" else _unit_named
             try:
                 return named(row.subject, self._case.reference)
             except InputError as error:
@@ -147,7 +153,7 @@ def _unit_named(name: str, case: BaseCase) -> str:
     return unit_named(plain_id(name), case.keys)
 
 
-def _picture_named(name: str, case: BaseCase) -> str:
+def picture_named(name: str, case: BaseCase) -> str:
     """As in “Figure 3”, or “Figure 3 #2” for its second picture."""
     numbered = None if name.strip() in case.keys.values() else re.fullmatch(r"(.+?)\s*#\s*(\d{1,4})\s*", name)
     unit_id, number = (
@@ -207,7 +213,7 @@ def value_of(row: SheetRow, case: CaseGold, subject: str = "") -> tuple[Value | 
     elif kind.widget == "sites" and normalise(text) in _CONFIRMS:
         raise row.error("value", "write the sites themselves, with “;” between them, or “none”.")
     try:
-        if not text and kind.widget in ("choice", "usable", "grade", "board", "highlights"):
+        if not text and kind.widget in ("choice", "usable", "grade", "board", "highlights", "boxes"):
             raise InputError("the cell is empty. Give a value, write “cannot judge”, or remove the row.")
         return kind.fitted(case.reference, subject, kind.value_type.parse(text, case.reference.keys)), flags
     except InputError as error:

@@ -21,6 +21,7 @@ from adjudication.review.blinding.visibility import Scope
 from adjudication.review.eligibility import to_rule_on
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer, Concern, Ruling
+from adjudication.review.reads_import import import_reads
 from adjudication.review.refreshing import plan_refresh
 from adjudication.review.replies import Submission
 from adjudication.review.stored_gold import project_agreement
@@ -273,6 +274,44 @@ def test_answers_follow_their_picture_and_no_other(team):
     assert states() == {"Figure 2": "open"}
     edit(team, 2, pictures=(own,))
     assert states() == {"Figure 2": "agreed"}
+
+
+def test_a_sheet_that_has_grown_does_not_put_its_old_boxes_on_a_new_picture(team):
+    rows = [("c1", reader, "lesion", "Figure 2", "5,1,3,3") for reader in ("Ann", "Bob")]
+    rows.append(("c1", "Cy", "lesion", "Figure 2", "4,1,4,3", "yes"))
+    team.import_reads(rows)
+    own, other = (unit.pictures[0] for unit in team.case().revision.record.evidence[1:])
+    edit(team, 2, pictures=(other, own))
+
+    rows.append(("c1", "Ann", "lesion", "Figure 3", "none"))
+    report = team.import_reads(rows)
+    assert (report["answers"], report["rulings"]) == (1, 0)
+    assert "row 2 was imported before" in report["warnings"][0]
+    assert (state(team), state(team, "Figure 2 #2")) == ("open", "ruled")
+
+    # Both have now read the new picture, and one says the same as of the old.
+    rows += [rows[0], ("c1", "Bob", "lesion", "Figure 2", "5,2,3,3")]
+    assert team.import_reads(rows)["answers"] == 2
+    assert team.import_reads([*rows, ("c1", "Bob", "lesion", "Figure 3", "none")])["answers"] == 1
+    assert team.labels()["lesion", "Figure 2"]["value"] == [box(5, 1.5, 3, 3)]
+
+
+def test_a_second_box_that_slipped_into_the_note_is_not_dropped(team, tmp_path):
+    sheet = tmp_path / "typed.csv"
+    sheet.write_text("case_id;reader;question;subject;value;note\nc1;Ann;lesion;Figure 2;5,1,3,3; 0,0,2,2\n")
+    with pytest.raises(InputError, match=r"row 2, column “note”.*quotation marks"):
+        import_reads(team.project, sheet)
+
+
+def test_a_ruling_in_an_imported_release_keeps_the_place_in_the_patient(team, tmp_path):
+    said(team, "Figure 1", "40,20,10,8", "42,20,10,8")
+    verified(team, tmp_path / "1.0", provisional=True)
+    import_release("again", tmp_path / "1.0")
+    again, ruling = Project.objects.get(slug="again"), ("c1", "Cy", "lesion", "Figure 1", "41,20,10,8", "yes")
+    import_reads(again, factories.write_reads(tmp_path / "ruling.csv", [ruling]))
+    (before,), (after,) = (gold_lesions(case_gold(each)) for each in (team.case(), again.cases.get()))
+    assert (after.label.gold.state, after.placement.stack.frame) == ("ruled", 2)
+    assert after.placement == before.placement
 
 
 @pytest.mark.parametrize("keeps_answers", [True, False])

@@ -55,6 +55,23 @@ def test_a_cell_that_is_no_box_is_refused(cell):
         BOXES.parse(cell, {})
 
 
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        *((cell, "spreadsheet") for cell in ("1001006060", "1,001,006,060", "1 001 006 060", "1.001E+11")),
+        ("0.2,0.2,0.1,0.1", "Give pixels"),
+    ],
+)
+def test_a_box_that_became_a_number_or_is_in_shares_is_refused_for_that(cell, cause):
+    with pytest.raises(InputError, match=cause):
+        BOXES.parse(cell, {})
+
+
+@pytest.mark.parametrize("shape", ["{}; {}", "{} | {}", "[[{}], [{}]]", "({}) ({})"])
+def test_boxes_may_be_listed_as_people_and_scripts_list_them(shape):
+    assert gold_of(shape.format("100,100,160,160", "0,0,1,1")) == "0,0,1,1; 100,100,160,160"
+
+
 boxes = st.lists(
     st.fixed_dictionaries(
         {
