@@ -14,6 +14,7 @@ const isIn = (box, point) => AXES.every(([at, size]) => box[at] <= point[at] && 
 const smallestFirst = (a, b) => a.width * a.height - b.width * b.height;
 
 // For each axis, -1 or 1 for the edge that the point holds, or 0 for neither. Null if it misses the box.
+// Its handles resize it and the rest of its line moves it, which leaves its inside free for another box.
 function gripOn(box, point, near) {
   const grip = AXES.map(([at, size]) => {
     // A small box keeps a middle to move it by.
@@ -21,7 +22,10 @@ function gripOn(box, point, near) {
     if (offset < -near[at] || offset > box[size] + near[at]) return null;
     return offset < inward ? -1 : Number(offset > box[size] - inward);
   });
-  return grip.includes(null) ? null : grip;
+  if (grip.includes(null)) return null;
+  if (!grip.some(Boolean)) return AXES.some(([at, size]) => box[size] < 4 * near[at]) ? grip : null;
+  const isOnHandle = AXES.every(([at, size], axis) => grip[axis] || Math.abs(point[at] - box[at] - box[size] / 2) <= 1.5 * near[at]);
+  return isOnHandle ? grip : [0, 0];
 }
 
 // Without an edge in the grip, the whole box moves. It stays on the picture, and in whole pixels.
@@ -148,7 +152,8 @@ export class BoxEditor extends EventTarget {
   // A box as the viewer takes marks. The picture must have loaded.
   asMark({ x, y, width, height, ...rest }) {
     const [across, down] = this.#stretch;
-    return { ...rest, ...this.#place, x: x / across, y: y / down, width: width / across, height: height / down };
+    const { picture, name: drawnOn } = this.viewport.source;
+    return { ...rest, ...this.#place, picture, drawnOn, x: x / across, y: y / down, width: width / across, height: height / down };
   }
 
   get #hasTool() {
@@ -222,7 +227,9 @@ export class BoxEditor extends EventTarget {
 
   #show(boxes = this.#boxes) {
     const own = boxes.map((box, index) => ({ ...box, label: this.labelOf(box, index), handles: this.#isOpen && index === this.selected }));
-    this.viewer.showMarks(this.size ? [...this.others, ...own].map((box) => this.asMark(box)) : [], this);
+    // Those of every question at once would bury the image that is being ruled on.
+    const others = this.others.map((box) => ({ ...box, stays: !this.#isOpen }));
+    this.viewer.showMarks(this.size ? [...others, ...own].map((box) => this.asMark(box)) : [], this);
     if (boxes === this.#boxes) this.dispatchEvent(new Event("state"));
   }
 }

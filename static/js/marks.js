@@ -137,7 +137,7 @@ export class Marks {
       const subject = numbers.length > 1 ? `${many} ${numbers.join(", ")}${where} lie` : `${one} ${numbers[0]}${where} lies`;
       return numbers.length ? [`${subject} on the patient's ${side}`] : [];
     });
-    const whereIs = ([box]) => (box && boxes.length > 1 ? ` on ${this.units[box.evidence]?.title}` : "");
+    const whereIs = ([box]) => (box && boxes.length > 1 ? ` on ${box.drawnOn}` : "");
     const places = [...sentences(marks, "Mark", "Marks"), ...boxes.flatMap((drawn) => sentences(drawn, "Box", "Boxes", whereIs(drawn)))];
     const assumed = [marks, ...boxes].flat().some((each) => each.lies && each.assumed) ? " It is assumed that the image shows the patient's left on its right." : "";
     const text = places.length ? `${places.join(". ")}, but the side is given as ${this.#side}.${assumed}` : "";

@@ -92,7 +92,7 @@ def test_a_reader_draws_by_mouse_touch_and_keys_and_loses_nothing(stacked, visit
     drag(reader, (20, 30), (10, 10))
     warning = page.locator("#marks .notice")
     expect(warning).to_have_text("Box 1 lies on the patient's right, but the side is given as left.")
-    drag(reader, (15, 20), (45, 24))
+    drag(reader, (20, 14), (50, 18))
     expect(warning).to_be_hidden()
     drag(reader, (50, 34), (70, 40))
     swipe(reader, (4, 60), (14, 80))
@@ -131,6 +131,17 @@ def test_a_reader_draws_by_mouse_touch_and_keys_and_loses_nothing(stacked, visit
         box(30, 43, 7, 12, first_slice=2, last_slice=5),
         box(40, 14, 24, 26),
     ]
+
+
+def test_a_drag_inside_a_box_draws_another(stacked, visit):
+    reader = visit(stacked.first)
+    assert reader.start()
+    reach_lesion(reader)
+    drag(reader, (36, 10), (60, 50))
+    drag(reader, (44, 24), (50, 34))
+    drag(reader, (48, 50), (48, 56))
+    finish(reader)
+    assert Answer.objects.get(question__kind="lesion").value == [box(36, 10, 24, 46), box(44, 24, 6, 10)]
 
 
 def test_an_adjudicator_keeps_drops_and_redraws_boxes(stacked, visit):

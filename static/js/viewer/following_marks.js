@@ -1,4 +1,4 @@
-// Where a mark on one stack lies on another stack, or on a reformat, in the same frame of reference.
+// Where a mark on one image lies on another stack, reformat or key image in the same frame of reference.
 import { dot } from "./geometry.js";
 
 // Of a box's eight corners, which are numbered by a bit for each of its directions.
@@ -43,7 +43,7 @@ function cornersOf(mark, geometry) {
   const { x, y, width, height } = mark;
   return framesOf(mark).sort((a, b) => levels[a] - levels[b]).flatMap((frame, side) => {
     const distances = levels.map((level) => Math.abs(level - levels[frame])).filter((distance) => distance > ROUNDING_MM);
-    const outward = (side - 0.5) * (distances.length ? Math.min(...distances) : 1);
+    const outward = (side - 0.5) * (distances.length ? Math.min(...distances) : geometry.thickness || 1);
     return [[x, y], [x + width, y], [x, y + height], [x + width, y + height]]
       .map(([across, down]) => geometry.inPatient(frame, { x: across, y: down }).map((value, axis) => value + outward * normal[axis]));
   });

@@ -1,5 +1,4 @@
 // One, two or four stacks side by side, scrolled together where they share a place in the patient.
-import { carried } from "./following_marks.js";
 import { clamp } from "./geometry.js";
 import { StackSource } from "./sources.js";
 
@@ -100,10 +99,10 @@ export class FullStacks {
     viewport.redraw();
   }
 
-  // Chooses the point on `viewport`'s slice that another plane will pass through.
-  turnAbout(viewport) {
+  // Chooses the point on `viewport`'s slice that another plane will pass through, unless one is given.
+  turnAbout(viewport, point) {
     const isKept = this.#hasPivot(viewport) && (this.showsCrosshair || viewport.view.zoom <= 1);
-    this.pivot = { space: viewport.source.geometry.space, point: isKept ? this.#pivotOn(viewport) : viewport.middle };
+    this.pivot = { space: viewport.source.geometry.space, point: point ?? (isKept ? this.#pivotOn(viewport) : viewport.middle) };
     return this.pivot.point;
   }
 
@@ -114,18 +113,13 @@ export class FullStacks {
     viewport.load(source, { frame: Math.floor(source.frames / 2), ...this.#views.get(idOf(source)), ...changes });
   }
 
-  // What other panes add to this one: where the active slice cuts it, the crosshair, and marks made on other stacks.
-  guides(viewport, marks) {
+  // What other panes add to this one: where the active slice cuts it, and the crosshair.
+  guides(viewport) {
     const { source: { geometry }, view: { frame } } = viewport;
     if (!geometry?.space) return {};
-    const geometryOf = ({ image }) => {
-      const series = this.series.find((each) => each.image === image);
-      return series && this.loader.stack(series.url).geometry;
-    };
     return {
       reference: geometry.crossing(frame, this.active.source.geometry, this.active.view.frame),
       crosshair: this.showsCrosshair && this.#hasPivot(viewport) && geometry.inImage(frame, this.pivot.point),
-      carried: marks.filter((mark) => !viewport.holds(mark)).map((mark) => carried(mark, geometryOf(mark), geometry)).filter(Boolean),
     };
   }
 

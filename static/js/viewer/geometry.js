@@ -22,13 +22,13 @@ function lettersOf(direction) {
 }
 
 export class Geometry {
-  // Takes a stack's manifest, or just a picture's size.
-  constructor({ columns, rows, pixel_size: pixelSize = [1, 1], calibrated, across, down, frames = [], frame_of_reference: space }) {
-    Object.assign(this, { columns, rows, pixelSize, calibrated, across, down });
+  // Takes a stack's manifest, or just a picture's size. `url` is the stack's.
+  constructor({ columns, rows, pixel_size: pixelSize = [1, 1], calibrated, across, down, frames = [], frame_of_reference: space, thickness }, url) {
+    Object.assign(this, { columns, rows, pixelSize, calibrated, across, down, thickness });
     this.positions = frames.map((frame) => frame.position);
     const isPlaced = calibrated && across && down && this.positions.every(Boolean);
     // A stack that names no frame of reference shares one with its own reformats alone.
-    this.space = isPlaced ? space || Symbol() : null;
+    this.space = isPlaced ? space || url || Symbol() : null;
     this.normal = isPlaced ? cross(across, down) : null;
     this.levels = isPlaced ? this.positions.map((position) => dot(this.normal, position)) : [];
   }

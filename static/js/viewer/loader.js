@@ -76,7 +76,7 @@ export class Loader {
     stack.failed = false;
     try {
       stack.manifest = await (await this.#get(stack.url)).json();
-      stack.geometry = new Geometry(stack.manifest);
+      stack.geometry = new Geometry(stack.manifest, stack.url);
     } catch {
       stack.failed = true;
     }

@@ -10,6 +10,10 @@ const RULER = { colour: "#8cf08c", dash: [] };
 const REFERENCE = { colour: "#6cb6ff", dash: [4, 4] };
 const CROSSHAIR = { colour: "#6cb6ff", dash: [], gap: 12 };
 const RING_RADIUS = 9;
+// Of a mark that was made on another image.
+const BORROWED_DASH = [3, 3];
+// Handles would hide the lesion in a box with a shorter side.
+const LEAST_FOR_HANDLES = 20;
 const LINE_HEIGHT = 15;
 
 export const toneOf = ({ tone = 0 }) => TONES[tone % TONES.length];
@@ -33,9 +37,19 @@ export class Overlay {
     if (margin) path.arc(from.x, from.y, margin, 0, 2 * Math.PI);
     else if (mark.outline) for (const { x, y } of [...mark.outline, mark.outline[0]].map(this.toScreen)) path.lineTo(x, y);
     else path.rect(from.x, from.y, to.x - from.x, to.y - from.y);
-    for (const x of mark.handles ? [from.x, to.x] : []) for (const y of [from.y, to.y]) path.rect(x - 2, y - 2, 4, 4);
-    this.#stroke(path, toneOf(mark));
-    if (mark.label) this.#label(mark.label, { x: to.x + margin, y: from.y }, toneOf(mark));
+    if (mark.handles && Math.min(to.x - from.x, to.y - from.y) >= LEAST_FOR_HANDLES) path.addPath(this.#handles(from, to));
+    this.#stroke(path, { ...toneOf(mark), ...(mark.isBorrowed && { dash: BORROWED_DASH }) });
+    // One's own number belongs to another question's list, and the corner says which.
+    if (mark.label && !(mark.isBorrowed && mark.drawnOn && !mark.tone)) this.#label(mark.label, { x: to.x + margin, y: from.y }, toneOf(mark));
+  }
+
+  // At the corners, and in the middle of each side.
+  #handles(from, to) {
+    const path = new Path2D();
+    for (const across of [0, 0.5, 1]) {
+      for (const down of across === 0.5 ? [0, 1] : [0, 0.5, 1]) path.rect(from.x + across * (to.x - from.x) - 2, from.y + down * (to.y - from.y) - 2, 4, 4);
+    }
+    return path;
   }
 
   measurement({ is_region: isRegion, ends, lines, isChosen, reader }) {

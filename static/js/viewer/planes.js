@@ -42,15 +42,16 @@ export class Planes {
     if (!this.#isAsked) this.#fetchCode();
     if (this.#wanted?.source !== active.source) this.#wanted = null;
     if (!this.#wanted || !active.source.geometry || this.#code === null) return;
-    const { plane, slab, frame } = this.#wanted;
+    const { plane, slab, frame, through } = this.#wanted;
     this.#wanted = null;
     const refusal = this.#code ? this.#code.volumeOf(active.source.stack).refusal : "a script did not load. Reload the page";
     if (refusal) active.say(`No reformat or slab: ${refusal}`);
     else if (plane === "three") this.#showThree(slab);
     else {
       if (this.chosen.plane === "three") this.stacks.arrange(1);
-      this.#show(active, active, { plane, slab }, this.stacks.turnAbout(active));
-      if (frame !== undefined) this.stacks.scrollTo(active, frame);
+      this.#show(active, active, { plane, slab }, this.stacks.turnAbout(active, through));
+      const wanted = through ? active.source.geometry.frameAt(through).frame : frame;
+      if (wanted !== undefined) this.stacks.scrollTo(active, wanted);
     }
   }
 

@@ -1,8 +1,14 @@
 // The words around an image, and its slice bar.
+import { marksOn } from "./following_marks.js";
 import { toneOf } from "./overlay.js";
 import { sameWindow, shortNumber } from "./windowing.js";
 
 const describeWindow = ({ level, width }) => `W ${shortNumber(width)} L ${shortNumber(level)}`;
+
+function describeBorrowed({ source, view, status }, marks) {
+  const shown = status === "ready" ? marksOn(source, view.frame, marks.filter((mark) => mark.isBorrowed && mark.drawnOn)) : [];
+  return shown.length ? `Dashed: drawn on ${[...new Set(shown.map((mark) => mark.drawnOn))].join("; ")}` : "";
+}
 
 export class Readouts {
   #ticked = "";
@@ -17,6 +23,7 @@ export class Readouts {
   update(viewport, marks) {
     const { source, view, status } = viewport;
     const texts = { ...source.geometry?.letters, ...this.#texts(viewport) };
+    texts.note ||= describeBorrowed(viewport, marks);
     for (const field of this.fields) {
       const text = texts[field.dataset.readout] || "";
       if (field.textContent !== text) field.textContent = text;

@@ -82,8 +82,9 @@ export class StackSource {
 }
 
 // Of a picture that was taken from a reformat, from its record.
-function geometryOfReformat({ origin, pixel_size: side, ...rest }) {
-  return new Geometry({ ...rest, pixel_size: [side, side], calibrated: true, frames: [{ position: origin }] });
+function reformatOf({ origin, pixel_size: side, plane, slab: thickness, projection, window, ...rest }, url) {
+  const geometry = new Geometry({ ...rest, pixel_size: [side, side], calibrated: true, frames: [{ position: origin }], thickness }, url);
+  return { geometry, plane, window, slab: thickness ? { mode: projection.slice(0, 3), thickness } : null };
 }
 
 // A key image takes its stack's geometry, so that lengths and marks on it are in the stack's own pixels.
@@ -92,12 +93,13 @@ export class PictureSource {
   window = WHOLE_BYTE;
   #bitmap = new Bitmap();
   #decoded = null;
-  #own;
 
   constructor(figure, loader) {
     const { evidence, title, picture, frame, level, width, reformat } = figure.dataset;
-    this.#own = reformat ? geometryOfReformat(JSON.parse(reformat)) : null;
-    Object.assign(this, { evidence, title, img: figure.querySelector("img"), series: seriesOf(figure) });
+    const pictures = [...figure.parentNode.querySelectorAll(".frame")].filter((each) => each.dataset.evidence === evidence);
+    this.name = pictures.length > 1 ? `${title}, image ${pictures.indexOf(figure) + 1}` : title;
+    this.reformat = reformat ? reformatOf(JSON.parse(reformat), figure.dataset.stackUrl) : null;
+    Object.assign(this, { evidence, title, picture, img: figure.querySelector("img"), series: seriesOf(figure) });
     this.key = this.series && frame ? { frame: Number(frame), window: { level: Number(level), width: Number(width) } } : null;
     this.stack = this.series && loader.stack(this.series.url);
     this.frames = this.series?.frames ?? 1;
@@ -106,7 +108,7 @@ export class PictureSource {
 
   get geometry() {
     const found = drawable(this.img);
-    return found && (this.#own || (this.key && this.stack.geometry) || new Geometry({ columns: found.columns, rows: found.rows }));
+    return found && (this.reformat?.geometry || (this.key && this.stack.geometry) || new Geometry({ columns: found.columns, rows: found.rows }));
   }
 
   status() {

@@ -3,6 +3,7 @@
 // and "layout" with what the reader has chosen of it.
 import { markCurrent } from "../current.js";
 import { Cine } from "./cine.js";
+import { carried } from "./following_marks.js";
 import { FullStacks } from "./full_stacks.js";
 import { watchGestures } from "./gestures.js";
 import { LinkedViews } from "./linked_views.js";
@@ -291,6 +292,16 @@ export class Viewer extends EventTarget {
     return this.#viewport.change(FITTED);
   }
 
+  // The marks that were made on other images of its frame of reference.
+  #carriedOnto(viewport) {
+    const geometryOf = ({ evidence, image }) => {
+      const series = this.#stacks.series.find((each) => each.image === image);
+      return series ? this.#loader.stack(series.url).geometry : this.viewportOf(evidence, image)?.source.geometry;
+    };
+    const foreign = this.#marks.filter((mark) => !mark.stays && !viewport.holds(mark));
+    return foreign.map((mark) => carried(mark, geometryOf(mark), viewport.source.geometry)).filter(Boolean);
+  }
+
   // The stacks that must be loaded unseen, which wait for the key images.
   #awaitedStacks() {
     if (!this.#awaitsStacks || this.viewports.some(({ status }) => status === "loading")) return [];
@@ -328,7 +339,11 @@ export class Viewer extends EventTarget {
     if (this.inStack) return true;
     const { source, view } = this.#viewport ?? {};
     const series = this.#nearSeries;
-    if (series) this.#open(series, source?.key ? { ...source.key, zoom: view.zoom, centre: view.centre } : {});
+    if (series && source?.reformat && source.geometry) {
+      const [{ plane, slab, window }, through] = [source.reformat, this.#viewport.middle];
+      this.#open(series, { window });
+      this.#planes.choose({ plane, slab, through });
+    } else if (series) this.#open(series, source?.key ? { ...source.key, zoom: view.zoom, centre: view.centre } : {});
     return Boolean(series);
   }
 
@@ -399,7 +414,7 @@ export class Viewer extends EventTarget {
     if (inStack) this.#linkedViews.follow(viewports, sizes, stacks.isLinked);
     for (const [index, viewport] of viewports.entries()) {
       viewport.measured = this.measurements.on(viewport);
-      viewport.draw(sizes[index], this.#marks, inStack ? stacks.guides(viewport, this.#marks) : {});
+      viewport.draw(sizes[index], this.#marks, { ...(inStack && stacks.guides(viewport)), carried: this.#carriedOnto(viewport) });
       viewport.element.classList.toggle("active", viewport === active && viewports.length > 1);
     }
     this.measurements.settle();

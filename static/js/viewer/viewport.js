@@ -113,15 +113,22 @@ export class Viewport {
   }
 
   // Pixels and words change together, so a number never stands over another slice.
-  draw({ width, height }, allMarks, { reference, crosshair, carried = [] } = {}) {
+  draw({ width, height }, allMarks, { reference, crosshair, carried }) {
     const state = [this.source, this.view, this.status, this.source.geometry?.columns, this.sketch, allMarks];
     state.push(width, height, devicePixelRatio, JSON.stringify([reference, crosshair, this.measured]), carried.length);
-    const marks = [...allMarks.filter((mark) => this.holds(mark)), ...carried];
+    const marks = [...allMarks.filter((mark) => this.holds(mark)), ...carried].map((mark) => ({ ...mark, isBorrowed: this.#borrows(mark) }));
     if (width && height && state.some((each, index) => each !== this.#drawn[index])) {
       this.#drawn = state;
       this.#paint({ width, height }, marks, reference, crosshair);
     }
     this.readouts.update(this, marks);
+  }
+
+  // Two key images of one stack are two questions, so a box on one must not pass for an answer on the other.
+  #borrows(mark) {
+    const { isStack, series, picture } = this.source;
+    if (isStack) return mark.image !== series.image;
+    return mark.picture ? mark.picture !== picture : !this.holds(mark);
   }
 
   #paint(size, marks, reference, crosshair) {
@@ -143,7 +150,7 @@ export class Viewport {
     if (crosshair) overlay.crosshair(crosshair);
     else if (reference) overlay.referenceLine(reference);
     for (const each of this.measured) overlay.measurement(each);
-    for (const mark of marksOn(source, view.frame, marks)) overlay.mark(mark);
+    for (const mark of marksOn(source, view.frame, marks)) overlay.mark({ ...mark, handles: mark.handles && !mark.isBorrowed });
     if (this.sketch) overlay.mark(this.sketch);
   }
 
