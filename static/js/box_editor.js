@@ -153,7 +153,7 @@ export class BoxEditor extends EventTarget {
   asMark({ x, y, width, height, ...rest }) {
     const [across, down] = this.#stretch;
     const { picture, name: drawnOn } = this.viewport.source;
-    return { ...rest, ...this.#place, picture, drawnOn, x: x / across, y: y / down, width: width / across, height: height / down };
+    return { ...rest, ...this.#place, picture, drawnOn, isAside: !this.#isOpen, x: x / across, y: y / down, width: width / across, height: height / down };
   }
 
   get #hasTool() {
@@ -227,9 +227,7 @@ export class BoxEditor extends EventTarget {
 
   #show(boxes = this.#boxes) {
     const own = boxes.map((box, index) => ({ ...box, label: this.labelOf(box, index), handles: this.#isOpen && index === this.selected }));
-    // Those of every question at once would bury the image that is being ruled on.
-    const others = this.others.map((box) => ({ ...box, stays: !this.#isOpen }));
-    this.viewer.showMarks(this.size ? [...others, ...own].map((box) => this.asMark(box)) : [], this);
+    this.viewer.showMarks(this.size ? [...this.others, ...own].map((box) => this.asMark(box)) : [], this);
     if (boxes === this.#boxes) this.dispatchEvent(new Event("state"));
   }
 }

@@ -46,8 +46,8 @@ def open_viewer(team, visit, units=None):
 class Pane:
     """Points are millimetres from the middle of the canvas, for an image of ``size`` mm that is fitted."""
 
-    def __init__(self, page, index=0):
-        self.page, self.frame = page, page.locator(".full .frame:visible").nth(index)
+    def __init__(self, page, index=0, within=".full"):
+        self.page, self.frame = page, page.locator(f"{within} .frame:visible").nth(index)
         self.canvas = self.frame.locator("canvas")
 
     def says(self, **texts):

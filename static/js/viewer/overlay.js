@@ -10,7 +10,7 @@ const RULER = { colour: "#8cf08c", dash: [] };
 const REFERENCE = { colour: "#6cb6ff", dash: [4, 4] };
 const CROSSHAIR = { colour: "#6cb6ff", dash: [], gap: 12 };
 const RING_RADIUS = 9;
-// Of a mark that was made on another image.
+// Of one's own mark that was made on another image.
 const BORROWED_DASH = [3, 3];
 // Handles would hide the lesion in a box with a shorter side.
 const LEAST_FOR_HANDLES = 20;
@@ -38,7 +38,7 @@ export class Overlay {
     else if (mark.outline) for (const { x, y } of [...mark.outline, mark.outline[0]].map(this.toScreen)) path.lineTo(x, y);
     else path.rect(from.x, from.y, to.x - from.x, to.y - from.y);
     if (mark.handles && Math.min(to.x - from.x, to.y - from.y) >= LEAST_FOR_HANDLES) path.addPath(this.#handles(from, to));
-    this.#stroke(path, { ...toneOf(mark), ...(mark.isBorrowed && { dash: BORROWED_DASH }) });
+    this.#stroke(path, { ...toneOf(mark), ...(mark.isBorrowed && !mark.tone && { dash: BORROWED_DASH }) });
     // One's own number belongs to another question's list, and the corner says which.
     if (mark.label && !(mark.isBorrowed && mark.drawnOn && !mark.tone)) this.#label(mark.label, { x: to.x + margin, y: from.y }, toneOf(mark));
   }

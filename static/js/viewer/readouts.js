@@ -6,8 +6,9 @@ import { sameWindow, shortNumber } from "./windowing.js";
 const describeWindow = ({ level, width }) => `W ${shortNumber(width)} L ${shortNumber(level)}`;
 
 function describeBorrowed({ source, view, status }, marks) {
-  const shown = status === "ready" ? marksOn(source, view.frame, marks.filter((mark) => mark.isBorrowed && mark.drawnOn)) : [];
-  return shown.length ? `Dashed: drawn on ${[...new Set(shown.map((mark) => mark.drawnOn))].join("; ")}` : "";
+  const shown = status === "ready" ? marksOn(source, view.frame, marks.filter((mark) => mark.isBorrowed && mark.drawnOn && !mark.tone)) : [];
+  const names = [...new Set(shown.map((mark) => mark.drawnOn))];
+  return names.length ? `Dashed: from ${names.length > 1 ? "other images" : names[0]}` : "";
 }
 
 export class Readouts {

@@ -298,8 +298,7 @@ export class Viewer extends EventTarget {
       const series = this.#stacks.series.find((each) => each.image === image);
       return series ? this.#loader.stack(series.url).geometry : this.viewportOf(evidence, image)?.source.geometry;
     };
-    const foreign = this.#marks.filter((mark) => !mark.stays && !viewport.holds(mark));
-    return foreign.map((mark) => carried(mark, geometryOf(mark), viewport.source.geometry)).filter(Boolean);
+    return this.#marks.filter((mark) => !viewport.holds(mark) && viewport.takes(mark)).map((mark) => carried(mark, geometryOf(mark), viewport.source.geometry)).filter(Boolean);
   }
 
   // The stacks that must be loaded unseen, which wait for the key images.

@@ -91,6 +91,11 @@ export class Viewport {
     return image === this.source.image && (!evidence || evidence === this.source.evidence);
   }
 
+  // The readers' boxes of every question at once would bury the image that is being ruled on.
+  takes(mark) {
+    return this.source.isStack || !(mark.isAside && mark.tone) || mark.picture === this.source.picture;
+  }
+
   toImage({ x, y }) {
     const { left, top, scaleX, scaleY } = this.#placement();
     return { x: (x - left) / scaleX, y: (y - top) / scaleY };
@@ -116,7 +121,7 @@ export class Viewport {
   draw({ width, height }, allMarks, { reference, crosshair, carried }) {
     const state = [this.source, this.view, this.status, this.source.geometry?.columns, this.sketch, allMarks];
     state.push(width, height, devicePixelRatio, JSON.stringify([reference, crosshair, this.measured]), carried.length);
-    const marks = [...allMarks.filter((mark) => this.holds(mark)), ...carried].map((mark) => ({ ...mark, isBorrowed: this.#borrows(mark) }));
+    const marks = [...allMarks.filter((mark) => this.holds(mark) && this.takes(mark)), ...carried].map((mark) => ({ ...mark, isBorrowed: this.#borrows(mark) }));
     if (width && height && state.some((each, index) => each !== this.#drawn[index])) {
       this.#drawn = state;
       this.#paint({ width, height }, marks, reference, crosshair);
@@ -126,9 +131,9 @@ export class Viewport {
 
   // Two key images of one stack are two questions, so a box on one must not pass for an answer on the other.
   #borrows(mark) {
-    const { isStack, series, picture } = this.source;
-    if (isStack) return mark.image !== series.image;
-    return mark.picture ? mark.picture !== picture : !this.holds(mark);
+    const { isStack, evidence, series, image, picture } = this.source;
+    if (!mark.picture) return mark.image !== (isStack ? series.image : image);
+    return isStack ? mark.isAside || mark.evidence !== evidence : mark.picture !== picture;
   }
 
   #paint(size, marks, reference, crosshair) {
