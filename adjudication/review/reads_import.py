@@ -57,9 +57,10 @@ def import_sheet(
     rows = with_known_ids(rows, ids)
     purged = purged_texts(project)
     # By the rows as they came, so that the sheet is still known after a purge.
-    rows_digest, rows = _digest_of(rows), _cleaned(rows, project, purged)
-    report = _import(project, path, rows, rows_digest, purges, by, progress, all_cores)
-    report["warnings"] = [*ids.warnings(path.name), *report["warnings"], *purged.warnings]
+    sheet = ReadsImport(project=project, rows_digest=_digest_of(rows), row_count=len(rows), imported_by=by)
+    rows, left_out = _without_outdated(project, rows, _cleaned(rows, project, purged))
+    report = _import(sheet, path, rows, purges, progress, all_cores)
+    report["warnings"] = [*ids.warnings(path.name), *report["warnings"], *left_out, *purged.warnings]
     texts = (text for row in rows for text in (row.person, row.subject, row.value, row.note))
     return decodings.added_to(report, texts, is_blind=bool(by and by.is_reader))
 
@@ -71,6 +72,29 @@ def _digest_of(rows: list[SheetRow]) -> str:
             for _, case_id, person, kind, subject, value, is_ruling, _ in rows
         ]
     )
+
+
+def _without_outdated(
+    project: Project, as_given: list[SheetRow], rows: list[SheetRow]
+) -> tuple[list[SheetRow], list[str]]:
+    """Where the sheet begins with an earlier one, those rows must not answer what an edit has reopened."""
+    outdated: set[int] = set()
+    for sheet in ReadsImport.objects.filter(project=project, row_count__lt=len(rows)):
+        since = project.cases.filter(revisions__created_at__gt=sheet.created_at)
+        revised = {normalise(key) for key in since.values_list("key", flat=True)}
+        if revised and _digest_of(as_given[: sheet.row_count]) == sheet.rows_digest:
+            old = enumerate(rows[: sheet.row_count])
+            # The plan knows an old row about a picture wherever it stands.
+            outdated |= {
+                at for at, row in old if normalise(row.case_id) in revised and row.kind.about != "picture"
+            }
+    if not outdated:
+        return rows, []
+    warning = (
+        f"{rows[min(outdated)].place} was imported before its case was revised. "
+        f"Left out: {count_of(len(outdated), 'such row')}. Add any new answer as a row at the end."
+    )
+    return [row for at, row in enumerate(rows) if at not in outdated], [warning]
 
 
 def _cleaned(rows: list[SheetRow], project: Project, purged: PurgedTexts) -> list[SheetRow]:
@@ -97,16 +121,10 @@ def _cleaned(rows: list[SheetRow], project: Project, purged: PurgedTexts) -> lis
 
 
 def _import(
-    project: Project,
-    path: Path,
-    rows: list[SheetRow],
-    rows_digest: str,
-    purges: int,
-    by: Member | None,
-    progress: Progress,
-    all_cores: bool,
+    sheet: ReadsImport, path: Path, rows: list[SheetRow], purges: int, progress: Progress, all_cores: bool
 ) -> dict[str, Any]:
-    earlier = ReadsImport.objects.filter(project=project, rows_digest=rows_digest)
+    project, by = sheet.project, sheet.imported_by
+    earlier = ReadsImport.objects.filter(project=project, rows_digest=sheet.rows_digest)
     # Without this, an old sheet would undo later amendments, or grade against a later reference.
     if earlier.exists():
         return _report([], [f"{path.name} has been imported before."])
@@ -129,9 +147,8 @@ def _import(
         planned = plan.new_rows()
         report = _report(planned, plan.warnings())
         if planned:
-            store_reads(
-                ReadsImport.objects.create(project=project, rows_digest=rows_digest, imported_by=by), planned
-            )
+            sheet.save()
+            store_reads(sheet, planned)
             audit.record(project, by, "reads.imported", f"Imported a spreadsheet: {report['summary']}")
     return report
 

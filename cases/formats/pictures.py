@@ -163,6 +163,9 @@ def _orientation(image: Image.Image) -> object:
 def upright_size(file: IO[bytes]) -> tuple[int, int]:
     """Browsers turn a picture as its EXIF says."""
     with Image.open(file) as image:
+        # Pillow would decode a PNG to look for EXIF after its pixels, where browsers ignore it.
+        if image.format == "PNG" and "exif" not in image.info:
+            return image.size
         return (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
 
 

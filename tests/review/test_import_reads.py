@@ -119,6 +119,20 @@ def test_a_sheet_that_has_grown_adds_only_its_new_rows(team):
     assert gold(team) == ("agreed", "midline")
 
 
+def test_a_sheet_that_has_grown_does_not_answer_again_what_an_edit_has_reopened(team):
+    rows = [side("One", "left"), side("Two", "left")]
+    team.import_reads(rows)
+    record = team.case().revision.record
+    fewer = record.model_copy(update={"evidence": record.evidence[1:]})
+    revise(team.case(), fewer, based_on=1, by=team.curator, reason="")
+    assert gold(team) == ("open", None)
+    for reader, expected in (("One", ("open", None)), ("Two", ("agreed", "left"))):
+        rows.append(side(reader, "left"))
+        report = team.import_reads(rows)
+        assert (report["answers"], gold(team)) == (1, expected)
+        assert "Left out: 2 such rows" in report["warnings"][-1]
+
+
 def test_a_sheet_that_has_grown_does_not_undo_a_ruling_made_since(team):
     rows = [side("Three", "right", "yes")]
     team.import_reads(rows)

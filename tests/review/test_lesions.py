@@ -376,6 +376,12 @@ def test_a_picture_is_as_large_as_a_browser_shows_it(team):
         said(team, "Figure 3", "0,0,40,20")
 
 
+def test_a_box_is_checked_without_decoding_its_picture(team, monkeypatch):
+    monkeypatch.setattr("PIL.PngImagePlugin.PngImageFile.load", lambda image: pytest.fail("It was decoded."))
+    said(team, "Figure 3", "0,0,8,8", "0,0,8,8")
+    assert state(team, "Figure 3") == "agreed"
+
+
 def test_a_box_on_a_reformat_has_a_side_and_a_place_in_the_patient(team):
     plane = {"origin": (-35, 7, 50), "across": (1, 0, 0), "down": (0, 0, -1), "pixel_size": 10}
     coronal = Reformat(stack="", plane="coronal", window=Window(level=0, width=1), columns=8, rows=8, **plane)

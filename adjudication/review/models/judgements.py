@@ -149,6 +149,8 @@ def _question_ids_of(read_id: uuid.UUID) -> models.QuerySet[Question, int]:
 class ReadsImport(AppendOnly):
     project = models.ForeignKey(Project, models.PROTECT, related_name="+")
     rows_digest = models.CharField(max_length=32)
+    # By this, a later sheet is known to begin with this one. Empty where it was not recorded.
+    row_count = models.PositiveIntegerField(null=True)
     # Empty for a command run on the server.
     imported_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
 
