@@ -77,9 +77,9 @@ export class ImageDialog {
       const { record, file } = await pictureOf(reformat);
       return this.#send(`reformat:${reformat.evidence}:${JSON.stringify(record)}`, [file]);
     }
-    const { evidence, frame, window, isStack } = this.#viewer.active ?? {};
-    if (!isStack) return this.#complain("Open the full stack first, with s.");
-    if (!window) return this.#complain("The stack is still loading.");
+    if (!this.#viewer.inStack) return this.#complain("Open the full stack first, with s.");
+    const { evidence, frame, window, isStack } = this.#viewer.active;
+    if (!isStack || !window) return this.#complain("The stack is still loading.");
     return this.#send(`key-image:${evidence}:${JSON.stringify({ frame, window })}`);
   }
 
@@ -143,7 +143,7 @@ export class ImageDialog {
 
   #setBox(box) {
     this.#box = box;
-    this.#viewer.showMarks(box ? [{ ...box, label: "Black out", tone: 0 }] : []);
+    this.#viewer.showMarks(box ? [{ ...box, label: "Black out", tone: 0, stays: true }] : []);
     this.#find("[data-do=blackOut]").hidden = !box;
   }
 

@@ -103,7 +103,7 @@ export class Marks {
   #render() {
     const shown = [
       ...this.#own.map((mark, index) => ({ ...mark, label: `Mark ${index + 1}`, tone: 0 })),
-      ...this.readers.map((mark) => ({ ...mark, label: `Reader ${mark.reader}`, tone: readerTone(mark.reader) })),
+      ...this.readers.map((mark) => ({ ...mark, label: `Reader ${mark.reader}`, tone: readerTone(mark.reader), isAside: true })),
     ];
     this.viewer.showMarks(shown);
     this.#part("list").replaceChildren(...shown.map((mark, index) => this.#item(mark, index)));

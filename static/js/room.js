@@ -230,7 +230,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     if (key.toLowerCase() === "u") return (event.shiftKey && current.handleKey(event)) || undo();
     if (current.widget.holdsArrows && current.widget.handleKey(event)) return true;
     if (key.toLowerCase() === "m" && boxSteps.length) {
-      show(boxSteps.includes(current) ? current : boxSteps[0]);
+      show(boxSteps.includes(current) ? current : (boxSteps.find((step) => !step.isDone) ?? boxSteps[0]));
       return true;
     }
     if (key === "ArrowDown" || key === "ArrowUp") {
@@ -259,6 +259,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   }
 
   byId("undo").addEventListener("click", undo);
+  // A warning or a growing question takes its room from the list.
+  new ResizeObserver(() => markCurrent(itemOf(current), true)).observe(form.querySelector(".checklist"));
   form.addEventListener("boxes", () => marks && (marks.boxes = boxSteps.map((step) => step.widget.marks)));
   form.addEventListener("submit", (event) => {
     event.preventDefault();

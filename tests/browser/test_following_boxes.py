@@ -34,8 +34,7 @@ def with_coronal(team, unit):
     return unit.model_copy(update={"pictures": (*unit.pictures, picture)})
 
 
-@pytest.mark.parametrize("space", ["2.25.1", ""], ids=["shared", "unnamed"])
-def test_boxes_follow_between_key_images_and_answer_only_their_own(team, visit, space):
+def ask_three_images(team, space="2.25.1"):
     flair = block_unit(team, 1, FLAIR, (1, 1), range(-20, 24, 4), frame_of_reference=space)
     flair = with_coronal(team, flair)
     t2 = block_unit(team, 2, T2, (0.5, 2), range(-22, 24, 2), frame_of_reference=space)
@@ -43,10 +42,20 @@ def test_boxes_follow_between_key_images_and_answer_only_their_own(team, visit, 
     changes = {"evidence": (flair, t2), "lesion_images": tuple(asked)}
     record = team.case().revision.record.model_copy(update=changes)
     revise(team.case(), record, based_on=1, by=team.curator, reason="Three images.")
+    return [("lesion", each.image) for each in asked]
+
+
+@pytest.mark.parametrize("space", ["2.25.1", ""], ids=["shared", "unnamed"])
+def test_boxes_follow_between_key_images_and_answer_only_their_own(team, visit, space):
+    ask_three_images(team, space)
     reader = visit(team.first)
     assert reader.start()
     reach_lesion(reader)
     shown = Pane(reader.page, within=".viewer")
+    drag(reader, (8, 12), (12, 20), FLAIR)
+    expect(reader.page.locator("#marks .notice")).to_contain_text("Box 1 on MRI, Figure 1, image 1 lies")
+    expect(reader.page.locator(".checklist [aria-current]")).to_be_in_viewport(ratio=0.9)
+    reader.press("Delete")
     drag(reader, (28, 12), (40, 20), FLAIR)
     shown.says(note="")
 
@@ -60,7 +69,7 @@ def test_boxes_follow_between_key_images_and_answer_only_their_own(team, visit, 
     size = np.array([48, 41])
     assert shown.millimetres_of("yellow", size)[[1, 3]] == pytest.approx([-18, 2], abs=1)
 
-    reader.press("m", "1")
+    reader.press("m", "ArrowUp", "ArrowUp", "m")
     shown.says(slice="Key image · 12/23")
     found = shown.millimetres_of("yellow", T2)
     assert found == pytest.approx([4, -12, 16, -4], abs=0.3) if space else found is None
@@ -68,3 +77,18 @@ def test_boxes_follow_between_key_images_and_answer_only_their_own(team, visit, 
     finish(reader)
     given = Answer.objects.filter(question__kind="lesion").values_list("question__subject", "value")
     assert [value for _, value in sorted(given)] == [[box(28, 12, 12, 8)], [box(30, 6, 6, 12)], "none"]
+
+
+def test_a_ruling_shows_only_the_boxes_in_dispute_on_its_image(team, visit):
+    flair, _, t2 = ask_three_images(team)
+    agreed = {flair: [box(28, 12, 12, 8)], "reveal_order": [["u1", "u2"]]}
+    team.read(team.first, agreed | {t2: "none"})
+    team.read(team.second, agreed | {t2: "diffuse"})
+    adjudicator = visit(team.adjudicator)
+    assert adjudicator.start()
+    reach_lesion(adjudicator)
+    expect(adjudicator.page.locator("#marks li")).to_have_count(2)
+    shown = Pane(adjudicator.page, within=".viewer")
+    assert shown.extent_of("coloured") is None
+    adjudicator.press("s")
+    assert shown.millimetres_of("coloured", T2)[:2] == pytest.approx([4, -12], abs=2)

@@ -91,6 +91,10 @@ def test_a_box_shows_on_the_other_stacks_and_on_reformats(page, panes):
     _, t2, coronal, elsewhere = panes
     box = {"frame": 8, "x": 28, "y": 12, "width": 12, "height": 8, "first_slice": 8, "last_slice": 10}
     page.evaluate("(box) => viewer.showMarks([{ ...viewer.active, ...box }])", box)
+    # A box to black out is never shown on a series that it would leave alone.
+    page.evaluate("(box) => viewer.showMarks([{ ...viewer.active, ...box, stays: true }], 'text')", box)
+    expect(panes[0].frame.locator(".ticks i")).to_have_count(2)
+    expect(t2.frame.locator(".ticks i")).to_have_count(1)
     t2.canvas.click()
     page.keyboard.press("End")
     boxed = []

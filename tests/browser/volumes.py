@@ -70,7 +70,11 @@ class Pane:
             """(canvas, colour) => {
               const { width, height } = canvas;
               const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
-              const passes = (r, g, b) => (colour === "white" ? Math.min(r, g, b) > 127 : r - b > 80);
+              const passes = {
+                white: (r, g, b) => Math.min(r, g, b) > 127,
+                yellow: (r, g, b) => r - b > 80,
+                coloured: (r, g, b) => Math.abs(r - g) > 60,
+              }[colour];
               let [left, top, right, bottom] = [width, height, -1, -1];
               for (let at = 0; at < width * height; at++) {
                 if (!passes(data[4 * at], data[4 * at + 1], data[4 * at + 2])) continue;

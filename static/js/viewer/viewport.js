@@ -91,9 +91,10 @@ export class Viewport {
     return image === this.source.image && (!evidence || evidence === this.source.evidence);
   }
 
-  // The readers' boxes of every question at once would bury the image that is being ruled on.
   takes(mark) {
-    return this.source.isStack || !(mark.isAside && mark.tone) || mark.picture === this.source.picture;
+    if (mark.stays) return this.holds(mark);
+    // The readers' boxes of every question at once would bury the image that is being ruled on.
+    return this.source.isStack || !(mark.isAside && mark.tone) || !this.#borrows(mark);
   }
 
   toImage({ x, y }) {
