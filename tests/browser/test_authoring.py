@@ -84,7 +84,7 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         assert tiers(page) == [["Figure 2"], ["Figure 1", "Figure 3"]]
 
         # By keyboard alone, from the last control before the board.
-        page.get_by_role("button", name="Add text or a table").focus()
+        page.get_by_role("button", name="Draw a proposal").focus()
         lead.press("Tab", "3", "Shift+Tab", "Shift+Tab", "1")
         saved(page)
         assert tiers(page) == [["Figure 1"], ["Figure 3"], ["Figure 2"]]
