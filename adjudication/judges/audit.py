@@ -2,12 +2,16 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
+from heapq import nsmallest
 from itertools import takewhile
+from operator import attrgetter, itemgetter
 from statistics import fmean
 from typing import Any, NamedTuple
+
+from pydantic_core import from_json
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, gold_for_scoring
@@ -55,8 +59,8 @@ class _Pair(NamedTuple):
     source: str
 
     @property
-    def question(self) -> tuple[str, str, str]:
-        return self.case_id, self.kind, self.subject
+    def question(self) -> tuple[str, str]:
+        return self.kind, self.subject
 
     @property
     def is_compared(self) -> bool:
@@ -65,6 +69,31 @@ class _Pair(NamedTuple):
     @property
     def is_exact(self) -> bool:
         return bool(self.automatic == self.physicians)
+
+
+class _Cell(NamedTuple):
+    """Answers of one case that compare alike. The row is the physicians', and the column the judge's."""
+
+    case_id: str
+    kind: str
+    row: Value
+    column: Value
+    is_exact: bool
+    sure: bool | None
+    source: str
+    n: int
+
+
+class _Share(NamedTuple):
+    """What one case adds to one judge's figures."""
+
+    cells: Sequence[Sequence[Any]]
+    # The kind of each settled question that the judge left alone.
+    unjudged: Sequence[str]
+    # The worst pairs, each after its rank.
+    worst: Sequence[tuple[Any, Sequence[Any]]]
+    # A run, a kind, and the mean gap of its final answers.
+    gaps: Sequence[tuple[int, str, float | None]]
 
 
 def audit_of(project: Project) -> Audit:
@@ -77,7 +106,7 @@ def audit_of(project: Project) -> Audit:
 
 
 def audit_judges(project: Project) -> dict[str, Any]:
-    """Each case's pairs are stored, and so is the whole. A new answer costs one case and the sums."""
+    """Each case's share is stored, and so is the whole. A new answer costs one case and the sums."""
     audit = audit_of(project)
     with snapshot():
         names, plans = dict(published_runs(project).values_list("number", "name")), current_plans(project)
@@ -85,7 +114,7 @@ def audit_judges(project: Project) -> dict[str, Any]:
 
         def report() -> str:
             rows = CaseCache(project, _STORED_AS, versions).get(partial(_stored_cases, project, audit))
-            return json.dumps(_judges(audit, [json.loads(row) for row in rows.values()], names, plans))
+            return json.dumps(_judges(audit, [from_json(row) for row in rows.values()], names, plans))
 
         runs = [(n, name, plans.get(n, Plan()).model_dump_json()) for n, name in names.items()]
         judges = project_result(project, _STORED_AS, [list(versions.items()), runs], report)
@@ -93,16 +122,18 @@ def audit_judges(project: Project) -> dict[str, Any]:
 
 
 def _stored_cases(project: Project, audit: Audit, wanted: Sequence[int]) -> dict[int, str]:
-    """Each has its id, the runs that played it, and each judge's pairs."""
+    """Each has its id, the runs that played it, and its share for each judge that has one."""
     llm, verdicts, rows = current_grades(project), StoredVerdicts(project, wanted), {}
+    questions = {each.kind.name: each for each in audit.questions}
     for pk, case_data in each_case_data(project, wanted):
         case = verdicts.judged(pk, gold_for_scoring(case_data), OWN_JUDGES, llm)
         played = case.data.trajectories
-        pairs = {
-            judge: [pair for trajectory in played for pair in _pairs(audit, case, trajectory, judge)]
+        shares = {
+            judge: _share(questions, pairs)
             for judge in AUTOMATIC_JUDGES
+            if (pairs := [pair for trajectory in played for pair in _pairs(audit, case, trajectory, judge)])
         }
-        rows[pk] = json.dumps([case.data.case_id, [each.run for each in played], pairs])
+        rows[pk] = json.dumps([case.data.case_id, [each.run for each in played], shares])
     verdicts.store()
     return rows
 
@@ -116,9 +147,9 @@ def _judges(
     }
     questions, judges = {each.kind.name: each for each in audit.questions}, []
     for judge in AUTOMATIC_JUDGES:
-        if pairs := [_Pair._make(pair) for _, _, by_judge in cases for pair in by_judge[judge]]:
-            bias = _bias(questions, pairs, names, samples)
-            judges.append({"judge": judge, **_agreement(questions, pairs), "bias": bias})
+        if shares := {key: _Share._make(by_judge[judge]) for key, _, by_judge in cases if judge in by_judge}:
+            bias = _bias(questions, shares, names, samples)
+            judges.append({"judge": judge, **_agreement(questions, list(shares.values())), "bias": bias})
     return judges
 
 
@@ -171,69 +202,101 @@ def _gap(question: AuditedQuestion, pair: _Pair) -> int:
     return (column in credited) - (row in credited)
 
 
-def _agreement(questions: dict[str, AuditedQuestion], pairs: Sequence[_Pair]) -> dict[str, Any]:
+def _share(questions: dict[str, AuditedQuestion], pairs: Sequence[_Pair]) -> _Share:
     # An answer that several runs gave counts once, unless the judge treated it differently.
     distinct: dict[object, _Pair] = {}
+    finals: dict[tuple[int, str], list[_Pair]] = defaultdict(list)
     for pair in pairs:
         if pair.is_compared:
             distinct.setdefault((pair.question, pair.automatic), pair)
+        if pair.is_final:
+            finals[pair.run, pair.kind].append(pair)
     compared = list(distinct.values())
-    unjudged = {each.question for each in pairs if each.physicians is not None}
-    left = Counter(kind for _, kind, _ in unjudged - {each.question for each in compared})
+    cells = Counter(
+        (each.case_id, each.kind, *_cell(questions[each.kind], each), each.is_exact, each.sure, each.source)
+        for each in compared
+    )
+    settled = {each.question for each in pairs if each.physicians is not None}
+    wrong = [
+        ((-abs(_gap(questions[pair.kind], pair)), not pair.sure), pair)
+        for pair in compared
+        if not pair.is_exact
+    ]
+    return _Share(
+        cells=[(*cell, n) for cell, n in cells.items()],
+        unjudged=sorted(kind for kind, _ in settled - {each.question for each in compared}),
+        worst=nsmallest(_WORST, wrong, key=itemgetter(0)),
+        gaps=[(run, kind, _case_gap(questions[kind], own)) for (run, kind), own in finals.items()],
+    )
+
+
+def _case_gap(question: AuditedQuestion, pairs: Sequence[_Pair]) -> float | None:
+    """A case counts only once all its answers are settled, since readers may take the doubtful ones first."""
+    return fmean(_gap(question, pair) for pair in pairs) if all(pair.is_compared for pair in pairs) else None
+
+
+def _agreement(questions: dict[str, AuditedQuestion], shares: Sequence[_Share]) -> dict[str, Any]:
+    cells = [_Cell._make(cell) for share in shares for cell in share.cells]
+    left = Counter(kind for share in shares for kind in share.unjudged)
     kinds = []
     for name, question in questions.items():
-        own = [pair for pair in compared if pair.kind == name]
+        own = [cell for cell in cells if cell.kind == name]
         if question.options and (own or left[name]):
             coverage = {"categories": list(categories_of(question)), "unjudged": left[name]}
             kinds.append(_of_kind(question, own) | coverage)
         elif own:
             kinds.append(_of_kind(question, own))
-    wrong = [pair for pair in compared if not pair.is_exact]
-    wrong.sort(key=lambda pair: (-abs(_gap(questions[pair.kind], pair)), not pair.sure))
+    worst = nsmallest(_WORST, (each for share in shares for each in share.worst), key=itemgetter(0))
     return {
-        **_exact(compared),
-        "grade_sources": dict(sorted(Counter(pair.source for pair in compared).items())),
+        **_exact(cells),
+        "grade_sources": dict(sorted(_counted(cells, "source").items())),
         "kinds": kinds,
-        "worst": [pair._asdict() for pair in wrong[:_WORST]],
+        "worst": [_Pair._make(pair)._asdict() for _, pair in worst],
     }
 
 
-def _exact(pairs: Sequence[_Pair]) -> dict[str, Any]:
-    return {"n": len(pairs), "exact": sum(pair.is_exact for pair in pairs) / len(pairs) if pairs else None}
+def _counted(cells: Iterable[_Cell], *by: str) -> Counter[Any]:
+    counts, key = Counter[Any](), attrgetter(*by)
+    for cell in cells:
+        counts[key(cell)] += cell.n
+    return counts
 
 
-def _of_kind(question: AuditedQuestion, pairs: Sequence[_Pair]) -> dict[str, Any]:
-    scale, cells = list(categories_of(question)), [_cell(question, pair) for pair in pairs]
-    items = [
-        Item(pair.case_id, {"judge": column, "physicians": row})
-        for pair, (row, column) in zip(pairs, cells, strict=True)
-    ]
+def _exact(cells: Iterable[_Cell]) -> dict[str, Any]:
+    counts = _counted(cells, "is_exact")
+    return {"n": counts.total(), "exact": counts[True] / counts.total() if counts else None}
+
+
+def _of_kind(question: AuditedQuestion, cells: Sequence[_Cell]) -> dict[str, Any]:
+    scale, items = list(categories_of(question)), list[Item]()
+    for cell in cells:
+        items += [Item(cell.case_id, {"judge": cell.column, "physicians": cell.row})] * cell.n
     is_graded = not question.options
     kappa = cohen_kappa(RatingTable.of(items, categories=scale), quadratic=is_graded) if items else UNDEFINED
-    counts, by_case = Counter(cells), Counter(pair.case_id for pair in pairs)
-    right = Counter(pair.case_id for pair in pairs if pair.is_exact)
-    exact = pooled_ratio([(right[case], count) for case, count in by_case.items()])
+    counts = _counted(cells, "row", "column")
+    right = _counted((cell for cell in cells if cell.is_exact), "case_id")
+    exact = pooled_ratio([(right[case], count) for case, count in _counted(cells, "case_id").items()])
     return {
         "kind": question.kind.name,
-        **_exact(pairs),
+        **_exact(cells),
         "kappa": kappa.value,
         "intervals": {"exact": [exact.low, exact.high], "kappa": [kappa.low, kappa.high]},
         "confusion": [[counts[row, column] for column in scale] for row in scale],
-        "sure": _exact([pair for pair in pairs if pair.sure]),
-        "unsure": _exact([pair for pair in pairs if pair.sure is False]),
+        "sure": _exact(cell for cell in cells if cell.sure),
+        "unsure": _exact(cell for cell in cells if cell.sure is False),
     }
 
 
 def _bias(
     questions: dict[str, AuditedQuestion],
-    pairs: Sequence[_Pair],
+    shares: Mapping[str, _Share],
     names: dict[int, str],
     samples: dict[int, list[str]],
 ) -> list[dict[str, Any]]:
-    finals: dict[int, dict[str, dict[str, list[_Pair]]]] = defaultdict(lambda: defaultdict(dict))
-    for pair in pairs:
-        if pair.is_final:
-            finals[pair.run][pair.kind].setdefault(pair.case_id, []).append(pair)
+    finals: dict[int, dict[str, dict[str, float | None]]] = defaultdict(lambda: defaultdict(dict))
+    for case_id, share in shares.items():
+        for run, kind, gap in share.gaps:
+            finals[run][kind][case_id] = gap
     return [
         {
             "run": number,
@@ -246,17 +309,8 @@ def _bias(
     ]
 
 
-def _mean_gap(
-    question: AuditedQuestion, by_case: dict[str, list[_Pair]], sample: list[str]
-) -> dict[str, Any]:
-    """Over all trajectories, or else the sample's settled start, or else whatever is settled.
-
-    A case counts only once all its answers are settled, since readers may take the doubtful ones first.
-    """
-    gaps = {
-        key: fmean(_gap(question, pair) for pair in own) if all(pair.is_compared for pair in own) else None
-        for key, own in by_case.items()
-    }
+def _mean_gap(question: AuditedQuestion, gaps: dict[str, float | None], sample: list[str]) -> dict[str, Any]:
+    """Over all trajectories, or else the sample's settled start, or else whatever is settled."""
     chosen, basis = list(gaps.values()), "all"
     if None in chosen:
         start = list(takewhile(lambda gap: gap is not None, (gaps[key] for key in sample if key in gaps)))

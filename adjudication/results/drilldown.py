@@ -1,20 +1,22 @@
 """The cases behind a figure."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from django import forms
 from django.core.exceptions import PermissionDenied
 
-from adjudication.gold.agreement import categories, intra_reader_agreement
-from adjudication.results.agreement import pairings, rated_questions, reader_numbers, repeated_cases
+from adjudication.gold.agreement import categories
+from adjudication.gold.questions import QuestionKind
+from adjudication.results.agreement import is_free_text, pairings, reader_numbers
+from adjudication.results.agreement_shares import Share, Shares
 from adjudication.results.progress import RULING, WORK, countable, timed_reads
 from adjudication.review.blinding.visibility import Scope, record_handling
 from adjudication.review.models import Phase
 from cases.revisions import benchmark_of, published_cases
 from projects.models import Member
-from projects.transactions import writing
+from projects.transactions import snapshot, writing
 from scoring.errors import InputError
 from scoring.gold import State
 
@@ -111,6 +113,15 @@ def _time(scope: Scope, chosen: Mapping[str, Any]) -> Found:
     return found
 
 
+def _shares(scope: Scope, only: str) -> Iterator[tuple[int, QuestionKind, Share]]:
+    """Each case's, of the kind with that name, or else of every kind."""
+    kinds = [kind for kind in benchmark_of(scope.project).questions if only in ("", kind.name)]
+    with snapshot():
+        shares = Shares(scope)
+        rows = [(kind, shares.of_kind(kind)) for kind in kinds]
+    return ((case, kind, Share.from_json(row)) for kind, own in rows for case, row in own.items())
+
+
 def _compared(scope: Scope, chosen: Mapping[str, Any]) -> tuple[Found, Found]:
     """All comparisons, and those that differ.
 
@@ -127,35 +138,40 @@ def _compared(scope: Scope, chosen: Mapping[str, Any]) -> tuple[Found, Found]:
 
     # Matching free text would let someone try out guesses at it.
     is_cell = bool(chosen["row"] or chosen["column"])
-    compared = [
-        ((question.case, question.kind.phase), one != another)
-        for question in rated_questions(scope, chosen["kind"])
-        for item in question.comparison.items
-        if not is_cell or (item.is_on_scale and categories(question.kind))
-        for first, second, one, another in pairings(item)
-        if readers <= {first, second} and (fits(first, one, another) or fits(second, another, one))
-    ]
-    return Counter(place for place, _ in compared), Counter(place for place, differs in compared if differs)
+    found: Found = Counter()
+    differing: Found = Counter()
+    for case, kind, share in _shares(scope, chosen["kind"]):
+        compared = [
+            (n, one != another)
+            for comparison, n in share.comparisons
+            for item in comparison.items
+            if not is_cell or (item.is_on_scale and categories(kind))
+            for first, second, one, another in pairings(item)
+            if readers <= {first, second} and (fits(first, one, another) or fits(second, another, one))
+        ]
+        found[case, kind.phase] += sum(n for n, _ in compared)
+        differing[case, kind.phase] += sum(n for n, differs in compared if differs)
+    return +found, differing
 
 
 def _overruled(scope: Scope, chosen: Mapping[str, Any]) -> Found:
-    return Counter(
-        (question.case, question.kind.phase)
-        for question in rated_questions(scope, chosen["kind"])
-        if question.is_free_text == (chosen["figure"] == "reworded")
-        for reader in question.values
-        if chosen["reader"] in (None, reader) and question.overrules(reader)
-    )
+    found: Found = Counter()
+    for case, kind, share in _shares(scope, chosen["kind"]):
+        if is_free_text(kind) == (chosen["figure"] == "reworded"):
+            for reader, _, is_overruled, n in share.answers:
+                if is_overruled and chosen["reader"] in (None, reader):
+                    found[case, kind.phase] += n
+    return found
 
 
 def _repeats(scope: Scope, chosen: Mapping[str, Any]) -> Found:
-    found: Found = Counter()
     numbers, kinds = reader_numbers(scope), benchmark_of(scope.project).questions_by_name
-    for pk, case in repeated_cases(scope).items():
-        for row in intra_reader_agreement([case]):
-            if chosen["kind"] in ("", row.kind) and chosen["reader"] in (None, numbers[row.reader]):
-                found[pk, kinds[row.kind].phase] += row.n
-    return found
+    with snapshot():
+        return Counter(
+            (case, kinds[repeat.kind].phase)
+            for case, repeat in Shares(scope).repeats()
+            if chosen["kind"] in ("", repeat.kind) and chosen["reader"] in (None, numbers[repeat.reader])
+        )
 
 
 _FINDERS: dict[str, Callable[[Scope, Mapping[str, Any]], Found]] = {

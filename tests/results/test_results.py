@@ -221,6 +221,23 @@ def test_two_runs_are_compared_on_the_cases_that_both_have(team, lead):
     assert reverse("trajectory", args=["bench", team.case("c2").pk, 3]) not in page
 
 
+def test_long_lists_of_cases_come_in_pages_and_their_tables_whole(team, lead, monkeypatch):
+    monkeypatch.setattr("adjudication.results.views.leaderboard._PAGE_SIZE", 1)
+
+    def listed(route, **query):
+        pages = [lead.get(route, page=number, **query).text for number in (1, 2)]
+        assert "Page 1 of 2" in pages[0]
+        links = {key: reverse("case", args=["bench", team.case(key).pk]) + '"' for key in ("c1", "c4")}
+        return sorted([key for key, link in links.items() if link in page] for page in pages)
+
+    for model in ("one", "two", "three"):
+        play(team, model, [RIGHT, WRONG], (), setting="history-only")
+    assert listed("result-flags") == [["c1"], ["c4"]]
+    play(team, "partial", [WRONG, RIGHT, None, RIGHT])
+    assert listed("compare-runs", a=1, b=6) == [["c1"], ["c4"]]
+    assert len(lead.rows("differences", a=1, b=6)) == 2
+
+
 def test_slices_divide_the_cases_and_each_opens_its_own(team, lead):
     def sliced(by):
         rows = (row for row in lead.rows("slices", by=by) if row["run"] == "lucky")

@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from dataclasses import fields, is_dataclass, replace
+from unittest import mock
 
 import pytest
 from django.db import transaction
@@ -19,6 +20,7 @@ from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades, with_verdicts
 from adjudication.purge.purging import purge
 from adjudication.releases import scores as release_scores
 from adjudication.releases.freezing import freeze
+from adjudication.results import agreement, agreement_shares
 from adjudication.results import project_scores as live
 from adjudication.results.agreement import statistics
 from adjudication.results.leaderboard import compared_in, leaderboard
@@ -113,6 +115,35 @@ def common_steps(team):
         lambda key: team.set_protocol(accept_reference=True),
         lambda key: choose_llm(team, "another"),
     ]
+
+
+def test_a_new_answer_costs_agreement_only_its_own_case_and_kind(team):
+    for key in KEYS:
+        team.import_reads([(key, each, "diagnosis_grade", TEXTS[0], 2) for each in READERS])
+    team.import_reads([("c1", each, "laterality", "", "left") for each in READERS])
+    statistics(Scope.of(team.lead))
+
+    team.import_reads(
+        [("c2", READERS[0], "laterality", "", "left"), ("c2", READERS[1], "laterality", "", "right")]
+    )
+    with (
+        mock.patch.object(agreement_shares, "compare", wraps=agreement_shares.compare) as compared,
+        mock.patch.object(agreement, "measure", wraps=agreement.measure) as measured,
+    ):
+        kinds = statistics(Scope.of(team.lead))["agreement"]
+    assert {each["kind"]: each["percent"]["value"] for each in kinds} == {
+        "laterality": 0.5,
+        "diagnosis_grade": 1,
+    }
+    assert {call.args[1] for call in compared.call_args_list} == {str(team.case("c2").pk)}
+    assert [call.args[0].name for call in measured.call_args_list] == ["laterality"]
+
+    # What is stored for one person is left out for another.
+    blind = Scope(team.lead, whole=frozenset({team.case("c2").pk}), grades=frozenset({team.case("c1").pk}))
+    assert {each["kind"]: each["n"] for each in statistics(blind)["agreement"]} == {
+        "laterality": 1,
+        "diagnosis_grade": 1,
+    }
 
 
 def test_stored_scores_of_workups_follow_any_change(team):

@@ -8,8 +8,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from adjudication.gold.agreement import agreement_by_kind, intra_reader_agreement
+from adjudication.results.agreement import statistics
 from adjudication.review import drafts, queue, submitting
-from adjudication.review.blinding.visibility import ANSWERS, give_up_blindness
+from adjudication.review.blinding.visibility import ANSWERS, Scope, give_up_blindness
 from adjudication.review.loading import project_gold
 from adjudication.review.worklist import waiting_for
 from projects.models import Role
@@ -145,6 +146,9 @@ def test_intra_reader_agreement_and_a_release_with_repeats(db, tmp_path, command
     assert side.kappa.value == pytest.approx(0.5)
     assert (rows["usable"].percent.value, rows["usable"].kappa.value) == (1, None)
     assert "first_impression" not in rows
+    for hidden, n in (((), 4), ({team.case("c0").pk}, 3)):
+        stored = statistics(Scope(team.lead, frozenset(hidden), frozenset()))["repeats"]
+        assert [row["n"] for row in stored if row["kind"] == "laterality"] == [n]
 
     command("release", "bench", "1.0", "--out", tmp_path / "out")
     assert '"repeat"' in next((tmp_path / "out").rglob("answers.jsonl")).read_text()

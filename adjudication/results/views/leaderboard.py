@@ -1,12 +1,13 @@
 """The pages of the results, and their files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import wraps
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Page, Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -28,6 +29,8 @@ from projects.membership import MANAGERS
 from projects.models import Member
 from projects.transactions import writing
 from scoring.errors import InputError
+
+_PAGE_SIZE = 100
 
 
 def _of_selection(view: Callable[..., HttpResponse]) -> Callable[..., Any]:
@@ -68,6 +71,10 @@ def _page(request: HttpRequest, selection: ChosenResults, name: str, **context: 
     own = pages.context[name](selection) if name in pages.context else {}
     templates = [f"{selection.benchmark.name}/results/{name}.html", f"results/{name}.html"]
     return render(request, templates, {**shared, **context, **own})
+
+
+def _paged(request: HttpRequest, rows: Sequence[Any]) -> "Page[Any]":
+    return Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page"))
 
 
 @_of_selection
@@ -117,13 +124,14 @@ def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         (number for number in summaries if number != a), key=lambda number: number != selection.number("b")
     )
     found, pair = board.derived(compared_in, a, b, names), [summaries[a], summaries[b]]
+    differing = [(key, selection.case_pks[key], x, y, x - y) for key, x, y in found[metric].differing]
     return _page(
         request,
         selection,
         "compare",
         runs=board.runs,
         pair=pair,
-        asked=("a", "b"),
+        asked=("a", "b", "page"),
         choices=[("a", a), ("b", b)],
         a=a,
         b=b,
@@ -131,7 +139,7 @@ def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         found=found,
         better={term.name: better(term, found[term.name], *pair) for term in selection.terms},
         failed=[run.failures for number in (a, b) if (run := board.run(number))],
-        differing=[(key, selection.case_pks[key], x, y, x - y) for key, x, y in found[metric].differing],
+        differing=_paged(request, differing),
     )
 
 
@@ -169,7 +177,7 @@ def slices(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
 def flags(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     if not (page := pages_of(selection.benchmark).flags):
         raise Http404
-    return _page(request, selection, "flags", rows=page.rows(selection))
+    return _page(request, selection, "flags", asked=("page",), rows=_paged(request, page.rows(selection)))
 
 
 @_of_selection
