@@ -1,6 +1,6 @@
 """Importing cases: all or nothing, and repeating it changes nothing."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -26,18 +26,17 @@ from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.detection import only_sheet_in
 from cases.formats.found_pictures import FoundPictures, PictureSources
 from cases.formats.whole_table import WholeTable
+from cases.histories import CurrentRecords, Histories
 from cases.identifiers.field_titles import Holds, held_under
 from cases.identifiers.unread_fields import Sieve
 from cases.models import Case, CaseImport, Revision
-from cases.pictures import PictureAdmission, delete_unused, store_pictures, with_clean_copies
+from cases.pictures import PictureAdmission, delete_unused, store_pictures
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Picture
-from cases.removed_images import RemovedImages
 from cases.revisions import (
     benchmark_of,
     check_benchmark,
     discard_staged,
-    published_revisions,
     require_no_purge_since,
     settle_benchmark,
 )
@@ -238,7 +237,7 @@ def plan_sheet(
     _check_kind(slug, format.example.kind, table.name)
     history = _history(slug)
     purged, renaming = _purges(slug, history)
-    known = renaming.finding({key: earlier[0].record for key, earlier in history.items()})
+    known = renaming.finding(CurrentRecords(history))
     sheet = format.read_rows(table, columns, known)
     sheet.rows, sieve = renaming.keys_of(sheet.rows), Sieve()
     if held_under(title := sheet.columns["id"]) is Holds.IDENTITY and sheet.rows.keys() - history.keys():
@@ -313,16 +312,8 @@ def carry_out(slug: str, plan: ImportPlan, *, by: Member | None = None, progress
         raise
 
 
-def _history(slug: str) -> dict[str, list[Revision]]:
-    """Each case's revisions, newest first. They have the clean copies that a file's pictures are given."""
-    history: dict[str, list[Revision]] = defaultdict(list)
-    if project := Project.objects.filter(slug=slug).first():
-        removed = RemovedImages(project)
-        for revision in published_revisions(project).select_related("case").order_by("-number"):
-            (revisions := history[revision.case.key]).append(revision)
-            if removed and (clean := with_clean_copies(revision.record, removed)) != revision.record:
-                revision.record = keep_pictures(clean, revisions[0].record) if revisions[1:] else clean
-    return history
+def _history(slug: str) -> Histories:
+    return Histories(Project.objects.filter(slug=slug).first())
 
 
 def _known_states(earlier: list[Revision]) -> list[Revision]:
@@ -361,7 +352,7 @@ def _from_file(key: str, as_read: BaseCase, earlier: list[Revision], name: str) 
     return CaseChange(key, record, earlier[0] if earlier else None)
 
 
-def _overwritten(changes: list[CaseChange], history: dict[str, list[Revision]]) -> list[str]:
+def _overwritten(changes: list[CaseChange], history: Mapping[str, list[Revision]]) -> list[str]:
     warnings = []
     for change in changes:
         if (current := change.replaces) and not current.imported_in_id:

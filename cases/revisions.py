@@ -1,6 +1,7 @@
 """A project's cases and their kind, and changing them one revision at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest
@@ -26,6 +27,14 @@ def published_cases(project: Project) -> QuerySet[Case]:
 
 def active_cases(project: Project) -> QuerySet[Case]:
     return published_cases(project).filter(is_retired=False)
+
+
+def case_finder(project: Project) -> Callable[[str], Case | None]:
+    """Gives the published case of a key, and loads only those that are asked for."""
+    cases = published_cases(project)
+    # Users' keys stay out of the query, since a database refuses some characters.
+    ids = dict(cases.values_list("key", "pk"))
+    return cache(lambda key: cases.select_related("current").get(pk=ids[key]) if key in ids else None)
 
 
 def benchmark_of(project: Project) -> BenchmarkType:

@@ -282,4 +282,7 @@ def pages_of(rows: QuerySet[Any], *columns: Any, size: int) -> Iterator[list[tup
     ordered = rest = rows.order_by("pk").values_list("pk", *columns)
     while page := list(rest[:size]):
         yield page
+        # To find that nothing is left, a filter on text would read the remaining rows a second time.
+        if len(page) < size:
+            return
         rest = ordered.filter(pk__gt=page[-1][0])

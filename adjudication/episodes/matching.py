@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
@@ -21,7 +21,7 @@ from cases.agent_view import inventory
 from cases.caching import CaseCache
 from cases.formats.fields import Fields
 from cases.models import Case
-from cases.revisions import active_cases, benchmark_of, published_cases
+from cases.revisions import active_cases, benchmark_of, case_finder
 from projects.models import Member, Project
 from projects.progress import in_batches, silent
 from projects.transactions import snapshot
@@ -40,8 +40,8 @@ def match_requests(
 ) -> dict[str, Any]:
     """Each entry comes with the place that an error should name."""
     require_engine(project, "Matching requests")
-    known = {case.key: case for case in published_cases(project).select_related("current")}
-    asked = [_read(place, entry, known) for place, entry in entries]
+    find = case_finder(project)
+    asked = [_read(place, entry, find) for place, entry in entries]
     cases = {case.pk: case for case, _, _ in asked}
     with snapshot():
         cases_data = load_case_data(project, list(cases))
@@ -65,19 +65,19 @@ def match_requests(
     return {"matcher_version": VERSION, "results": results}
 
 
-def _read(place: str, entry: object, known: dict[str, Case]) -> tuple[Case, str, set[str]]:
+def _read(place: str, entry: object, find: Callable[[str], Case | None]) -> tuple[Case, str, set[str]]:
     if not isinstance(entry, dict):
         raise InputError(f"{place}: this is not an object. Give case_id, request and revealed, in braces.")
     fields = Fields({normalise(name): value for name, value in entry.items()}, place)
     if not (key := fields.text("case_id")):
         raise InputError(f"{place}: case_id is missing. Give the case's id.")
-    if key not in known:
+    if not (case := find(key)):
         raise InputError(f"{place}: the project has no case “{key[:80]}”. Check the id, or import it.")
     if not isinstance(text := fields.peek("request"), str):
         raise InputError(f"{place}: request is missing, or is not text. Give it in quotation marks.")
-    keys, names = known[key].revision.record.keys, fields.texts("revealed")
+    keys, names = case.revision.record.keys, fields.texts("revealed")
     try:
-        return known[key], text, {unit_named(name, keys) for name in names}
+        return case, text, {unit_named(name, keys) for name in names}
     except InputError as error:
         raise fields.error("revealed", str(error)) from None
 

@@ -8,7 +8,7 @@ from adjudication.judges.spec import Trial, fields_by_name
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType
-from cases.revisions import benchmark_of, published_cases
+from cases.revisions import benchmark_of, case_finder
 from projects.models import Member, Project
 from projects.transactions import snapshot
 from scoring.errors import InputError
@@ -29,16 +29,16 @@ def grade_answers(
 ) -> dict[str, Any]:
     """Each entry comes with the place that an error should name."""
     trial = trial_of(project)
-    known = {case.key: case for case in published_cases(project)}
+    find = case_finder(project)
     asked = []
     for place, entry in entries:
         if not isinstance(entry, dict):
             wanted = " or ".join(trial.fields)
             raise InputError(f"{place}: this is not an object. Give case_id, and {wanted}.")
         fields = fields_by_name(entry)
-        if (key := _case_key(fields.get("case_id"), place)) not in known:
+        if not (case := find(key := _case_key(fields.get("case_id"), place))):
             raise InputError(f"{place}: the project has no case “{key[:80]}”. Check the id, or import it.")
-        asked.append((known[key], trial.read(fields, place)))
+        asked.append((case, trial.read(fields, place)))
     cases = {case.pk: case for case, _ in asked}
     with snapshot():
         cases_data = load_case_data(project, list(cases))

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from adjudication.releases.contents.manifest import Absence, StatedWindow, absence_of, in_words
 from adjudication.releases.models import Release
-from adjudication.releases.shared_images import Pixels, drawn_together, pixels_by_case, sharing_with
+from adjudication.releases.shared_images import Pixels, drawn_together, pixels_around, sharing_with
 from adjudication.releases.stored import stored_document
 from cases.models import Case
 from cases.revisions import active_cases, published_cases
@@ -93,7 +93,7 @@ def place(
         )
     releases = project.releases.filter(withdrawn_at=None)
     published = _exported_by(releases.filter(is_public=True)) if at_random else set()
-    pixels = pixels_by_case(exportable_cases(project)) if part == HELD_OUT else {}
+    pixels = pixels_around(cases, exportable_cases(project)) if part == HELD_OUT else {}
     # A case that was held out stays sealed when it is left out: an earlier release may rest on that.
     changes = (
         {"left_out_because": purged_texts(project).cleaned(reason)}

@@ -1,10 +1,12 @@
 """Cases that share an image, as several questions about one patient do. Holding out only one seals little."""
 
+import json
 import random
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from cases.models import Case
 from cases.records import BaseCase, load_case
@@ -12,6 +14,8 @@ from projects.transactions import pages_of
 
 # By each case's id.
 Pixels = Mapping[str, set[str]]
+# With more hashes than this, searching a record for each takes longer than parsing it.
+_FEW = 30
 
 
 def pixels_in(record: BaseCase) -> set[str]:
@@ -22,6 +26,23 @@ def pixels_in(record: BaseCase) -> set[str]:
 def pixels_by_case(cases: QuerySet[Case]) -> Pixels:
     pages = pages_of(cases, "key", "current__data", size=200)
     return {key: pixels_in(load_case(data)) for page in pages for _, key, data in page}
+
+
+def pixels_around(keys: Collection[str], cases: QuerySet[Case]) -> Pixels:
+    """Of these cases, and at least all that have an image of theirs. Without keys, of every case."""
+    if not 0 < len(keys) <= _FEW:
+        return pixels_by_case(cases)
+    named = [pk for key, pk in cases.values_list("key", "pk") if key in keys]
+    theirs = set().union(*pixels_by_case(cases.filter(pk__in=named)).values())
+    if len(theirs) > _FEW:
+        return pixels_by_case(cases)
+    pages = pages_of(cases, "key", Cast("current__data", TextField()), size=200) if theirs else ()
+    return {
+        key: pixels_in(load_case(json.loads(text)))
+        for page in pages
+        for _, key, text in page
+        if any(each in text for each in theirs)
+    }
 
 
 def sharing_with(keys: Collection[str], pixels: Pixels) -> set[str]:

@@ -121,10 +121,10 @@ def to_rule_on(member: Member) -> QuerySet[Question]:
     if not member.adjudicates:
         return Question.objects.none()
     protocol = current_protocol(member.project).settings
-    # By state first, which the index can use.
-    questions = _live_questions(member.project).filter(state__in=(State.OPEN, State.DISPUTED))
-    questions = questions.exclude(_grades_own_case(member))
+    # The index reaches a state only through `asked`, so both of its values are named.
+    questions = _live_questions(member.project).filter(asked__in=(False, True))
     questions = questions.filter(Q(state=State.DISPUTED) | _without_readers(member.project, protocol))
+    questions = questions.filter(state__in=(State.OPEN, State.DISPUTED)).exclude(_grades_own_case(member))
     questions = questions.exclude(recused(member))
     return questions if protocol.readers_may_rule else questions.exclude(_answered_by(member.accounts))
 

@@ -50,19 +50,24 @@ class WorklistItem(NamedTuple):
 def available(member: Member, role: str, besides: Read | None = None) -> QuerySet[Question]:
     if besides:
         return available(member, role).exclude(pk__in=besides.questions.values("pk"))
-    held = _leased(member.pk, role, timezone.now()) + kept_for_others(member, role)
+    kept = kept_for_others(member, role)
     if role == Role.ADJUDICATOR:
-        return to_rule_on(member).alias(held=held).filter(held=0)
-    return _with_a_place(still_to_read(member), held)
+        # One lease is enough, so they are listed once and not counted for each dispute.
+        leases = running_leases(member.project).filter(role=role).exclude(member=member)
+        leased = Read.questions.through.objects.filter(read__in=leases).values("question")
+        return to_rule_on(member).exclude(pk__in=leased).alias(kept=kept).filter(kept=0)
+    return _with_a_place(still_to_read(member), _leased(member.pk, timezone.now()) + kept)
 
 
-def _leased(member_id: int, role: str, now: datetime) -> models.Expression:
-    """How many of a question's places others' leases hold."""
+def _leased(member_id: int, now: datetime) -> models.Expression:
+    """How many of a question's places other readers' leases hold."""
     leases = Read.objects.filter(
-        questions=OuterRef("pk"), role=role, state=Read.State.DRAFT, lease_until__gt=now
+        questions=OuterRef("pk"),
+        role=Role.READER,
+        purpose=Purpose.PRIMARY,
+        state=Read.State.DRAFT,
+        lease_until__gt=now,
     ).exclude(member=member_id)
-    if role == Role.READER:
-        leases = leases.filter(purpose=Purpose.PRIMARY)
     return Coalesce(Subquery(leases.values("role").annotate(count=Count("pk")).values("count")), 0)
 
 
@@ -102,7 +107,7 @@ def plainly_available(
     questions = Question.objects.filter(wants_answer_from(accounts), case=case_id, phase=phase).order_by("pk")
     if besides is not None:
         questions = questions.exclude(pk__in=Question.objects.filter(reads=besides))
-    return _with_a_place(questions, _leased(member_id, Role.READER, now))
+    return _with_a_place(questions, _leased(member_id, now))
 
 
 _plainly_available = prepared(plainly_available)

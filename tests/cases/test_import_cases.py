@@ -192,3 +192,17 @@ def test_an_import_killed_before_publishing_is_invisible_and_can_be_repeated(tea
 
     assert counts(command("import_cases", "bench", file)) == (1, 1, 0)
     assert (Revision.objects.count(), record().history) == (3, "New.")
+
+
+@pytest.mark.parametrize("one_by_one", [0, 1, 20])
+def test_an_import_finds_the_same_changes_however_it_loads_the_cases(
+    command, tmp_path, monkeypatch, one_by_one
+):
+    monkeypatch.setattr("cases.histories._ONE_BY_ONE", one_by_one)
+    entries = [case_entry(key) for key in ("c1", "c2", "c3")]
+    command("import_cases", "p", write_cases(tmp_path, entries))
+    entries[2]["imaging_examinations"][0]["image_caption"] = "Reworded."
+    file = write_cases(tmp_path, [*entries[1:], case_entry("c4")])
+    assert counts(command("import_cases", "p", file)) == (1, 1, 1)
+    assert counts(command("import_cases", "p", file)) == (0, 0, 3)
+    assert [case.revision.number for case in Case.objects.all()] == [1, 1, 2, 1]

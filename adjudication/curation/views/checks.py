@@ -86,10 +86,12 @@ def waive_finding(request: HttpRequest, me: Member, case_id: int) -> HttpRespons
     try:
         if not references_shown(me, [case]):
             raise InputError(f"You may still read case {case} blind. Leave its findings to another curator.")
-        found = findings_for(me.project, case.key, case.revision.record)
-        # With those of tools' pictures and of earlier revisions, which the record does not hold.
-        in_images = {each.fingerprint: each for each in text_findings(me.project) if each.case_id == case.pk}
-        if fingerprint not in {*in_images, *(finding.fingerprint for finding in found)}:
+        found = {each.fingerprint for each in findings_for(me.project, case.key, case.revision.record)}
+        # Only the whole project's findings have those of tools' pictures and of earlier revisions.
+        is_enough = fingerprint in found and "everywhere" not in request.POST
+        texts = [] if is_enough else text_findings(me.project)
+        in_images = {each.fingerprint: each for each in texts if each.case_id == case.pk}
+        if fingerprint not in {*in_images, *found}:
             raise InputError(f"Case {case} has changed, and no longer has that finding. Nothing was waived.")
         if is_everywhere := "everywhere" in request.POST and fingerprint in in_images:
             waive_everywhere(me.project, in_images[fingerprint], by=me, reason=reason)
