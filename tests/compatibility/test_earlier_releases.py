@@ -1,4 +1,4 @@
-"""Releases of formats 1 and 2 with what is now derived otherwise. They are synthetic and model-labelled."""
+"""Synthetic, model-labelled releases with lesions, or with what is now derived otherwise."""
 
 import shutil
 import sys
