@@ -135,7 +135,7 @@ def test_every_page_of_a_lead_opens_and_none_is_worded_for_another_kind(toy):
     assert {("cases",), ("case", case), ("trajectory", case, 1), ("results",), ("run-results", 1)} <= set(
         pages
     )
-    assert "this project holds triaged referrals" in pages.pop(("try-grade", 1))
+    assert "this project holds triaged referrals" in pages.pop(("try-grade", case))
     # Its lists of diagnoses are the same for every project.
     del pages["terminologies",]
     foreign = re.compile(r"(?i)\b(differential|rubric|ddx|workups|diagnos[ie]s|tier\b).{,40}")
