@@ -113,7 +113,8 @@ def save_draft(read: Read, replies: dict[int, Reply]) -> Draft:
         if not amendment:
             raise ReadClosedError(_CLOSED)
         draft = _latest_draft(read, amendment)
-        merge_replies(draft, replies, {int(id_) for id_ in draft})
+        # A question that an edit has put out of force comes back if the edit is undone.
+        merge_replies(draft, replies, _not_final(read))
         amendment.draft |= {id_: draft[id_] for id_ in draft.keys() & map(str, replies)}
         amendment.save(update_fields=["draft"])
     return {} if is_rereading(read) else draft
@@ -200,12 +201,13 @@ def _is_recused(read: Read) -> bool:
     return is_recused(read.member, read.case_id)
 
 
+def _not_final(read: Read) -> dict[int, Answer]:
+    final = read.benchmark.blind_questions
+    return {id_: each for id_, each in standing_answers(read).items() if each.question.kind not in final}
+
+
 def _amendable(read: Read) -> dict[int, Answer]:
-    return {
-        id_: answer
-        for id_, answer in standing_answers(read).items()
-        if answer.question.in_force and answer.question.kind not in read.benchmark.blind_questions
-    }
+    return {id_: answer for id_, answer in _not_final(read).items() if answer.question.in_force}
 
 
 def _latest_draft(read: Read, amendment: Amendment) -> Draft:

@@ -211,3 +211,11 @@ def test_an_amendment_can_turn_a_confirmation_into_a_correction(team, client, re
     amend(client, read, laterality="right", diagnosis="Lymphoma")
     assert agreement_by_kind(project_gold(team.project))["diagnosis"]["confirmed"] == 0.5
     assert amended().get().confirms is False
+
+
+def test_a_draft_is_kept_while_an_edit_has_put_its_question_out_of_force(team, client, read):
+    payload = body(read, begin(client, read).context["submission_key"], laterality="bilateral")
+    question = read.questions.get(kind="laterality")
+    read.questions.filter(pk=question.pk).update(in_force=False)
+    assert post(client, "amendment-draft", read, payload).status_code == 200
+    assert Amendment.objects.get().draft[str(question.pk)]["value"] == "bilateral"

@@ -257,8 +257,12 @@ def test_every_stored_value_is_one_that_its_author_last_chose(team, seed):
         curators.type: 3,
         curators.finish: 2,
     }
-    for act in dice.choices(list(acts), list(acts.values()), k=STEPS):
-        act()
-        curators.check()
-    # Or the walk has shown nothing.
-    assert {"answer", "refused read", "overtaken", "revision", "carried"} <= set(+seen)
+    # Without each of these the walk has shown nothing, so it goes on for them.
+    wanted = {"answer", "refused read", "overtaken", "revision", "carried"}
+    for _ in range(4):
+        for act in dice.choices(list(acts), list(acts.values()), k=STEPS):
+            act()
+            curators.check()
+        if wanted <= set(+seen):
+            break
+    assert wanted <= set(+seen)
