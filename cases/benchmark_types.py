@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from scoring.errors import InputError
+from scoring.protocol import DEPTHS, Depth, ProtocolSettings
 
 # A kind has a part for each layer above this one. Only their types are named here.
 if TYPE_CHECKING:
@@ -123,6 +124,16 @@ class BenchmarkType:
     def graded_against(self) -> tuple[str, ...]:
         """The names of the questions whose gold trajectories are graded against."""
         return tuple(kind.name for kind in self.questions if kind.graded_against)
+
+    @cached_property
+    def depths(self) -> tuple[Depth, ...]:
+        """Those at which its runs can be read. It has none if nobody is asked about its trajectories."""
+        least = [DEPTHS.index(kind.least_depth) for kind in self.questions if kind.phase == "trajectory"]
+        return DEPTHS[min(least) :] if least else ()
+
+    def depth_under(self, protocol: ProtocolSettings) -> Depth:
+        """A protocol can be older than the project's kind, and so name a depth that it lacks."""
+        return "final" if protocol.depth == "diagnosis" and "diagnosis" not in self.depths else protocol.depth
 
     def require(self, what: str, part_of: Callable[[BenchmarkType], _Part | None]) -> _Part:
         """The part that ``what`` needs. Where this kind lacks it, the refusal names those that have it."""

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Collection, Iterable
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+
+from scoring.protocol import Depth
 
 PlanKind = Literal["everything", "sample", "until_narrow", "unsure"]
 SAMPLING: tuple[PlanKind, ...] = ("sample", "until_narrow")
@@ -21,6 +23,8 @@ class Plan(BaseModel):
     opened: int = 0
     # The most that any plan of the run has opened, so that a smaller size cannot drop unwelcome grades.
     reach: int = 0
+    # Without one, the protocol's holds.
+    depth: Depth | None = Field(default=None, exclude_if=lambda depth: depth is None)
 
     def within(self, played: Iterable[str], kept: Collection[str]) -> "Plan":
         """The same sample, seen from some of the run's cases. Those keep their order in the draw."""

@@ -1,5 +1,6 @@
 """A project's settings for reading. Each change makes a new version."""
 
+from functools import cache
 from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,10 +12,16 @@ from scoring.values import DEFAULT_OVERLAP
 DEFAULT_BUDGET = 6
 DEFAULT_THRESHOLD = 2 / 3
 
-Depth = Literal["final", "standard", "full"]
+Depth = Literal["diagnosis", "final", "standard", "full"]
 AutomaticJudge = Literal["llm", "imported:llm", "rules", "imported:rule"]
 DEPTHS: tuple[Depth, ...] = get_args(Depth)
 AUTOMATIC_JUDGES: tuple[AutomaticJudge, ...] = get_args(AutomaticJudge)
+
+
+@cache
+def up_to(depth: Depth) -> tuple[Depth, ...]:
+    """A depth asks all that the shallower ones ask."""
+    return DEPTHS[: DEPTHS.index(depth) + 1]
 
 
 class ProtocolSettings(BaseModel):

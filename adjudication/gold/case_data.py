@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from operator import itemgetter
 from typing import Annotated, Any, Generic, Literal, NamedTuple
 
@@ -13,7 +14,7 @@ from adjudication.trajectories.records import BaseTrajectory, RunSettings, Verdi
 from cases.records import BaseCase, Document, Evidence, Record
 from scoring.digests import digest
 from scoring.gold import Provenance
-from scoring.protocol import ProtocolSettings
+from scoring.protocol import Depth, ProtocolSettings
 
 MOST_MARKS = 50
 Pixels = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
@@ -162,6 +163,8 @@ class TrajectoryData(Generic[Played, AnyCase]):
     selection: Selection | None = None
     # Only a case's data that was loaded `with_withdrawn` has such trajectories.
     is_withdrawn: bool = False
+    # The one chosen for its run, if any. `CaseData.depth_of` gives the one in force.
+    depth: Depth | None = None
 
 
 @dataclass(frozen=True)
@@ -179,3 +182,10 @@ class CaseData(Generic[AnyCase]):
     @property
     def protocol(self) -> ProtocolSettings:
         return self.protocols[max(self.protocols)]
+
+    def depth_of(self, trajectory: TrajectoryData[Any, Any]) -> Depth:
+        return trajectory.depth or self.usual_depth
+
+    @cached_property
+    def usual_depth(self) -> Depth:
+        return self.record.benchmark.depth_under(self.protocol)

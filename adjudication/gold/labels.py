@@ -11,7 +11,7 @@ from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionK
 from adjudication.gold.questions import Facts, QuestionKind, Subject
 from scoring.digests import digest
 from scoring.gold import Gold, Provenance, State, settle
-from scoring.protocol import DEPTHS, Depth, ProtocolSettings
+from scoring.protocol import DEPTHS, up_to
 from scoring.values import Keys, Value
 
 
@@ -106,10 +106,10 @@ def derive(case_data: CaseData, *, known: Mapping[str, Iterable[Subject]] | None
         basis = bases[kind.name] = kind.basis(facts)
         listed = known[kind.name] if known and kind.name in known else kind.subjects(facts)
         answers_to, rulings_on = answers[kind.name, basis], rulings[kind.name, basis]
-        depths, unanswered = _depths_asked(kind, case_data.protocol), settle(kind.value_type, (), (), rules)
+        is_used, unanswered = kind.is_asked_under(case_data.protocol), settle(kind.value_type, (), (), rules)
         for subject, places in _subjects(kind, listed, facts, [*answers_to, *rulings_on]).items():
             given, ruled = tuple(answers_to.get(subject, ())), tuple(rulings_on.get(subject, ()))
-            asked = _is_asked(kind, depths, places)
+            asked = is_used and _is_asked(kind, case_data, places)
             if not given and not ruled:
                 labels[kind.name, subject] = Label(kind, basis, places, asked, unanswered, (), ())
                 continue
@@ -131,12 +131,13 @@ def derive(case_data: CaseData, *, known: Mapping[str, Iterable[Subject]] | None
 def current_gold(case_data: CaseData, also: Collection[str] = ()) -> CaseGold:
     """Every current question, and all subjects of the kinds in ``also``. Others may be missing."""
     wanted = _answered_kinds(case_data).union(also)
+    deepest = max(map(case_data.depth_of, case_data.trajectories), key=DEPTHS.index, default=DEPTHS[0])
     unlisted = {
         kind.name
         for kind in case_data.record.benchmark.questions
         if kind.phase == "trajectory"
         and kind.name not in wanted
-        and kind.least_depth not in _depths_asked(kind, case_data.protocol)
+        and not (kind.least_depth in up_to(deepest) and kind.is_asked_under(case_data.protocol))
     }
     return derive(case_data, known=dict.fromkeys(unlisted, ()))
 
@@ -189,14 +190,13 @@ def _subjects(
     }
 
 
-def _depths_asked(kind: QuestionKind, protocol: ProtocolSettings) -> Collection[Depth]:
-    return DEPTHS[: DEPTHS.index(protocol.depth) + 1] if kind.is_asked_under(protocol) else ()
-
-
-def _is_asked(kind: QuestionKind, depths: Collection[Depth], places: tuple[Subject, ...]) -> bool:
+def _is_asked(kind: QuestionKind, case_data: CaseData, places: tuple[Subject, ...]) -> bool:
     for place in places:
-        if place.depth in depths:
-            selection = place.trajectory.selection if place.trajectory else None
+        if not place.trajectory:
+            if place.depth:
+                return True
+        elif place.depth in up_to(case_data.depth_of(place.trajectory)):
+            selection = place.trajectory.selection
             if selection is None or selection.includes(kind.name, place.id):
                 return True
     return False

@@ -101,7 +101,7 @@ class Subject(NamedTuple):
     id: str = ""
     name: str | None = None
     text: str = ""
-    # The least depth of review at which it is asked; None if it is never put to a reader.
+    # The least depth at which its trajectory is asked it; None if it is never put to a reader.
     depth: Depth | None = "final"
     trajectory: TrajectoryData[Any] | None = None
     turn: int | None = None
@@ -124,7 +124,7 @@ class QuestionKind:
     # The template partial that takes the answer, under templates/review/widgets/.
     widget: str = "choice"
     subjects: Callable[[Facts[Any]], Iterable[Subject]] = lambda facts: [Subject()]
-    # The least depth of any of its subjects. Under a shallower protocol, they need not be listed.
+    # The least depth of any of its subjects. Where no run is read so deeply, they need not be listed.
     least_depth: Depth = "final"
     # For kinds whose subject is any text: turns a spreadsheet's cell into a subject's id.
     free_subject: Callable[[str], str] | None = None

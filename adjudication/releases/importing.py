@@ -65,6 +65,7 @@ from projects.transactions import writing
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Provenance
+from scoring.plans import Plan
 from scoring.wording import count_of
 
 _KEYS = ("question", "supersedes")
@@ -289,13 +290,13 @@ def _restore(
         CuratorDecision.objects.bulk_create(
             CuratorDecision(case=case, member=team(), **dict(each)) for each in case_data.decisions
         )
-    for run in (run for run in release_data.runs if run.plan.kind != "everything" or run.plan.reach):
+    for run in (run for run in release_data.runs if run.plan != Plan()):
         plan = run.plan
         if plan.seed is not None:
             Draw.objects.get_or_create(project=project, defaults={"seed": plan.seed})
         # An earlier plan may have reached further than the one in force.
         for opened in dict.fromkeys((plan.reach, plan.opened)):
-            chosen = {"kind": plan.kind, "size": plan.size, "half_width": plan.half_width}
+            chosen = plan.model_dump(include={"kind", "size", "half_width", "depth"})
             row = project.reading_plans.create(run_number=run.number, chosen_by=team(), **chosen)
             row.openings.create(count=opened)
 

@@ -12,7 +12,7 @@ from adjudication.gold.standing import Grading, Status, standing
 from adjudication.judges.verdicts import weakest
 from scoring.errors import InputError
 from scoring.gold import Provenance, State
-from scoring.protocol import DEPTHS
+from scoring.protocol import up_to
 
 _OF_THE_CASE_AND_ANSWER = {
     "case_unusable": "its case was sent back, or cannot be answered from its evidence",
@@ -189,8 +189,8 @@ def _usability(export: TrainingExport, case: CaseGold) -> list[Label]:
 
 
 def _is_awaited(case: CaseGold, trajectory: TrajectoryData[Any], label: Label) -> bool:
-    """By the protocol's depth, and not by what is asked: a reading plan may pass this trajectory over."""
-    due = DEPTHS[: DEPTHS.index(case.data.protocol.depth) + 1]
+    """By the run's depth, and not by what is asked: a reading plan may pass this trajectory over."""
+    due = up_to(case.data.depth_of(trajectory))
     is_due = any(
         each.trajectory and each.trajectory.run == trajectory.run and each.depth in due
         for each in label.subjects

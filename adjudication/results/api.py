@@ -1,5 +1,7 @@
 """The API for scores, tables of results, training cut-offs, reading plans and progress."""
 
+from typing import Any
+
 from django.http import Http404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
@@ -24,6 +26,7 @@ from adjudication.review.models import ExposureType, ReadingPlan
 from cases.benchmark_types import benchmark_types
 from projects.api_base import ProjectAPIView, VersionedSerializer
 from projects.models import Role
+from scoring.protocol import DEPTHS
 
 _OWN = "Each kind of benchmark has its own."
 _SELECTING = [
@@ -98,9 +101,17 @@ class AgentScores(AgentView):
 
 class ReadingPlanSerializer(VersionedSerializer):
     run = serializers.IntegerField(min_value=1, max_value=2**31 - 1, help_text="The run's number.")
-    kind = serializers.ChoiceField(ReadingPlan.Kind.choices)
+    kind = serializers.ChoiceField(ReadingPlan.Kind.choices, required=False)
+    depth = serializers.ChoiceField(
+        DEPTHS, required=False, allow_null=True, help_text="Null is the protocol's. Left out, it stays."
+    )
     size = serializers.IntegerField(default=None, allow_null=True, help_text="For `sample`.")
     half_width = serializers.FloatField(default=None, allow_null=True, help_text="For `until_narrow`.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "kind" not in attrs and ("depth" not in attrs or attrs["size"] or attrs["half_width"]):
+            raise serializers.ValidationError({"kind": "This field is required."})
+        return attrs
 
 
 class Plans(ProjectAPIView):
@@ -113,8 +124,10 @@ class Plans(ProjectAPIView):
 
     @extend_schema(request=ReadingPlanSerializer, responses=OpenApiTypes.OBJECT)
     def post(self, request: Request, slug: str) -> Response:
-        """Choose how much of one run is read."""
+        """Choose how much of one run is read, how deeply, or both."""
         chosen = self.valid(ReadingPlanSerializer)
+        if "depth" in chosen:
+            chosen["depth"] = chosen["depth"] or ""
         choose_plan(self.me, chosen.pop("run"), seen=chosen.pop("version", None), **chosen)
         return self.get(request, slug)
 

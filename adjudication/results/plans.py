@@ -40,6 +40,7 @@ Kind = ReadingPlan.Kind
 _SMALLEST, _LARGEST = 10, 1_000_000
 _NARROWEST, _WIDEST = 0.01, 0.25
 _PAUSE_SECONDS = 3
+_CHOSEN = {"kind", "size", "half_width", "depth"}
 
 
 def plan_kinds(benchmark: BenchmarkType) -> list[ReadingPlan.Kind]:
@@ -54,43 +55,62 @@ def choose_plan(
     by: Member,
     number: int,
     *,
-    kind: str,
+    kind: str | None = None,
     size: int | None = None,
     half_width: float | None = None,
+    depth: str | None = None,
     seen: str | None = None,
 ) -> None:
+    """Without a kind, or a depth, the run keeps the one that it has. An empty depth is the protocol's."""
     project = by.project
     offered = benchmark_of(project).require("A reading plan", plan_kinds)
     if not published_runs(project).filter(number=number).exists():
         raise InputError(f"The project has no run {number}. The Runs page lists their numbers.")
-    chosen = _checked(offered, kind, size, half_width)
+    asked = {} if kind is None else _checked(offered, kind, size, half_width)
+    if depth is not None:
+        asked["depth"] = checked_depth(benchmark_of(project), depth) if depth else None
     with writing(project):
         earlier = current_plans(project).get(number, Plan())
-        if earlier.model_dump(include=set(chosen)) != chosen:
-            now = describe(earlier.kind, earlier.size, earlier.half_width)
-            yours = describe(**chosen)
+        chosen = earlier.model_copy(update=asked)
+        if chosen != earlier:
+            now, yours = describe(earlier), describe(chosen)
             stale = f"The plan for run {number} has meanwhile become: {now}. Yours was not saved: {yours}."
             require_seen(seen, _version(earlier), stale)
             if kind in SAMPLING and seed_of(project) is None:
                 seed = Draw.objects.create(project=project, seed=secrets.randbits(48)).seed
                 audit.record(project, by, "sample.drawn", f"Drew the order of cases, with seed {seed}")
-            project.reading_plans.create(run_number=number, chosen_by=by, **chosen)
+            row = project.reading_plans.create(
+                run_number=number, chosen_by=by, **chosen.model_dump(include=_CHOSEN)
+            )
+            if chosen.opened and _version(chosen.model_copy(update={"depth": earlier.depth})) == _version(
+                earlier
+            ):
+                # A new depth takes no case from the readers.
+                row.openings.create(count=chosen.opened)
             mark_changed(project, _trajectories(project, number).values())
-            audit.record(project, by, "plan.chosen", f"Chose to read run {number}: {describe(**chosen)}")
+            audit.record(project, by, "plan.chosen", f"Chose to read run {number}: {yours}")
     advance(project, number)
 
 
 def _version(plan: Plan) -> str:
     """Of what a lead chooses. The rest moves as the reading goes on."""
-    return version_of(plan.kind, plan.size, plan.half_width)
+    return version_of(plan.kind, plan.size, plan.half_width, plan.depth)
 
 
-def describe(kind: str, size: int | None, half_width: float | None) -> str:
-    if kind == Kind.SAMPLE:
-        return f"a random sample of {size}"
-    if kind == Kind.UNTIL_NARROW:
-        return f"a random sample, until within ±{half_width:g}"
-    return Kind(kind).label.lower()
+def describe(plan: Plan) -> str:
+    if plan.kind == Kind.SAMPLE:
+        words = f"a random sample of {plan.size}"
+    elif plan.kind == Kind.UNTIL_NARROW:
+        words = f"a random sample, until within ±{plan.half_width:g}"
+    else:
+        words = Kind(plan.kind).label.lower()
+    return f"{words}, at the depth “{plan.depth}”" if plan.depth else words
+
+
+def checked_depth(benchmark: BenchmarkType, depth: str) -> str:
+    if depth not in (offered := benchmark.require("A depth", lambda each: each.depths)):
+        raise InputError(f"“{depth}” is not a depth for this project. Choose one of: {', '.join(offered)}.")
+    return depth
 
 
 def plan_rows(project: Project) -> list[dict[str, Any]]:
@@ -106,7 +126,12 @@ def plan_rows(project: Project) -> list[dict[str, Any]]:
         plan = plans.get(number, Plan())
         count, held = (everything if plan.kind == "everything" else selected).get(number, (0, 0))
         rows.append(
-            {"run": number, **plan.model_dump(), "trajectories": everything.get(number, (0, 0))[0]}
+            {
+                "run": number,
+                **plan.model_dump(),
+                "depth": plan.depth,
+                "trajectories": everything.get(number, (0, 0))[0],
+            }
             | {"selected": count, "awaiting_reference": held, "version": _version(plan)}
         )
     return rows

@@ -37,7 +37,7 @@ class RunValues:
 
 
 def for_sample(metric_set: MetricSet, case: CaseGold, trajectory: TrajectoryData[Any], judge: str) -> Sampled:
-    names = metric_set.correction.metrics[case.data.protocol.depth] if metric_set.correction else ()
+    names = metric_set.correction.metrics[case.data.depth_of(trajectory)] if metric_set.correction else ()
     available = [name for name in automatic_judges(case, "best") if name in trajectory.verdicts]
     automatic = {judge} if judge in AUTOMATIC_JUDGES else {*available, "rules"}
     by_judge = {

@@ -12,7 +12,7 @@ from adjudication.review.linked_accounts import Discounts
 from adjudication.trajectories.records import RunSettings, VerdictRecord
 from cases.records import BaseCase, Document, load_case
 from scoring.gold import Provenance
-from scoring.protocol import ProtocolSettings
+from scoring.protocol import Depth, ProtocolSettings
 
 COMMAND_LINE = "operator"
 _SOURCES = {each.value: each for each in Provenance}
@@ -34,11 +34,12 @@ class TrajectoryRow(NamedTuple):
     verdicts: dict[str, str]
     selection: Selection | None
     is_withdrawn: bool
+    depth: Depth | None
 
     def data(self, number: int, seen: BaseCase) -> TrajectoryData[Any]:
         record = seen.benchmark.trajectory_record.model_validate_json(self.record)
         verdicts = {judge: VerdictRecord.model_validate_json(text) for judge, text in self.verdicts.items()}
-        standing = self.selection, self.is_withdrawn
+        standing = self.selection, self.is_withdrawn, self.depth
         return TrajectoryData(self.run, self.settings, record, number, seen, verdicts, *standing)
 
 

@@ -163,10 +163,11 @@ def _trajectories(
     runs = {run.pk: run for run in _runs(project.pk, states) if only_run in (None, run.number)}
     rows = _trajectory_rows(wanted, list(runs))
     verdicts = _by_first(_verdicts(wanted, list(runs)) if with_verdicts else ())
-    by_case, selected = defaultdict(list), selections(project, wanted)
+    by_case, planned = defaultdict(list), selections(project, wanted)
     for case, pk, run_id, revision, data in rows:
         run, given = runs[run_id], {judge: text for _, judge, text in verdicts[pk]}
-        standing = selected(case, run.number), run.is_withdrawn
+        selection, depth = planned(case, run.number)
+        standing = selection, run.is_withdrawn, depth
         by_case[case].append(TrajectoryRow(run.number, run.settings, revision, data, given, *standing))
     return by_case
 

@@ -1,6 +1,7 @@
 """Each run's reading plan, and the trajectories that it selects. `results` decides both."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from django.db.models import Max, QuerySet
 
@@ -12,6 +13,7 @@ from cases.revisions import published_cases
 from projects.models import Project
 from projects.prepared import prepared
 from scoring.plans import SAMPLING, Plan, drawn_order
+from scoring.protocol import Depth
 
 
 def seed_of(project: Project) -> int | None:
@@ -27,7 +29,7 @@ def current_plans(project: Project) -> dict[int, Plan]:
     for row in rows:
         reach = max(row.opened, plans.get(row.run_number, Plan()).reach)
         plans[row.run_number] = Plan.model_validate(
-            {"kind": row.kind, "size": row.size, "half_width": row.half_width}
+            {"kind": row.kind, "size": row.size, "half_width": row.half_width, "depth": row.depth or None}
             | {"seed": seed if reach or row.kind in SAMPLING else None, "opened": row.opened, "reach": reach}
         )
     return plans
@@ -35,23 +37,26 @@ def current_plans(project: Project) -> dict[int, Plan]:
 
 def selections(
     project: Project, cases: QuerySet[Case] | Sequence[int]
-) -> Callable[[int, int], Selection | None]:
-    """What is selected of a trajectory, given its case's key in the database and its run's number."""
-    kinds = dict(_kinds_of_plans(project.pk))
+) -> Callable[[int, int], tuple[Selection | None, Depth | None]]:
+    """What is selected of a trajectory, and its run's own depth, by its case's key and its run's number."""
+    rows = _plans(project.pk)
+    kinds = {number: kind for number, kind, _ in rows}
+    depths = {number: depth or None for number, _, depth in rows}
     limited = {number for number, kind in kinds.items() if kind != "everything"}
     if not limited:
-        return lambda case, run: None
+        return lambda case, run: (None, depths.get(run))
     found = {
         (row.case_id, row.run_number): Selection(whole=row.whole, answers=row.answers)
         for row in Selected.objects.filter(case__in=cases, run_number__in=limited)
     }
     nothing = Selection()
-    return lambda case, run: found.get((case, run), nothing) if run in limited else None
+    return lambda case, run: (found.get((case, run), nothing) if run in limited else None, depths.get(run))
 
 
 @prepared
-def _kinds_of_plans(project_id: int) -> QuerySet[ReadingPlan, tuple[int, str]]:
-    return ReadingPlan.objects.filter(project=project_id).order_by("pk").values_list("run_number", "kind")
+def _plans(project_id: int) -> QuerySet[ReadingPlan, Any]:
+    found = ReadingPlan.objects.filter(project=project_id).order_by("pk")
+    return found.values_list("run_number", "kind", "depth")
 
 
 def drawn_places(project: Project) -> dict[int, int]:

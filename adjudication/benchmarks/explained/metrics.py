@@ -52,9 +52,10 @@ def findings_of(case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory],
                 continue
             subject = kinds.missing_subject(diagnosis, wording, findings)
             omission = matches.said(kinds.FINDING_MISSING, subject)
-            # By the protocol's depth, so that a reading plan which passes it over does not make it settled.
+            # By the run's depth, so that a reading plan which passes it over does not make it settled.
             is_asked = (
-                case.data.protocol.depth == "full" and (kinds.FINDING_MISSING.name, subject) in case.labels
+                case.data.depth_of(trajectory) == "full"
+                and (kinds.FINDING_MISSING.name, subject) in case.labels
             )
             # Until physicians say otherwise, what matches nothing is missing.
             if omission != NOT_JUDGED or (judge == "physicians" and is_asked):
@@ -156,7 +157,7 @@ def _unsure(case: CaseGold, trajectory: TrajectoryData[ExplainedTrajectory]) -> 
 
     for claim in claims_of(trajectory):
         name, diagnosis = normalise(claim.diagnosis), matches.diagnosis(claim).value or ""
-        is_asked = diagnosis in matches.reference.by_diagnosis and case.data.protocol.depth != "final"
+        is_asked = diagnosis in matches.reference.by_diagnosis and case.data.depth_of(trajectory) != "final"
         subjects = (kinds.finding_subject(diagnosis, each) for each in filter(normalise, claim.findings))
         findings = [each for each in subjects if is_asked and is_open(kinds.FINDING_MATCH, each)]
         yield from ((kinds.FINDING_MATCH.name, each) for each in findings)

@@ -157,7 +157,7 @@ def _count(case: CaseGold, trajectory: TrajectoryData[ToolTrajectory], judge: st
     sheet.unjudged.update("reward" for said in measured if not said.value)
     if judge == "physicians":
         lacking = sheet.unjudged
-    is_asked = case.data.protocol.depth != "final"
+    is_asked = case.data.depth_of(trajectory) != "final"
     unasked = [] if is_asked else [outcome.skipped, *(call.needed for call in outcome.calls)]
     mix = Counter(said.source for said in outcome.judgements)
     return Counted(

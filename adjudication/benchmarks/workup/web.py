@@ -13,6 +13,7 @@ PAGES = Pages(
     panes=PANES,
     protocol_settings=("budget", "fallback_judge", "ask_lesion", "lesion_overlap"),
     depths=(
+        ("diagnosis", "Diagnosis: the final diagnosis alone"),
         ("final", "Final: the final diagnosis and location"),
         ("standard", "Standard: also leading diagnoses, the list, the stop and doubtful matches"),
         ("full", "Full: every diagnosis, request and turn"),

@@ -85,6 +85,7 @@ class RecordFiles:
         case_id, stored = case["case_id"], {case["revision"]: case["record"], **case["earlier"]}
         records = {int(number): load_case(record) for number, record in stored.items()}
         settings = {run.number: run.settings for run in release_data.runs}
+        depths = {run.number: run.plan.depth for run in release_data.runs}
         trajectories = (
             TrajectoryData(
                 run=row["run"],
@@ -96,6 +97,7 @@ class RecordFiles:
                     judge: VerdictRecord.model_validate(each) for judge, each in row["verdicts"].items()
                 },
                 selection=Selection.model_validate(row["selection"]) if row.get("selection") else None,
+                depth=depths[row["run"]],
             )
             for row in self._rows_of(case_id, TRAJECTORIES, files[TRAJECTORIES])
         )

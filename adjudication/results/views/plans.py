@@ -8,11 +8,13 @@ from django.shortcuts import redirect, render
 from adjudication.results.plans import choose_plan, describe, plan_kinds, plan_rows
 from adjudication.review.blinding.visibility import StillBlindError, reveal
 from adjudication.review.models import ExposureType, ReadingPlan
+from adjudication.review.reading_plans import current_plans
 from adjudication.trajectories.runs import published_runs
 from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.models import Member, Role
 from scoring.errors import InputError
+from scoring.plans import Plan
 
 
 class PlanForm(forms.Form):
@@ -42,8 +44,9 @@ def plans(request: HttpRequest, me: Member) -> HttpResponse:
             messages.error(request, str(error))
         return redirect("reading-plans", me.project.slug)
     names = _names_for(me)
+    chosen = current_plans(me.project)
     rows = [
-        row | {"name": names.get(row["run"]), "words": describe(row["kind"], row["size"], row["half_width"])}
+        row | {"name": names.get(row["run"]), "words": describe(chosen.get(row["run"], Plan()))}
         for row in plan_rows(me.project)
     ]
     correction = benchmark.metrics.correction

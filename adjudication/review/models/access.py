@@ -96,7 +96,7 @@ class Draw(AppendOnly):
 
 
 class ReadingPlan(AppendOnly):
-    """How much of a run is read. The latest is in force."""
+    """How much of a run is read, and how deeply. The latest is in force."""
 
     class Kind(models.TextChoices):
         EVERYTHING = "everything", "Everything"
@@ -110,6 +110,8 @@ class ReadingPlan(AppendOnly):
     kind = models.CharField(max_length=12, choices=Kind)
     size = models.PositiveIntegerField(null=True)
     half_width = models.FloatField(null=True)
+    # Empty for the protocol's.
+    depth = models.CharField(max_length=12, blank=True, default="")
     chosen_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
 
     def __str__(self) -> str:

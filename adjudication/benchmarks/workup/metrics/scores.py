@@ -368,6 +368,9 @@ METRICS = WorkupMetrics(
     lists_slices=False,
     partial_judges=("rules", "imported:rule", "imported:llm"),
     exclusion=Exclusion("matched", "wrongly matched requests", lambda score: score.is_mismatched),
-    correction=Correction({"final": _GRADED[:2], "standard": _GRADED, "full": _GRADED}, watched=("S_dx",)),
+    correction=Correction(
+        {"diagnosis": _GRADED[:1], "final": _GRADED[:2], "standard": _GRADED, "full": _GRADED},
+        watched=("S_dx",),
+    ),
     unsure=_unsure,
 )

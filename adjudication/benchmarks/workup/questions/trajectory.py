@@ -66,7 +66,7 @@ def _diagnoses(facts: Facts[WorkupCase]) -> Iterator[Subject]:
         turns = trajectory.record.turns
         for number, turn in enumerate(turns, 1):
             last = number == len(turns)
-            depth: Depth = "final" if last else "standard"
+            depth: Depth = "diagnosis" if last else "standard"
             for entry in turn.differential:
                 subject = normalise(entry.diagnosis)
                 yield Subject(subject, subject, entry.diagnosis, depth, trajectory, number)
@@ -173,6 +173,7 @@ DIAGNOSIS_GRADE = QuestionKind(
         normalised_prose(facts.reference.rubric("diagnosis")),
     ],
     subjects=_diagnoses,
+    least_depth="diagnosis",
     free_subject=normalise,
     by_definition=_diagnosis_by_definition,
     scale=lambda reference: DIAGNOSIS_SCALE | reference.rubric("diagnosis"),
