@@ -133,7 +133,8 @@ def _settle_under(
     if len(counted) < rule.readers:
         return Gold(State.OPEN, rule, answers=counted)
     values = [answer.value for answer in counted]
-    value = value_type.requiring(rule.least_overlap).consensus(values, rule.quorum(len(values)), proposal)
+    compared = value_type.under(rule.version).requiring(rule.least_overlap)
+    value = compared.consensus(values, rule.quorum(len(values)), proposal)
     if value is None:
         return Gold(State.DISPUTED, rule, answers=counted)
     return Gold(State.AGREED, rule, value, _weakest_source(counted), counted)

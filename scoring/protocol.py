@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from scoring.gold import Rule
 from scoring.measurement_rules import MeasurementRule
+from scoring.own_questions import OwnQuestions
 from scoring.values import DEFAULT_OVERLAP
 
 DEFAULT_BUDGET = 6
@@ -52,6 +53,8 @@ class ProtocolSettings(BaseModel):
     lesion_overlap: float = Field(
         default=DEFAULT_OVERLAP, gt=0, le=1, exclude_if=lambda overlap: overlap == DEFAULT_OVERLAP
     )
+    # The lead's own.
+    questions: OwnQuestions = Field(default=(), exclude_if=lambda questions: not questions)
 
     def rule(self, version: int) -> Rule:
         return Rule(version, self.readers, self.consensus, self.lesion_overlap)

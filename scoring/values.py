@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from scoring.errors import InputError
 from scoring.reveal_order import merge_orders, relations
@@ -24,6 +24,8 @@ NOTHING = frozenset({"", "none", "-", "n/a"})
 
 class ValueType(ABC):
     ordinal: ClassVar[bool] = False
+    # For values that are no categories, and differ by degrees.
+    level: ClassVar[Literal["interval", "sets"] | None] = None
 
     @abstractmethod
     def clean(self, value: object, keys: Keys) -> Value:
@@ -35,6 +37,10 @@ class ValueType(ABC):
 
     def requiring(self, least_overlap: float) -> "ValueType":
         """As it compares answers under one version of the protocol."""
+        return self
+
+    def under(self, version: int) -> "ValueType":
+        """With what that version of the protocol says of this question alone."""
         return self
 
     def describe(self, value: Value, keys: Keys) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 
 from pydantic import create_model
 
+from adjudication.gold.own_kinds import checked_questions
 from cases.benchmark_types import DEFAULT_KIND, BenchmarkType, benchmark_type
 from scoring.protocol import ProtocolSettings
 
@@ -33,5 +34,8 @@ def settings_model(benchmark: BenchmarkType) -> type[ProtocolSettings]:
 
 
 def checked_settings(values: object, benchmark: BenchmarkType) -> ProtocolSettings:
-    """For settings from outside. Like any record, it raises ValidationError."""
-    return ProtocolSettings.model_validate(dict(settings_model(benchmark).model_validate(values)))
+    """For settings from outside. It raises ValidationError, or InputError for the lead's own questions."""
+    settings = dict(settings_model(benchmark).model_validate(values))
+    return ProtocolSettings.model_validate(
+        settings | {"questions": checked_questions(settings["questions"], benchmark)}
+    )

@@ -17,6 +17,7 @@ from cases.records import BaseCase, Evidence, Picture
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Gold
+from scoring.own_questions import Condition, OwnQuestion
 from scoring.protocol import Depth, ProtocolSettings
 from scoring.text import normalise
 from scoring.values import Choice, Keys, Value, ValueType
@@ -139,7 +140,7 @@ class QuestionKind:
     by_definition: Callable[[Any, str], Value | None] = lambda reference, subject: None
     scale: Callable[[Any], Mapping[str, str]] = lambda reference: {}
     flags: Mapping[str, str] = field(default_factory=dict)
-    # One that makes none is asked blind, before the proposal is shown.
+    # One that makes none is a remark, or else is asked blind, before the proposal is shown.
     makes_gold: bool = True
     # For kinds whose proposal, or whose choices, depend on the subject. Choices map values to labels.
     proposals: Callable[[Any, str], Value | None] | None = None
@@ -162,7 +163,7 @@ class QuestionKind:
     # Its answers are no scale, so agreement counts whether each confirms the proposal or corrects it.
     confirmed_or_corrected: bool = False
     # Its subjects are evidence, key images or whole trajectories, so a sheet names one by its key or run.
-    about: Literal["evidence", "picture", "trajectory"] | None = None
+    about: Literal["evidence", "picture", "trajectory", "turn"] | None = None
     # Its subjects are asked together, apart from their trajectories, whose style gives a model away.
     pooled: bool = False
     # Its subject's text has parts between bars, which the room shows on one line or as a numbered list.
@@ -175,6 +176,21 @@ class QuestionKind:
     quotes_highlight: bool = False
     # Answers about the case decide which of its subjects are asked, so all of them are stored.
     waits_for_case: bool = False
+    # For one of the lead's own: as the protocol last had it, and whether it has since been taken out.
+    own: OwnQuestion | None = None
+    is_removed: bool = False
+
+    @property
+    def is_remark(self) -> bool:
+        return self.own is not None and not self.makes_gold
+
+    @property
+    def is_blind(self) -> bool:
+        return self.own is None and not self.makes_gold
+
+    @property
+    def only_if(self) -> Condition | None:
+        return self.own.only_if if self.own else None
 
     @property
     def in_reference(self) -> bool:
@@ -186,6 +202,8 @@ class QuestionKind:
         return self.about == "picture"
 
     def is_asked_under(self, protocol: ProtocolSettings) -> bool:
+        if self.own:
+            return not self.is_removed
         if self.phase == "case" and protocol.accept_reference and not self.is_drawn:
             return False
         if not self.optional:

@@ -8,7 +8,7 @@ from pydantic import Field
 from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
 from cases.records import Record
 from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD
-from scoring.text import join_parts
+from scoring.text import join_parts, normalise
 
 # What a judge takes a diagnosis for: the reference, acceptable, or neither.
 DiagnosisLabel = Literal["E", "A", "U"]
@@ -119,6 +119,13 @@ class BaseTrajectory(Record):
         """With its texts that no check of the case saw passed through ``sift``, each with its place."""
         return self
 
+    def said_by_turn(self, pixels: Mapping[str, str]) -> Sequence[object]:
+        """An entry for each item of its timeline, with nothing of who played it or how it was imported.
+
+        ``pixels`` has the case's pictures by their hashes. Stored answers rest on this, so it never changes.
+        """
+        return [self.as_read().model_dump(mode="json", exclude_defaults=True)]
+
     def as_read(self) -> Self:
         """Without what its import added, so that it can be compared with its file."""
         return self
@@ -145,6 +152,17 @@ class EpisodeTrajectory(BaseTrajectory):
     @property
     def final(self) -> Turn:
         return self.turns[-1]
+
+    def said_by_turn(self, pixels: Mapping[str, str]) -> Sequence[object]:
+        turns: list[list[object]] = [
+            [
+                [[shown.evidence, [pixels[sha256] for sha256 in shown.pictures]] for shown in turn.shown],
+                [[normalise(entry.diagnosis), entry.probability] for entry in turn.differential],
+                turn.request and normalise(turn.request.text),
+            ]
+            for turn in self.turns
+        ]
+        return [*turns[:-1], [turns[-1:], normalise(self.location.line), self.forced_stop]]
 
 
 class Remark(Record):

@@ -1,7 +1,7 @@
 """A note with a differential, and the findings that support each of its diagnoses."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
@@ -179,6 +179,15 @@ class ExplainedTrajectory(BaseTrajectory):
     @property
     def claims(self) -> tuple[Claim, ...]:
         return self.rounds[-1].claims
+
+    def said_by_turn(self, pixels: Mapping[str, str]) -> Sequence[object]:
+        return [
+            [
+                [[normalise(text) for text in (claim.diagnosis, *claim.findings)] for claim in each.claims],
+                [normalise(note) for note in each.notes],
+            ]
+            for each in self.rounds
+        ]
 
 
 class _ExplanationMerger(Merger):

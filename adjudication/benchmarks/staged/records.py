@@ -1,10 +1,12 @@
 """A scenario with questions that come in stages, and a model's replies to them."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
 from adjudication.trajectories.records import BaseTrajectory
 from cases.records import BaseCase, stored_as
+from scoring.text import normalise
 
 
 class StageReply(Chosen):
@@ -17,6 +19,9 @@ class StagedTrajectory(BaseTrajectory):
     kind: Literal["staged"] = "staged"
     # One for every stage of the revision that it saw, answered or not.
     replies: tuple[StageReply, ...]
+
+    def said_by_turn(self, pixels: Mapping[str, str]) -> Sequence[object]:
+        return [[each.stage, each.letter, normalise(each.error or each.response)] for each in self.replies]
 
 
 class StagedCase(QuestionCase):

@@ -1,11 +1,12 @@
 """One question for an agent that has tools, and its conversation about it."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Annotated, ClassVar, Literal, Self
 
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
 from adjudication.trajectories.records import BaseTrajectory
 from cases.records import BaseCase, Part, Record, stored_as
+from scoring.text import normalise
 
 
 class ToolCall(Record):
@@ -42,6 +43,17 @@ class ToolTrajectory(BaseTrajectory):
     @property
     def calls(self) -> list[ToolCall]:
         return [call for message in self.messages for call in message.calls]
+
+    def said_by_turn(self, pixels: Mapping[str, str]) -> Sequence[object]:
+        turns: list[object] = []
+        said: list[object] = []
+        for message in self.messages:
+            said.append([message.role, normalise(message.text), len(message.pictures)])
+            for call in message.calls:
+                words = [normalise(text) for text in (call.name, call.arguments, call.result or "")]
+                turns.append([said, words, len(call.pictures)])
+                said = []
+        return [*turns, [said, normalise(self.answer)]]
 
     @property
     def pictures(self) -> list[str]:
