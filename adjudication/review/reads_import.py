@@ -58,9 +58,9 @@ def import_sheet(
     purged = purged_texts(project)
     # By the rows as they came, so that the sheet is still known after a purge.
     sheet = ReadsImport(project=project, rows_digest=_digest_of(rows), row_count=len(rows), imported_by=by)
-    rows, left_out = _without_outdated(project, rows, _cleaned(rows, project, purged))
-    report = _import(sheet, path, rows, purges, progress, all_cores)
-    report["warnings"] = [*ids.warnings(path.name), *report["warnings"], *left_out, *purged.warnings]
+    rows, repeated = _cleaned(rows, project, purged), _repeated(project, rows)
+    report = _import(sheet, path, rows, repeated, purges, progress, all_cores)
+    report["warnings"] = [*ids.warnings(path.name), *report["warnings"], *purged.warnings]
     texts = (text for row in rows for text in (row.person, row.subject, row.value, row.note))
     return decodings.added_to(report, texts, is_blind=bool(by and by.is_reader))
 
@@ -74,27 +74,20 @@ def _digest_of(rows: list[SheetRow]) -> str:
     )
 
 
-def _without_outdated(
-    project: Project, as_given: list[SheetRow], rows: list[SheetRow]
-) -> tuple[list[SheetRow], list[str]]:
-    """Where the sheet begins with an earlier one, those rows must not answer what an edit has reopened."""
-    outdated: set[int] = set()
+def _repeated(project: Project, rows: list[SheetRow]) -> set[str]:
+    """The places of revised cases' rows, where the sheet begins with an earlier one.
+
+    The plan knows an old row by the answer that it stored. This adds those that stored none, as a duplicate.
+    """
+    places: set[str] = set()
     for sheet in ReadsImport.objects.filter(project=project, row_count__lt=len(rows)):
         since = project.cases.filter(revisions__created_at__gt=sheet.created_at)
         revised = {normalise(key) for key in since.values_list("key", flat=True)}
-        if revised and _digest_of(as_given[: sheet.row_count]) == sheet.rows_digest:
-            old = enumerate(rows[: sheet.row_count])
-            # The plan knows an old row about a picture wherever it stands.
-            outdated |= {
-                at for at, row in old if normalise(row.case_id) in revised and row.kind.about != "picture"
+        if revised and _digest_of(old := rows[: sheet.row_count]) == sheet.rows_digest:
+            places |= {
+                row.place for row in old if normalise(row.case_id) in revised and row.kind.about != "picture"
             }
-    if not outdated:
-        return rows, []
-    warning = (
-        f"{rows[min(outdated)].place} was imported before its case was revised. "
-        f"Left out: {count_of(len(outdated), 'such row')}. Add any new answer as a row at the end."
-    )
-    return [row for at, row in enumerate(rows) if at not in outdated], [warning]
+    return places
 
 
 def _cleaned(rows: list[SheetRow], project: Project, purged: PurgedTexts) -> list[SheetRow]:
@@ -121,7 +114,13 @@ def _cleaned(rows: list[SheetRow], project: Project, purged: PurgedTexts) -> lis
 
 
 def _import(
-    sheet: ReadsImport, path: Path, rows: list[SheetRow], purges: int, progress: Progress, all_cores: bool
+    sheet: ReadsImport,
+    path: Path,
+    rows: list[SheetRow],
+    repeated: set[str],
+    purges: int,
+    progress: Progress,
+    all_cores: bool,
 ) -> dict[str, Any]:
     project, by = sheet.project, sheet.imported_by
     earlier = ReadsImport.objects.filter(project=project, rows_digest=sheet.rows_digest)
@@ -130,7 +129,7 @@ def _import(
         return _report([], [f"{path.name} has been imported before."])
 
     with snapshot():
-        plan = ImportPlan(project, rows)
+        plan = ImportPlan(project, rows, repeated)
         people = plan.known_people()
         own_work = _last_ids(member__in=people)
     plan.work_out(progress, all_cores=all_cores)

@@ -1,7 +1,7 @@
 """What the rows of a spreadsheet add to the answers and rulings on record. It writes nothing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from adjudication.review.models import (
     Ruling,
 )
 from adjudication.review.placing import placed
-from adjudication.review.reads_outdated import rows_on_former_pictures
+from adjudication.review.reads_outdated import outdated_rows
 from adjudication.review.reads_sheet import SheetRow, Subjects, value_of
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import number_in
@@ -85,6 +85,7 @@ class _CasePlan:
     new: list[int] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     by_definition: list[int] = field(default_factory=list)
+    outdated: list[int] = field(default_factory=list)
 
 
 class _Grounds(NamedTuple):
@@ -97,8 +98,8 @@ class _Grounds(NamedTuple):
 class ImportPlan:
     """Make it in a ``snapshot``, ``work_out`` what the rows add, and ``catch_up`` under the lock."""
 
-    def __init__(self, project: Project, rows: list[SheetRow]) -> None:
-        self.project, self.rows = project, rows
+    def __init__(self, project: Project, rows: list[SheetRow], repeated: Collection[str] = ()) -> None:
+        self.project, self.rows, self.repeated = project, rows, repeated
         self.newcomers: list[str] = []
         self._warnings: list[str] = []
         self._cases: dict[int, _CasePlan] = {}
@@ -134,7 +135,7 @@ class ImportPlan:
         """The plan as things now stand. Readers wait meanwhile, so only what has moved is planned again."""
         plan, now = self, self._present_grounds()
         if now.shared != self._grounds.shared:
-            plan = ImportPlan(self.project, self.rows)
+            plan = ImportPlan(self.project, self.rows, self.repeated)
         else:
             for pk in (pk for pk, grounds in now.by_case.items() if grounds != self._grounds.by_case[pk]):
                 del self._cases[pk]
@@ -147,6 +148,12 @@ class ImportPlan:
     def warnings(self) -> list[str]:
         cases = self._in_order()
         warnings = [*self._warnings, *(warning for case in cases for warning in case.warnings)]
+        if old := [self.rows_by_case[case.case_id][each] for case in cases for each in sorted(case.outdated)]:
+            warnings.append(
+                f"{old[0].place} was imported before, and its case or question has changed since. "
+                f"Left out: {count_of(len(old), 'such row')}. "
+                "If someone has answered again and says the same, add their row a second time."
+            )
         if defined := [
             self.rows_by_case[case.case_id][each] for case in cases for each in case.by_definition
         ]:
@@ -245,13 +252,16 @@ class ImportPlan:
         gold = _gold_for(case_data, {row.kind.name for row in rows.values()})
         subjects = Subjects(gold, run_names)
         people = {name: author.person for name, author in self.people.items()}
-        if outdated := rows_on_former_pictures(case.case_id, case_data, gold, rows, people):
-            first = rows[outdated[0]]
-            case.warnings.append(
-                f"{first.place} was imported before, when “{first.subject}” was another picture. Left out: "
-                f"{count_of(len(outdated), 'such row')} of case {first.case_id}. "
-                "If the answer on today's picture is the same, add the row a second time."
-            )
+        if outdated := outdated_rows(
+            case.case_id,
+            gold,
+            rows,
+            people=people,
+            run_names=run_names,
+            gold_of=lambda earlier: _gold_for(earlier, {row.kind.name for row in rows.values()}),
+            repeated=self.repeated,
+        ):
+            case.outdated += outdated
             rows = {position: row for position, row in rows.items() if position not in outdated}
         meanings: dict[tuple[str, str, str, bool], tuple[_Meaning, bool]] = {}
         # A reader's rows on a question, or all the rulings on it, in the order of the file.

@@ -2,9 +2,10 @@ import csv
 
 import openpyxl
 import pytest
+from django.db.models import QuerySet
 
 from adjudication.purge.purging import purge
-from adjudication.review.models import Answer, Ruling
+from adjudication.review.models import Answer, ReadsImport, Ruling
 from adjudication.review.reads_import import import_reads
 from cases.revisions import revise
 from projects.bulk_rows import insert_copies
@@ -131,6 +132,34 @@ def test_a_sheet_that_has_grown_does_not_answer_again_what_an_edit_has_reopened(
         report = team.import_reads(rows)
         assert (report["answers"], gold(team)) == (1, expected)
         assert "Left out: 2 such rows" in report["warnings"][-1]
+
+
+@pytest.mark.parametrize("is_counted", [True, False])
+def test_an_old_row_is_known_wherever_it_stands(team, is_counted):
+    rows = [side("One", "left"), side("Two", "left"), side("Three", "right", "yes")]
+    rows += [
+        ("c1", "One", "diagnosis", "", "confirmed"),
+        ("c1", "One", "evidence_need", "Figure 1", "essential"),
+    ]
+    team.import_reads(rows)
+    if not is_counted:
+        QuerySet(ReadsImport).update(row_count=None)
+    record = team.case().revision.record
+    edited = record.model_copy(update={"evidence": record.evidence[1:], "diagnosis": "Abscess"})
+    revise(team.case(), edited, based_on=1, by=team.curator, reason="")
+
+    rows.insert(1 if is_counted else 5, side("One", "midline"))
+    report = team.import_reads(rows)
+    assert (report["answers"], report["rulings"], gold(team)[1]) == (1, 0, None)
+    assert "Left out: 5 such rows" in report["warnings"][-1]
+    assert team.import_reads([side("Two", "L"), *rows])["answers"] == 1
+
+
+def test_old_grades_do_not_answer_for_a_reference_that_a_ruling_has_changed(team):
+    rows = [("c1", reader, "diagnosis_grade", "High-grade glioma", "2") for reader in ("One", "Two")]
+    team.import_reads(rows)
+    report = team.import_reads([("c1", "Three", "diagnosis", "", "Abscess", "yes"), *rows])
+    assert (report["answers"], report["rulings"]) == (0, 1)
 
 
 def test_a_sheet_that_has_grown_does_not_undo_a_ruling_made_since(team):
