@@ -18,7 +18,7 @@ KEY_MS, PAUSE_MS = 15, 700
 
 # `shown()` names the read whose images are drawn, if there is one. The time runs from the key press to the
 # display's next frame after another is shown. The start is kept in the session, which outlives a page load.
-_STOPWATCH = """{
+STOPWATCH = """{
   const frame = () => new Promise(requestAnimationFrame);
   const watch = async () => {
     const { before, pressed } = JSON.parse(sessionStorage.timing);
@@ -84,7 +84,7 @@ class Person:
         context.add_cookies(
             [{"name": name, "value": value, "url": self.site.url} for name, value in visitor.cookies.items()]
         )
-        context.add_init_script(self.shown + _STOPWATCH)
+        context.add_init_script(self.shown + STOPWATCH)
         self.page = context.new_page()
         self.start()
         self.page.wait_for_function("() => window.shown?.()", polling=100)

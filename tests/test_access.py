@@ -177,6 +177,7 @@ IN_PROJECT = {
     "start-reading": ("POST", {READER}),
     "impression": ("POST", {READER}),
     "ahead": ("POST", {READER, ADJUDICATOR}),
+    "regrade": ("POST", {READER, ADJUDICATOR}),
     "own-reads": ("GET", {READER}),
     "own-read": ("GET", {READER}),
     "amendment": ("GET", {READER}),

@@ -165,7 +165,7 @@ def amend(read: Read, submission: Submission) -> int:
         if _is_recused(read):
             raise ReadClosedError(_RECUSED)
         require_latest(_latest_draft(read, amendment), submission.replies)
-        informed = _informed(read)
+        informed = informed_questions(read)
         for answer in changes:
             answer.reason, answer.independent = amendment.reason, answer.question_id not in informed
         Answer.objects.bulk_create(changes)
@@ -183,10 +183,10 @@ def amend(read: Read, submission: Submission) -> int:
 
 
 def is_informed(read: Read) -> bool:
-    return bool(_informed(read))
+    return bool(informed_questions(read))
 
 
-def _informed(read: Read) -> set[int]:
+def informed_questions(read: Read) -> set[int]:
     """The questions on which the reader has since learnt what others think."""
     member = read.member
     questions = Question.objects.filter(reads=read)

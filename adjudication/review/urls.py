@@ -17,6 +17,7 @@ of_one_read = [
     path("ahead/", room.ahead, name="ahead"),
     path("draft/", room.save_draft, name="draft"),
     path("submit/", room.submit, name="submit"),
+    path("regrade/", room.regrade, name="regrade"),
     path("leave/", room.leave, name="leave"),
     path("recuse/", room.recuse_myself, name="recuse"),
     path("act/", room.act_in_dispute, name="act-on-dispute"),

@@ -115,6 +115,7 @@ ROWS = [
     *_post("draft submit", lambda s: s.submission(s.read_id), who="reader", is_json=True),
     *_post("draft submit", lambda s: s.submission(s.grading_read), is_json=True, **_GRADING),
     *_post("submit", lambda s: s.submission(s.read_id), is_json=True, **_RULING),
+    *_post("regrade", Scene.regraded, is_json=True, **_GRADING),
     *_post("recuse", _WHY, who="reader"),
     *_post("act-on-dispute", {"action": "exclude", **_WHY}, who="adjudicator", is_json=True),
     *_post("rule-again", who="adjudicator"),

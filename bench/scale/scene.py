@@ -129,6 +129,14 @@ class Scene:
         assert sent.status_code == 200, sent.text
         return read_id
 
+    def regraded(self) -> dict[str, Any]:
+        """Submits the trajectory read, and gives its diagnoses another grade."""
+        sent = self.submission(self.grading_read)
+        self.submit(self.grading_read)
+        graded = Read.objects.get(pk=self.grading_read).questions.filter(kind="diagnosis_grade")
+        again = {"value": 0, "version": {"script": 2}}
+        return {"replies": {each.pk: sent["replies"][str(each.pk)] | again for each in graded}}
+
     @cached_property
     def submitted_read(self) -> UUID:
         return self.submit(self.read_id)

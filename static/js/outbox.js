@@ -8,7 +8,7 @@ const LONGEST_RETRY_MS = 10000;
 // Time for the next read to be painted, with which a server on the same machine would compete.
 const PAINT_MS = 50;
 // A first impression must reach the server before the rest of its read.
-const ORDER = ["impression", "draft", "submission"];
+const ORDER = ["impression", "draft", "submission", "correction"];
 const owner = document.querySelector("meta[name=outbox-owner]")?.content;
 const PREFIX = `workup:outbox:${owner}:`;
 const SAVED = `workup:saved:${owner}`;

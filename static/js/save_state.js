@@ -8,7 +8,7 @@ const TROUBLES = {
   full: "The server's disk is full",
   refused: "Your login or roles have changed",
 };
-const NAMES = { impression: "Your first impression", draft: "Your draft", submission: "Your read" };
+const NAMES = { impression: "Your first impression", draft: "Your draft", submission: "Your read", correction: "Your change of grade" };
 const box = document.getElementById("outbox");
 let drawn = "[]";
 

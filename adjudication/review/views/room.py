@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field, ValidationError
 
-from adjudication.review import assignments, drafts, leases, queue, submitting
+from adjudication.review import assignments, drafts, leases, queue, regrading, submitting
 from adjudication.review.blinding.first_looks import Impression, has_seen_reference, impression_due
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.blinding.visibility import record_points, record_reference
@@ -20,6 +20,7 @@ from adjudication.review.concerns import raise_drafted
 from adjudication.review.disputes import DisputeAction, act_on_dispute, page_version
 from adjudication.review.drafts import ReadClosedError, reopen
 from adjudication.review.models import Phase, Purpose, Read, find_read
+from adjudication.review.quick_grading import is_quick, left_after
 from adjudication.review.refreshing import refresh_cases, refresh_stale_among
 from adjudication.review.replies import Submission
 from adjudication.review.room import blind_page, room_context
@@ -183,7 +184,10 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
     context = room_context(read)
     if any(step.point for step in context["steps"]):
         record_points(me, read.case_id)
-    return render(request, "review/room.html", context | {"submission_key": uuid4().hex})
+    context["submission_key"] = uuid4().hex
+    if is_quick(read):
+        return render(request, "review/quick.html", context | {"left": left_after(read)})
+    return render(request, "review/room.html", context)
 
 
 @for_roles(Role.READER)
@@ -262,6 +266,18 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
         if following and _wants_page(request) and not leases.is_withheld(following):
             answer |= _carried(request, me, following)
         return answer
+
+    return with_submission(request, store)
+
+
+@for_roles(*PHYSICIANS)
+@require_POST
+def regrade(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
+    read = _own_read(me, read_id)
+
+    def store(submission: Submission) -> dict[str, str]:
+        regrading.regrade(read, submission)
+        return {}
 
     return with_submission(request, store)
 

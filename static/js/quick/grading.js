@@ -1,0 +1,225 @@
+// Quick grading: one key an answer, through many reads. Each read is submitted by the key of its last answer.
+import { startTiming } from "../active_time.js";
+import { controlFor, isTyping, onKey } from "../keys.js";
+import { flush, watch } from "../outbox.js";
+import { csrfToken, post } from "../posting.js";
+import { describe } from "../save_state.js";
+import { loadAfterSubmit } from "../second_enter.js";
+import { closeImages, drawAnswer, drawBetween, drawPrevious, toggleImages, viewerTakes } from "./screen.js";
+import { Sitting } from "./sitting.js";
+
+// Nobody has read an answer that came this recently, so the key was meant for the one before.
+const UNSEEN_MS = 250;
+const RETRY_MS = 2000;
+const TIMEOUT_MS = 40000;
+const MOST_STEPS_BACK = 100;
+const READ = /\/reads\/[^/]+\/$/;
+const byId = (id) => document.getElementById(id);
+const warn = (text) => (byId("warning").textContent = text);
+
+// The answers so far, and those of the open read. `current` is null past their end.
+let trail = [];
+let current = null;
+let shownAt;
+// The latest read that came on screen, and the one that was fetched to follow it.
+let latest;
+let ahead;
+// The address of the work that follows the last read.
+let onward;
+
+const previous = () => trail.slice(0, current ? trail.indexOf(current) : undefined).findLast((each) => each.isGraded && !each.isFinal);
+
+function show(answer) {
+  current = answer ?? null;
+  shownAt = performance.now();
+  document.activeElement.blur();
+  warn("");
+  draw();
+}
+
+function draw() {
+  const left = onward ? 0 : latest.left + (latest.isSent || latest.isLeft ? 0 : latest.answers.filter((each) => !each.isGraded).length || 1);
+  byId("count").textContent = `${left} left`;
+  drawPrevious(previous());
+  if (current) drawAnswer(current);
+  else if (!onward) drawBetween("Fetching the next answer…");
+  else drawBetween(READ.test(onward) ? "Other work comes next" : "Nothing more to grade now", onward);
+}
+
+function open(sitting) {
+  [latest, ahead, onward] = [sitting, null, null];
+  trail = [...trail.slice(-MOST_STEPS_BACK), ...sitting.answers];
+  history.replaceState(null, "", sitting.url);
+  startTiming(sitting.url, Number(sitting.root.dataset.active));
+  // Whoever has gone back stays there.
+  if (trail.includes(current)) draw();
+  else show(sitting.next);
+}
+
+function end(address) {
+  onward = address;
+  if (trail.includes(current)) draw();
+  else show(null);
+}
+
+function forget(sitting) {
+  sitting.isLeft = true;
+  trail = trail.filter((each) => each.sitting !== sitting);
+}
+
+// A dispute may end at any time, so only a reader's next read is fetched ahead.
+async function fetchAhead(sitting) {
+  const isWanted = () => sitting === latest && !sitting.isSent && !sitting.isLeft;
+  if (sitting.role !== "reader" || !isWanted()) return;
+  const answer = await post(`${sitting.url}ahead/`, {}).catch(() => null);
+  if (!answer) return setTimeout(() => fetchAhead(sitting), RETRY_MS);
+  if (isWanted() && answer.html) ahead = Sitting.from(answer.html);
+}
+
+// Where an address or a form leads, however many tries that takes.
+async function fetchPage(address, form) {
+  const request = form && { method: "POST", body: new URLSearchParams(form), headers: { "X-CSRFToken": csrfToken() } };
+  for (;;) {
+    try {
+      const response = await fetch(address, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) });
+      if (response.status < 500) return { next: response.ok ? response.url : latest.url, html: await response.text() };
+    } catch {
+      // As for a fault of the server.
+    }
+    await new Promise((done) => setTimeout(done, RETRY_MS));
+  }
+}
+
+function arrive({ next, html }) {
+  const sitting = html && Sitting.from(html);
+  if (!sitting) return end(next);
+  open(sitting);
+  fetchAhead(sitting);
+}
+
+async function finish(sitting) {
+  const following = ahead;
+  const delivery = sitting.submit(following);
+  if (following) open(following);
+  // The outbox shows a refusal. The queue then says what is open, which may be the same read.
+  let answer = await delivery.catch(() => null);
+  if (!answer) {
+    forget(sitting);
+    if (current?.sitting === sitting) show(latest.isLeft ? null : trail.find((each) => !each.isGraded));
+    else draw();
+  }
+  // Whoever has begun to answer keeps the read.
+  const mayReplace = () => (following ? latest === following && !following.isTouched : latest === sitting);
+  if (!mayReplace()) return following && fetchAhead(following);
+  if (following && answer?.next === following.url) return fetchAhead(following);
+  if (!answer?.next) answer = await fetchPage(byId("trail").action, {});
+  else if (!answer.html && READ.test(answer.next)) answer = await fetchPage(answer.next);
+  if (!mayReplace()) return following && fetchAhead(following);
+  if (following) forget(following);
+  arrive(answer);
+  if (following && !onward) warn("The queue has changed, so this comes next.");
+}
+
+function isSeen() {
+  const is = performance.now() - shownAt >= UNSEEN_MS;
+  if (!is) warn("That key came too soon, and was not taken.");
+  return is;
+}
+
+function change(fields) {
+  current.sitting.isTouched = true;
+  if (current.change(fields)) current.sitting.save();
+}
+
+function grade(fields) {
+  if (!isSeen()) return;
+  const { sitting } = current;
+  const isLast = !sitting.isSent && sitting.answers.every((each) => each === current || each.isGraded) && (!current.isGraded || current === trail.at(-1));
+  if (!isLast) change(fields);
+  else {
+    sitting.isTouched = true;
+    current.change(fields);
+  }
+  const after = trail.slice(trail.indexOf(current) + 1).find((each) => !each.isFinal);
+  if (!isLast) return show(after ?? trail.find((each) => !each.isGraded));
+  current = null;
+  finish(sitting);
+  if (!current) show(null);
+}
+
+async function skip() {
+  const { sitting } = current;
+  if (sitting.isSent || !isSeen()) return;
+  sitting.isTouched = true;
+  forget(sitting);
+  show(null);
+  // Its flags are raised from its draft.
+  await flush();
+  arrive(await fetchPage(`${sitting.url}leave/`, { skip: "" }));
+}
+
+const undo = () => previous() && show(previous());
+
+const ACTIONS = {
+  grade: ({ key }) => grade({ value: Number(key), cannot_judge: false }),
+  cannot: () => grade({ value: null, cannot_judge: true }),
+  flag({ flag }) {
+    const { flags } = current.reply;
+    change({ flags: flags.includes(flag) ? flags.filter((each) => each !== flag) : [...flags, flag] });
+    draw();
+  },
+  write: ({ field }) => Object.assign(current.root.querySelector(`[name=${field}]`), { hidden: false }).focus(),
+  images: () => toggleImages(current.sitting).catch(() => warn("The images could not be loaded.")),
+  skip,
+};
+
+function handleKey(event) {
+  const { key, target } = event;
+  if (isTyping(target)) return ["Enter", "Escape"].includes(key) && !target.blur();
+  if (key.toLowerCase() === "u") undo();
+  else if (key === "Enter") {
+    if (target.matches("button, a")) return false;
+    if (current?.isGraded) grade({});
+    else if (!current && onward && isSeen()) loadAfterSubmit(onward);
+  } else if (current) {
+    const control = controlFor(event, current.root) ?? controlFor(event, current.sitting.root.querySelector(".bar"));
+    if (!control) return viewerTakes(key) || (key === "Escape" && closeImages());
+    if (!control.closest("[hidden]")) ACTIONS[control.dataset.do](control.dataset);
+  }
+  return true;
+}
+
+onKey(handleKey);
+byId("undo").addEventListener("click", undo);
+addEventListener("click", ({ target }) => {
+  const control = target.closest(".sitting [data-key][data-do]");
+  // Focus left on it would take the next Enter.
+  control?.blur();
+  if (control) ACTIONS[control.dataset.do](control.dataset);
+});
+// Each keystroke in a stored read would be one more record, so its words are sent once they are whole.
+for (const type of ["input", "change"]) {
+  addEventListener(type, ({ target }) => {
+    if (current?.root.contains(target) && current.sitting.isSent === (type === "change")) change({ [target.name]: target.value });
+  });
+}
+addEventListener("submit", async (event) => {
+  if (!event.target.matches("[data-leave]")) return;
+  event.preventDefault();
+  await flush();
+  event.target.submit();
+});
+// A page that Back brings out of the browser's memory may show a read that is long submitted.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+watch((all, trouble) => {
+  const unsent = all.filter((each) => !each.refusal);
+  byId("save-state").textContent = trouble ? describe(trouble, unsent) : unsent.length ? "Saving…" : all.length ? "Not all is saved" : "Saved";
+});
+
+open(new Sitting(document.querySelector(".sitting")));
+// The page was reloaded before its last key had reached the server.
+if (latest.unsent.some((each) => each.kind === "submission" && !each.refusal) && latest.answers.every((each) => each.isGraded)) {
+  finish(latest);
+  show(null);
+} else fetchAhead(latest);
+byId("trail").dataset.ready = "";
