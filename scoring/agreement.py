@@ -1,9 +1,10 @@
 """Agreement between readers, with intervals over cases. Only items with two or more ratings count."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from math import fsum
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,9 +110,13 @@ def krippendorff_alpha(table: RatingTable, *, ordinal: bool = False) -> Coeffici
     if not len(ratings):
         return UNDEFINED
     counts = np.bincount(ratings, minlength=table.scale_size)
-    ranks = counts.cumsum() - counts / 2 if ordinal else None
-    observed = _observed(table, ranks) * (len(ratings) - 1) / len(ratings)
-    return _pooled_over_readers(table, observed, _raters(table), ranks)
+    return _alpha(table, counts.cumsum() - counts / 2 if ordinal else None)
+
+
+def _alpha(table: RatingTable, places: Floats | None) -> Coefficient:
+    ratings = int((table.codes != NOT_RATED).sum())
+    observed = _observed(table, places) * (ratings - 1) / ratings
+    return _pooled_over_readers(table, observed, _raters(table), places)
 
 
 def fleiss_kappa(table: RatingTable) -> Coefficient:
@@ -131,10 +136,13 @@ def gwet_ac1(table: RatingTable) -> Coefficient:
 
 def cohen_kappa(pair: RatingTable, *, quadratic: bool = False) -> Coefficient:
     """Of a table of two readers. Quadratic weights count steps along the scale."""
+    return _kappa(pair, np.arange(pair.scale_size, dtype=np.float64) if quadratic else None)
+
+
+def _kappa(pair: RatingTable, places: Floats | None) -> Coefficient:
     if _is_constant(pair):
         return UNDEFINED
     first, second = pair.codes.T
-    places = np.arange(pair.scale_size, dtype=np.float64) if quadratic else None
     shares = [np.bincount(codes, minlength=pair.scale_size) / len(codes) for codes in (first, second)]
     to_first, to_second = (_mean_distances(each, places) for each in shares)
     chance = total(shares[0] * to_second)
@@ -175,6 +183,7 @@ def _coefficient(
 
 
 # Below, `places` puts the categories on a line, where distances are squared. Without it, each is 1.
+# With two dimensions, it is the table of their distances.
 
 
 def _observed(table: RatingTable, places: Floats | None) -> Floats:
@@ -185,9 +194,13 @@ def _observed(table: RatingTable, places: Floats | None) -> Floats:
     summed = np.zeros(len(codes))
     for later in range(1, codes.shape[1]):
         own, others = codes[:, later, None], codes[:, :later]
-        distances = own != others if places is None else np.square(places[own] - places[others])
+        distances = own != others if places is None else _apart(places, own, others)
         summed += (distances * (own != NOT_RATED)).sum(axis=1)
     return summed / (raters * (raters - 1) / 2)
+
+
+def _apart(places: Floats, own: Integers, others: Integers) -> Floats:
+    return np.asarray(places[own, others] if places.ndim == 2 else np.square(places[own] - places[others]))
 
 
 def _expected(table: RatingTable, weights: Floats, places: Floats | None) -> tuple[Floats, float]:
@@ -207,12 +220,14 @@ def _mean_distances(shares: Floats, places: Floats | None) -> Floats:
     """From each category to a rating that is drawn with these shares."""
     if places is None:
         return 1 - shares
+    if places.ndim == 2:
+        return np.array([total(row * shares) for row in places])
     squares = np.square(places - total(shares * places))
     return squares + total(shares * squares)
 
 
 def _farthest(places: Floats | None) -> float:
-    return 1.0 if places is None else float(np.square(places[-1] - places[0]))
+    return 1.0 if places is None or places.ndim == 2 else float(np.square(places[-1] - places[0]))
 
 
 def _raters(table: RatingTable) -> Floats:
@@ -269,3 +284,43 @@ def summarise(
             if (n := len(whole.shared_by(*pair).codes))
         ),
     )
+
+
+def summarise_by_degrees(
+    items: Sequence[Item], level: Literal["interval", "sets"], agree: Callable[[Any, Any], bool]
+) -> Agreement:
+    """For numbers, by their squared difference, and for sets, by Jaccard's distance.
+
+    Alpha and Cohen's kappa weigh by that. Fleiss's kappa and AC1 need categories, and are undefined.
+    """
+    rated = [item for item in items if len(item.ratings) >= 2]
+    if not rated:
+        return summarise(())
+    scale: list[Any] = list({value for item in rated for value in item.ratings.values()})
+    scale.sort()
+    table = RatingTable.of(rated, categories=scale)
+    places = np.array(scale, dtype=np.float64) if level == "interval" else _jaccard_distances(scale)
+    shares: dict[str, list[float]] = {}
+    for item in rated:
+        alike = [agree(*pair) for pair in combinations(item.ratings.values(), 2)]
+        shares.setdefault(item.case, []).append(sum(alike) / len(alike))
+    return Agreement(
+        n=len(rated),
+        percent=Coefficient.of(pooled_ratio(sorted((fsum(own), len(own)) for own in shares.values()))),
+        alpha=_alpha(table, places),
+        fleiss=UNDEFINED,
+        ac1=UNDEFINED,
+        pairs=tuple(
+            PairAgreement(*pair, len(shared.codes), _kappa(shared, places))
+            for pair in combinations(table.readers, 2)
+            if len((shared := table.shared_by(*pair)).codes)
+        ),
+    )
+
+
+def _jaccard_distances(sets: Sequence[Sequence[str]]) -> Floats:
+    members = sorted({member for each in sets for member in each})
+    holds = np.array([[member in each for member in members] for each in sets], dtype=np.int64)
+    both, sizes = holds @ holds.T, holds.sum(axis=1)
+    either = sizes[:, None] + sizes - both
+    return np.asarray((either - both) / np.maximum(either, 1), dtype=np.float64)

@@ -9,9 +9,9 @@ from django.shortcuts import get_object_or_404
 
 from adjudication.review.blinding.visibility import reveal_concerns, withheld_cases
 from adjudication.review.models import Concern
+from adjudication.review.project_kinds import kinds_of
 from adjudication.review.refreshing import refresh_stale
 from cases.models import Case
-from cases.revisions import benchmark_of
 from projects import audit
 from projects.models import Member
 from projects.transactions import writing
@@ -86,7 +86,7 @@ def _raiser(concern: Concern, shown_to: Member) -> str:
 
 
 def _shown(member: Member, concerns: Iterable[Concern], with_words: bool = True) -> list[ShownConcern]:
-    kinds = benchmark_of(member.project).questions_by_name
+    kinds = kinds_of(member.project)
     return [
         ShownConcern(
             id=concern.pk,

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import CaseGold, Label
+from adjudication.gold.own_kinds import Kinds
 from adjudication.gold.questions import QuestionKind
-from cases.benchmark_types import BenchmarkType
 from cases.records import BaseCase
 from scoring.agreement import (
     UNDEFINED,
@@ -24,6 +24,7 @@ from scoring.agreement import (
     RatingTable,
     percent_agreement,
     summarise,
+    summarise_by_degrees,
 )
 from scoring.boxes import Boxes, overlaps_between
 from scoring.gold import counting_answers
@@ -106,6 +107,11 @@ def categories(kind: QuestionKind) -> Sequence[Hashable] | None:
     return (CONFIRMED, CORRECTED) if kind.confirmed_or_corrected else kind.value_type.categories()
 
 
+def are_alike(kind: QuestionKind, one: Hashable, another: Hashable) -> bool:
+    """Of two ratings in an item."""
+    return kind.value_type.agree(one, another) if kind.value_type.level else one == another
+
+
 def has_own_options(kind: QuestionKind) -> bool:
     return kind.choices is not None and not kind.confirmed_or_corrected
 
@@ -163,6 +169,8 @@ def _places(
 
 def measure(kind: QuestionKind, questions: Sequence[Comparison]) -> Measured:
     items = [item for question in questions for item in question.items]
+    if level := kind.value_type.level:
+        return Measured(summarise_by_degrees(items, level, kind.value_type.agree), UNDEFINED, UNDEFINED)
     found = summarise(items, ordinal=kind.value_type.ordinal, categories=categories(kind))
     if isinstance(kind.value_type, Boxes):
         return Measured(found, UNDEFINED, UNDEFINED, _mean_overlap(questions))
@@ -203,8 +211,10 @@ class AgreementTally:
 
     def add(self, case: CaseGold) -> None:
         case_data = case.data
-        self._kinds |= case.reference.benchmark.questions_by_name
-        for label in (label for label in case.labels.values() if len(label.answers) > 1):
+        self._kinds |= case.kinds
+        for label in (
+            label for label in case.labels.values() if len(label.answers) > 1 and not label.kind.is_remark
+        ):
             independent = [each for each in label.answers if each.independent and each.purpose == "primary"]
             if len(answers := sorted(counting_answers(independent), key=attrgetter("id"))) > 1:
                 said = [Rating(answer.person, answer.value, answer.confirms) for answer in answers]
@@ -226,8 +236,8 @@ class AgreementTally:
             for name, questions in self._questions.items()
         }
 
-    def add_document(self, benchmark: BenchmarkType, document: dict[str, Any]) -> None:
-        self._kinds |= benchmark.questions_by_name
+    def add_document(self, kinds: Kinds, document: dict[str, Any]) -> None:
+        self._kinds |= kinds
         for name, (sources, questions) in document.items():
             self._questions[name] += map(Comparison.from_document, questions)
             self._sources[name].update(sources)
@@ -273,7 +283,7 @@ class RepeatAgreement:
 def intra_reader_agreement(cases: Iterable[CaseGold]) -> list[RepeatAgreement]:
     tally = RepeatTally()
     for case in cases:
-        tally.add(case.reference.benchmark, repeats_in(case))
+        tally.add(case.kinds, repeats_in(case))
     return tally.rows()
 
 
@@ -304,8 +314,8 @@ class RepeatTally:
         self._questions: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
         self._kinds: dict[str, QuestionKind] = {}
 
-    def add(self, benchmark: BenchmarkType, repeats: Iterable[Repeat]) -> None:
-        self._kinds |= benchmark.questions_by_name
+    def add(self, kinds: Kinds, repeats: Iterable[Repeat]) -> None:
+        self._kinds |= kinds
         for reader, kind, compared in repeats:
             self._questions[reader, kind].append(compared)
 

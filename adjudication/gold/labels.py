@@ -8,9 +8,11 @@ from operator import attrgetter
 from typing import Any, Generic, NamedTuple
 
 from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionKey
+from adjudication.gold.follow_ups import Parents
+from adjudication.gold.own_kinds import Kinds, kinds_in, with_parents
 from adjudication.gold.questions import Facts, QuestionKind, Subject
 from scoring.digests import digest
-from scoring.gold import Gold, Provenance, State, settle
+from scoring.gold import Gold, Provenance, Rule, State, counting_answers, settle
 from scoring.protocol import DEPTHS, up_to
 from scoring.values import Keys, Value
 
@@ -26,6 +28,9 @@ class Label(NamedTuple):
     answers: tuple[AnswerData, ...]
     rulings: tuple[AnswerData, ...]
     for_curator: str = ""
+    # For a follow-up: the key of the label that it depends on, and whether that one's gold calls for it.
+    parent: tuple[str, str] | None = None
+    applies: bool = True
 
     @property
     def subject(self) -> Subject:
@@ -43,7 +48,7 @@ class Label(NamedTuple):
     @property
     def is_current(self) -> bool:
         """Whether it is a question at all, rather than one that nobody asks or has answered."""
-        return self.asked or bool(self.answers or self.rulings)
+        return self.asked or (self.applies and bool(self.answers or self.rulings))
 
     @property
     def is_queued(self) -> bool:
@@ -64,6 +69,10 @@ class CaseGold(Generic[AnyCase]):
     labels: dict[tuple[str, str], Label]
 
     @cached_property
+    def kinds(self) -> Kinds:
+        return kinds_in(self.data)
+
+    @cached_property
     def current(self) -> list[Label]:
         return [label for label in self.labels.values() if label.is_current and label.kind.makes_gold]
 
@@ -79,7 +88,7 @@ class CaseGold(Generic[AnyCase]):
 
     def moves_score(self, label: Label) -> bool:
         """Whether it is in dispute, and how that ends could change a present score."""
-        if label.gold.state != State.DISPUTED or not self.data.trajectories:
+        if label.gold.state != State.DISPUTED or not self.data.trajectories or label.kind.own:
             return False
         return label.kind.enters_scores or self.reference.benchmark.moves_score(self, label)
 
@@ -100,20 +109,31 @@ def derive(case_data: CaseData, *, known: Mapping[str, Iterable[Subject]] | None
     facts = Facts(case_data, reference=case_data.record)
     answers, rulings = _by_question(case_data.answers), _by_question(case_data.rulings)
     rules = [settings.rule(version) for version, settings in sorted(case_data.protocols.items())]
-    bases, labels = {}, {}
+    kinds, bases = kinds_in(case_data), {}
+    labels: dict[tuple[str, str], Label] = {}
     # Case kinds come first, so the reference is final by the time that grades rest on it.
-    for kind in case_data.record.benchmark.questions:
+    for kind in kinds.values():
         basis = bases[kind.name] = kind.basis(facts)
         listed = known[kind.name] if known and kind.name in known else kind.subjects(facts)
         answers_to, rulings_on = answers[kind.name, basis], rulings[kind.name, basis]
         is_used, unanswered = kind.is_asked_under(case_data.protocol), settle(kind.value_type, (), (), rules)
+        parents = kind.only_if and Parents(kind.only_if, kinds.get(kind.only_if.question), facts, labels)
         for subject, places in _subjects(kind, listed, facts, [*answers_to, *rulings_on]).items():
             given, ruled = tuple(answers_to.get(subject, ())), tuple(rulings_on.get(subject, ()))
             asked = is_used and _is_asked(kind, case_data, places)
-            if not given and not ruled:
-                labels[kind.name, subject] = Label(kind, basis, places, asked, unanswered, (), ())
+            parent = parents.key_for(places[0]) if parents else None
+            if parents and not parents.is_met(parent):
+                asked = asked and parents.goes_along(parent, given)
+                gold = unanswered._replace(answers=counting_answers(_primary(given)))
+                labels[kind.name, subject] = Label(
+                    kind, basis, places, asked, gold, given, ruled, "", parent, False
+                )
                 continue
-            primary = [answer for answer in given if answer.purpose == "primary"]
+            if kind.is_remark or not (given or ruled):
+                gold = _remarks_taken(kind, _primary(given), rules) if given else unanswered
+                labels[kind.name, subject] = Label(kind, basis, places, asked, gold, given, ruled, "", parent)
+                continue
+            primary = _primary(given)
             gold = settle(kind.value_type, primary, ruled, rules, kind.proposed(case_data.record, subject))
             if gold.state == State.AGREED and (objection := kind.objection(facts, subject, gold)):
                 gold = gold._replace(state=State.DISPUTED, value=None, provenance=None, objection=objection)
@@ -124,17 +144,28 @@ def derive(case_data: CaseData, *, known: Mapping[str, Iterable[Subject]] | None
                 flag = kind.for_curator(facts, places[0], gold) if kind.for_curator else ""
             elif gold.state == State.DISPUTED:
                 facts.disputed.add((kind.name, subject))
-            labels[kind.name, subject] = Label(kind, basis, places, asked, gold, given, ruled, flag)
+            labels[kind.name, subject] = Label(kind, basis, places, asked, gold, given, ruled, flag, parent)
     return CaseGold(case_data, facts.reference, bases, labels)
+
+
+def _primary(answers: Iterable[AnswerData]) -> list[AnswerData]:
+    return [answer for answer in answers if answer.purpose == "primary"]
+
+
+def _remarks_taken(kind: QuestionKind, answers: list[AnswerData], rules: list[Rule]) -> Gold:
+    """It is done, with no value, once enough readers have had their say."""
+    said = settle(kind.value_type, [answer._replace(value="") for answer in answers], (), rules)
+    return said._replace(value=None, provenance=None)
 
 
 def current_gold(case_data: CaseData, also: Collection[str] = ()) -> CaseGold:
     """Every current question, and all subjects of the kinds in ``also``. Others may be missing."""
-    wanted = _answered_kinds(case_data).union(also)
+    kinds = kinds_in(case_data)
+    wanted = with_parents(kinds, _answered_kinds(case_data).union(also))
     deepest = max(map(case_data.depth_of, case_data.trajectories), key=DEPTHS.index, default=DEPTHS[0])
     unlisted = {
         kind.name
-        for kind in case_data.record.benchmark.questions
+        for kind in kinds.values()
         if kind.phase == "trajectory"
         and kind.name not in wanted
         and not (kind.least_depth in up_to(deepest) and kind.is_asked_under(case_data.protocol))
@@ -147,10 +178,11 @@ def gold_for_scoring(case_data: CaseData, also: Collection[str] = ()) -> CaseGol
 
     The kinds in ``also`` have all their subjects.
     """
-    answered = _answered_kinds(case_data)
+    answered, kinds = _answered_kinds(case_data), kinds_in(case_data)
+    also = with_parents(kinds, also)
     unlisted = {
         kind.name
-        for kind in case_data.record.benchmark.questions
+        for kind in kinds.values()
         # Where a subject is any text, the answers themselves give the subjects.
         if kind.phase == "trajectory"
         and kind.name not in also

@@ -25,6 +25,11 @@ def kinds_under(benchmark: BenchmarkType, protocols: Mapping[int, ProtocolSettin
     return _with_own(benchmark, tuple((version, protocols[version].questions) for version in newest_first))
 
 
+def with_parents(kinds: Kinds, names: Iterable[str]) -> set[str]:
+    """And every question that another depends on."""
+    return {*names, *(kind.only_if.question for kind in kinds.values() if kind.only_if)}
+
+
 def kinds_in(case_data: CaseData[Any]) -> Kinds:
     return kinds_under(case_data.record.benchmark, case_data.protocols)
 
@@ -61,7 +66,6 @@ def own_kind(
         widget=_WIDGETS.get(question.type, "choice"),
         subjects=_SUBJECTS[question.about],
         makes_gold=question.type != "text",
-        read_by_metrics=False,
         about=None if question.about == "case" else question.about,
         own=question,
         is_removed=is_removed,

@@ -193,6 +193,11 @@ class QuestionKind:
         return self.own.only_if if self.own else None
 
     @property
+    def without_value(self) -> str:
+        """What an answer that has none says."""
+        return "Not asked, or cannot judge" if self.only_if else "Cannot judge"
+
+    @property
     def in_reference(self) -> bool:
         return self.graded_against or self.scored_against
 

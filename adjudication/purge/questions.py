@@ -58,7 +58,7 @@ def _moved_score(score: int, old: QuestionKey, moves: QuestionMoves, plan: Purge
     if (old.kind, old.basis) not in moves.golds:
         return score
     before, after = moves.golds[old.kind, old.basis]
-    if not (kind := before.reference.benchmark.question(old.kind)).choices:
+    if not (kind := before.kinds[old.kind]).choices:
         return score
     was = choices_of(kind, before.reference, old.subject)
     now = choices_of(kind, after.reference, moves.key(old).subject)

@@ -18,6 +18,7 @@ from django.utils import timezone
 from adjudication.episodes.models import ReleasedCase
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold
+from adjudication.gold.own_kinds import kinds_in
 from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.contents.earlier import with_confirmations
 from adjudication.releases.contents.gathering import Gathered
@@ -399,9 +400,7 @@ def _judgements(
     sheet: ReadsImport,
 ) -> None:
     questions = {
-        each.question: new_question(
-            case.pk, each.question, case_data.record.benchmark.question(each.kind).phase
-        )
+        each.question: new_question(case.pk, each.question, kinds_in(case_data)[each.kind].phase)
         for each in (*case_data.answers, *case_data.rulings)
     }
     Question.objects.bulk_create(questions.values())

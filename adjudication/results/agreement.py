@@ -8,12 +8,12 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
-from adjudication.gold.agreement import RepeatTally, categories, measure
+from adjudication.gold.agreement import RepeatTally, are_alike, categories, measure
 from adjudication.gold.questions import QuestionKind
 from adjudication.results.agreement_shares import Share, Shares
 from adjudication.review.blinding.visibility import Scope
+from adjudication.review.project_kinds import kinds_of
 from cases.caching import project_result
-from cases.revisions import benchmark_of
 from projects.transactions import snapshot
 from scoring.agreement import Item
 from scoring.digests import digest
@@ -60,10 +60,13 @@ def _figures(scope: Scope, shares: Shares, name: str) -> list[list[dict[str, Any
     """A kind's figures are stamped with its very shares, so they outlast answers of other kinds."""
     agreement: list[dict[str, Any]] = []
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for kind in benchmark_of(scope.project).questions:
+    for kind in kinds_of(scope.project).values():
         if rows := list(shares.of_kind(kind).values()):
             stored = project_result(
-                scope.project, digest(name, kind.name), rows, partial(_of_kind, kind, rows)
+                scope.project,
+                digest(name, kind.name),
+                [kind.own.model_dump(mode="json"), rows] if kind.own else rows,
+                partial(_of_kind, kind, rows),
             )
             measured, by_reader = json.loads(stored)
             agreement += [measured] if measured else []
@@ -89,6 +92,8 @@ def scale(kind: QuestionKind) -> dict[Hashable, str]:
     """The categories of a kind, with their labels. Without fixed ones there is no matrix."""
     if isinstance(kind.value_type, Order):
         return {-1: "Before", 0: "Tied", 1: "After"}
+    if kind.own:
+        return {each: kind.value_type.describe(each, {}) for each in categories(kind) or ()}
     return {each: str(each).replace("_", " ").capitalize() for each in categories(kind) or ()}
 
 
@@ -102,7 +107,7 @@ def _agreement(kind: QuestionKind, shares: Sequence[Share]) -> dict[str, Any]:
     for item, n in ((item, n) for comparison, n in counted for item in comparison.items):
         for first, second, row, column in pairings(item):
             cells[first, second][row, column] += n * item.is_on_scale
-            agreeing[first, second] += n * (row == column)
+            agreeing[first, second] += n * are_alike(kind, row, column)
 
     kappas = {tuple(sorted((int(pair.first), int(pair.second)))): pair for pair in found.pairs}
     return {
@@ -140,7 +145,7 @@ def _pooled(cells: Cells, names: Sequence[Hashable]) -> list[list[int | None]] |
 
 def _repeats(scope: Scope, shares: Shares) -> list[dict[str, Any]]:
     numbers, tally = reader_numbers(scope), RepeatTally()
-    tally.add(benchmark_of(scope.project), (repeat for _, repeat in shares.repeats()))
+    tally.add(kinds_of(scope.project), (repeat for _, repeat in shares.repeats()))
     rows = tally.document()
     return [{"number": numbers[row.pop("reader")], **row} for row in rows]
 

@@ -15,8 +15,8 @@ from adjudication.review.case_versions import case_versions
 from adjudication.review.linked_accounts import PERSON_NUMBER, discounts
 from adjudication.review.loading import each_case_data
 from adjudication.review.models import Answer, CaseStanding, Purpose, Question, Ruling
+from adjudication.review.project_kinds import kinds_of
 from cases.caching import CaseCache
-from cases.revisions import benchmark_of
 from projects.models import Project
 from projects.progress import in_batches, silent
 from projects.protocols import current_protocol
@@ -68,7 +68,7 @@ class Shares:
         repeated = set(answers.values_list("question__case", flat=True).distinct())
         versions = {pk: each for pk, each in self.versions.items() if pk in repeated}
         rows = CaseCache(self._project, "repeats", versions).get(partial(_repeats, self._project))
-        kinds = benchmark_of(self._project).questions_by_name
+        kinds = kinds_of(self._project)
         for pk, row in rows.items():
             for reader, kind, document in from_json(row):
                 if not self._scope.hides(pk, kinds[kind].phase):
@@ -126,7 +126,7 @@ def _share_json(questions: Sequence[_Rated]) -> str:
 def _rated(project: Project, case_ids: Sequence[int]) -> dict[int, dict[str, list[_Rated]]]:
     """By case and kind. They are read from their rows, without deriving any case."""
     questions = Question.objects.filter(case__in=case_ids, in_force=True)
-    kinds, protocol = benchmark_of(project).questions_by_name, current_protocol(project).settings
+    kinds, protocol = kinds_of(project), current_protocol(project).settings
     rows = list(questions.values_list("pk", "case", "kind", "subject", "state"))
     with_options = {case for _, case, name, _, _ in rows if has_own_options(kinds[name])}
     records = {
@@ -152,7 +152,7 @@ def _rated(project: Project, case_ids: Sequence[int]) -> dict[int, dict[str, lis
 
     rated: dict[int, dict[str, list[_Rated]]] = {pk: defaultdict(list) for pk in case_ids}
     types = {name: each.value_type.requiring(protocol.lesion_overlap) for name, each in kinds.items()}
-    for pk, case, name, subject, state in rows:
+    for pk, case, name, subject, state in (row for row in rows if not kinds[row[2]].is_remark):
         if given := [each for each in latest.get(pk, {}).values() if each[0].value is not None]:
             said, ruling = [each for each, _ in given], rulings.get(pk)
             is_overruled = {

@@ -7,14 +7,15 @@ from typing import Any
 from django import forms
 from django.core.exceptions import PermissionDenied
 
-from adjudication.gold.agreement import categories
+from adjudication.gold.agreement import are_alike, categories
 from adjudication.gold.questions import QuestionKind
 from adjudication.results.agreement import is_free_text, pairings, reader_numbers
 from adjudication.results.agreement_shares import Share, Shares
 from adjudication.results.progress import RULING, WORK, countable, timed_reads
 from adjudication.review.blinding.visibility import Scope, record_handling
 from adjudication.review.models import Phase
-from cases.revisions import benchmark_of, published_cases
+from adjudication.review.project_kinds import kinds_of
+from cases.revisions import published_cases
 from projects.models import Member
 from projects.transactions import snapshot, writing
 from scoring.errors import InputError
@@ -55,7 +56,7 @@ class DrilldownForm(forms.Form):
 
 
 def cases_behind(me: Member, query: Mapping[str, Any]) -> dict[str, Any]:
-    form = DrilldownForm(query, benchmark_of(me.project).questions_by_name)
+    form = DrilldownForm(query, kinds_of(me.project))
     if not form.is_valid():
         raise InputError(f"Progress has no such figure. Correct or leave out: {', '.join(form.errors)}.")
     chosen = form.cleaned_data
@@ -115,7 +116,7 @@ def _time(scope: Scope, chosen: Mapping[str, Any]) -> Found:
 
 def _shares(scope: Scope, only: str) -> Iterator[tuple[int, QuestionKind, Share]]:
     """Each case's, of the kind with that name, or else of every kind."""
-    kinds = [kind for kind in benchmark_of(scope.project).questions if only in ("", kind.name)]
+    kinds = [kind for kind in kinds_of(scope.project).values() if only in ("", kind.name)]
     with snapshot():
         shares = Shares(scope)
         rows = [(kind, shares.of_kind(kind)) for kind in kinds]
@@ -142,7 +143,7 @@ def _compared(scope: Scope, chosen: Mapping[str, Any]) -> tuple[Found, Found]:
     differing: Found = Counter()
     for case, kind, share in _shares(scope, chosen["kind"]):
         compared = [
-            (n, one != another)
+            (n, not are_alike(kind, one, another))
             for comparison, n in share.comparisons
             for item in comparison.items
             if not is_cell or (item.is_on_scale and categories(kind))
@@ -165,7 +166,7 @@ def _overruled(scope: Scope, chosen: Mapping[str, Any]) -> Found:
 
 
 def _repeats(scope: Scope, chosen: Mapping[str, Any]) -> Found:
-    numbers, kinds = reader_numbers(scope), benchmark_of(scope.project).questions_by_name
+    numbers, kinds = reader_numbers(scope), kinds_of(scope.project)
     with snapshot():
         return Counter(
             (case, kinds[repeat.kind].phase)

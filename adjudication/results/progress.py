@@ -15,7 +15,8 @@ from adjudication.review.blinding.visibility import Scope, with_status_for
 from adjudication.review.eligibility import questions_in_review
 from adjudication.review.linked_accounts import PERSON_NUMBER
 from adjudication.review.models import Phase, Purpose, Question, Read
-from cases.revisions import active_cases, benchmark_of
+from adjudication.review.project_kinds import kinds_of
+from cases.revisions import active_cases
 from projects.models import Member, Role
 from scoring.gold import State
 
@@ -89,8 +90,8 @@ def _questions_by_kind(scope: Scope, questions: Sequence[_Questions]) -> list[di
             **{state.value: states[name][state] for state in State},
             "left_out": totals[name] - states[name].total(),
         }
-        for name, kind in benchmark_of(scope.project).questions_by_name.items()
-        if name in totals
+        for name, kind in kinds_of(scope.project).items()
+        if name in totals and not kind.is_remark
     ]
 
 

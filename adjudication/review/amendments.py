@@ -10,6 +10,7 @@ from adjudication.review.blinding.visibility import cases_read_blind
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.drafts import ReadClosedError
 from adjudication.review.eligibility import is_recused, not_blind
+from adjudication.review.follow_ups import ruled_out
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.measurements import measured_part
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
@@ -139,7 +140,9 @@ def amend(read: Read, submission: Submission) -> int:
     with writing(project):
         answers = standing_answers(read)
         changes, gold = [], gold_of_choices(read)
-        for id_, reply in submission.replies.items():
+        standing = {id_: answer.value for id_, answer in answers.items()}
+        unasked = ruled_out(read, [each.question for each in answers.values()], submission.replies, standing)
+        for id_, reply in (submission.replies | unasked).items():
             earlier = answers.get(id_)
             if not earlier or reply.basis != earlier.question.basis:
                 raise InputError("These answers are not for the questions of this read. Reload the page.")
@@ -214,7 +217,7 @@ def _latest_draft(read: Read, amendment: Amendment) -> Draft:
     """The standing answers, with what has been drafted over them. A spreadsheet may bring a later answer."""
     own = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose)
     count = Counter(own.values_list("question", flat=True))
-    hide, kinds = identifier_mask(read.member, read.case), read.benchmark.questions_by_name
+    hide, kinds = identifier_mask(read.member, read.case), read.kinds
     given = {
         str(id_): _as_reply(read, answer).model_dump(mode="json")
         | {"value": hide.value(kinds[answer.question.kind], answer.value), "version": {"answers": count[id_]}}

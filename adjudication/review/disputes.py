@@ -166,7 +166,7 @@ def require_unchanged(read: Read, replies: Mapping[Question, Reply]) -> None:
 
 
 def _changed(read: Read, question: Question) -> str:
-    title = read.benchmark.question(question.kind).title
+    title = read.kind(question.kind).title
     outcome = ", and the readers now agree" if question.state == State.AGREED else ""
     return (
         f"The answers on “{title}” have changed since you ruled on it{outcome}. "

@@ -239,6 +239,8 @@ def _without_readers(project: Project, protocol: ProtocolSettings) -> Q:
     if not _may_lack_readers(project, readers) or awaits_a_reader(project):
         return Q(pk__in=[])
     stranded = Q(wanted__gt=0)
+    if remarks := [question.name for question in protocol.questions if question.type == "text"]:
+        stranded &= ~Q(kind__in=remarks)
     for reader in readers:
         stranded &= _barred(reader, protocol)
     # A project that has not recruited yet has not run out of readers.

@@ -33,7 +33,7 @@ def marked_question(read: Read, questions: Iterable[Question]) -> Question | Non
 
 
 def _asks_for_boxes(read: Read, questions: Iterable[Question]) -> bool:
-    return any(has_boxes(read.benchmark.question(question.kind)) for question in questions)
+    return any(has_boxes(read.kind(question.kind)) for question in questions)
 
 
 def marking(read: Read, questions: Collection[Question]) -> dict[str, Any] | None:

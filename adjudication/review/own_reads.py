@@ -51,7 +51,7 @@ def own_questions(read: Read) -> list[OwnQuestion]:
     by_question: dict[Question, list[Answer]] = defaultdict(list)
     for answer in found.select_related("question").order_by("-pk"):
         by_question[answer.question].append(answer)
-    kinds, titles = read.benchmark.questions_by_name, unit_titles(read.revision.record.evidence)
+    kinds, titles = read.kinds, unit_titles(read.revision.record.evidence)
     subjects = (_subjects if read.phase == Phase.TRAJECTORY else _parts_of_case)(read, list(by_question))
     # Not by id, which follows the order of the runs.
     rows = sorted(
@@ -88,7 +88,7 @@ def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
     """As the room showed them: masked, and with the trajectory's letter."""
     mask, current = name_mask(read.member.project), list(read.questions.filter(in_force=True))
     placed, _ = arrange(case_gold(read.case), current, seed=read.pk.hex)
-    subjects = {q.pk: mask(q.subject) for q in answered if read.benchmark.question(q.kind).free_subject}
+    subjects = {q.pk: mask(q.subject) for q in answered if read.kind(q.kind).free_subject}
     for each in placed:
         place = [f"Trajectory {each.letter}, turn {each.subject.turn or 1}"] if each.letter else []
         subjects[each.question.pk] = " · ".join(filter(None, [*place, mask(each.subject.text)]))
@@ -97,9 +97,9 @@ def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
 
 def _described(answer: Answer, read: Read, titles: dict[str, str]) -> OwnAnswer:
     case = read.revision.record
-    kind = case.benchmark.question(answer.question.kind)
+    kind = read.kind(answer.question.kind)
     value = (
-        "Cannot judge"
+        kind.without_value
         if answer.value is None
         else in_words(kind, case, answer.question.subject, answer.value, titles)
     )

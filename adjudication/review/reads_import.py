@@ -10,13 +10,14 @@ from typing import Any
 from django.db.models import Max
 
 from adjudication.review.models import Answer, ReadsImport, Ruling
+from adjudication.review.project_kinds import kinds_of
 from adjudication.review.reads_plan import ImportPlan, PlannedRow
 from adjudication.review.reads_sheet import SheetRow, read_sheet, with_known_ids
 from adjudication.review.reads_storing import store_reads
 from adjudication.review.refreshing import refresh_stale
 from cases.formats.case_ids import CaseIds
 from cases.formats.encodings import decoding
-from cases.revisions import benchmark_of, published_cases
+from cases.revisions import published_cases
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, silent
@@ -52,7 +53,7 @@ def import_sheet(
         raise InputError(f"{path} is not a file. Give a CSV, TSV or xlsx file.")
     purges = audit.purge_count(project)
     with decoding(encoding) as decodings:
-        rows = read_sheet(path.read_bytes(), path.name, benchmark_of(project).questions_by_name)
+        rows = read_sheet(path.read_bytes(), path.name, kinds_of(project))
     ids = CaseIds(set(published_cases(project).values_list("key", flat=True)))
     rows = with_known_ids(rows, ids)
     purged = purged_texts(project)

@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from adjudication.gold.agreement import confirms
 from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
 from adjudication.gold.labels import CaseGold, derive
+from adjudication.gold.own_kinds import kinds_in
 from adjudication.gold.placement import Placement
 from adjudication.review.case_rows import CaseRows
 from adjudication.review.loading import fetch_rows
@@ -335,7 +336,7 @@ def _gold_for(case_data: CaseData, named: set[str]) -> CaseGold:
     needed = named | {entry.kind for entry in (*case_data.answers, *case_data.rulings)}
     unlisted = {
         kind.name
-        for kind in case_data.record.benchmark.questions
+        for kind in kinds_in(case_data).values()
         if kind.phase == "trajectory" and (kind.free_subject or kind.name not in needed)
     }
     return derive(case_data, known=dict.fromkeys(unlisted, ()))

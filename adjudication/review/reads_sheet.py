@@ -25,6 +25,7 @@ _CONFIRMS = ("confirm", "confirmed", "yes", "y", "true", "agree", "agreed", "ok"
 # Verdicts on a proposal that would otherwise be stored as a diagnosis or a site.
 _NOT_A_CORRECTION = ("no", "n", "false", "correct", "corrected", "incorrect", "wrong", "disagree")
 _WITH_REMARK = re.compile(r"(\w+(?:[.,]0+)?)\s*[-:,;(\s]\s*([^\d\s].*?)\)?")
+_NEVER_EMPTY = ("choice", "usable", "grade", "board", "highlights", "boxes", "multiple", "number")
 _REASONS = {"leak": "leak", "images": "image", "rubric": "rubric|differential", "other": r"\bother\b"}
 
 
@@ -46,7 +47,9 @@ def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> lis
     required, optional = ("case_id", "reader", "question", "value"), ("subject", "ruling", "note")
     rows = []
     # Few cells of these columns differ.
-    kind_of = cache(lambda cell: kinds.get(re.sub(r"[ -]", "_", normalise(cell))))
+    # Reversed, so that a question in force comes before a removed one of like name.
+    folded = {_folded(name): kind for name, kind in reversed(list(kinds.items()))}
+    kind_of = cache(lambda cell: kinds.get(cell) or folded.get(_folded(cell)))
     id_of, person_of = cache(plain_id), cache(lambda cell: " ".join(plain_id(cell).split()))
     for row in each_row(data, name=name, columns=Columns(required, optional, _ALIASES)):
         place, cells = f"{name}, {row.place}", row.cells
@@ -89,6 +92,10 @@ def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> lis
     if not rows:
         raise InputError(f"{name} has a header but no rows. Add one row for each answer.")
     return rows
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[ -]", "_", normalise(name))
 
 
 def with_known_ids(rows: list[SheetRow], ids: CaseIds) -> list[SheetRow]:
@@ -192,7 +199,8 @@ def _names(kind: QuestionKind, subject: Subject, run_names: dict[int, str]) -> s
 def value_of(row: SheetRow, case: CaseGold, subject: str = "") -> tuple[Value | None, list[str]]:
     """The row's value, which is None for "cannot judge", and its flags, as in ``no: leak``."""
     text, kind = row.value, row.kind
-    if _CANNOT_JUDGE.fullmatch(normalise(text)):
+    is_offered = kind.own and normalise(text) in map(normalise, kind.own.options)
+    if not is_offered and _CANNOT_JUDGE.fullmatch(normalise(text)):
         if row.is_ruling:
             raise row.error("value", "a ruling must give a value. Remove the row if there is none.")
         return None, []
@@ -213,7 +221,7 @@ def value_of(row: SheetRow, case: CaseGold, subject: str = "") -> tuple[Value | 
     elif kind.widget == "sites" and normalise(text) in _CONFIRMS:
         raise row.error("value", "write the sites themselves, with “;” between them, or “none”.")
     try:
-        if not text and kind.widget in ("choice", "usable", "grade", "board", "highlights", "boxes"):
+        if not text and kind.widget in _NEVER_EMPTY:
             raise InputError("the cell is empty. Give a value, write “cannot judge”, or remove the row.")
         return kind.fitted(case.reference, subject, kind.value_type.parse(text, case.reference.keys)), flags
     except InputError as error:

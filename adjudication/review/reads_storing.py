@@ -87,7 +87,7 @@ def _store(sheet: ReadsImport, planned: list[PlannedRow], members: dict[str, Mem
         waiting = later
 
     # Whoever gave more than a first impression has seen the reference.
-    read = {(each.account, each.case_id) for each in planned if each.row.kind.makes_gold}
+    read = {(each.account, each.case_id) for each in planned if not each.row.kind.is_blind}
     saw = {(members[account].pk, case) for account, case in read}
     exposures = [
         Exposure(member_id=member, case_id=case, of=ExposureType.REFERENCE) for member, case in sorted(saw)

@@ -370,13 +370,17 @@ def new_question(case_id: int, key: QuestionKey, phase: str, **cache: object) ->
 def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]) -> dict[str, object]:
     gold = label.gold
     # A first impression comes along with a case read, but is never a reason for one.
-    asked = label.asked and label.kind.makes_gold
+    asked = label.asked and not label.kind.is_blind
+    wanted = answers_wanted(gold) if asked else 0
+    if asked and label.parent and not label.applies:
+        # Or else it would be given, alone, to someone who has not answered its parent.
+        wanted = min(wanted, _wanted_along(case, case.labels[label.parent]))
     return {
         "in_force": True,
         "asked": asked,
-        "is_live": label.kind.makes_gold and stands.is_live(label),
+        "is_live": not label.kind.is_blind and stands.is_live(label),
         "state": gold.state.value,
-        "wanted": answers_wanted(gold) if asked else 0,
+        "wanted": wanted,
         "sitting_rank": min(
             (ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default=""
         ),
@@ -384,8 +388,14 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
     }
 
 
+def _wanted_along(case: CaseGold, label: Label) -> int:
+    while label.parent and not label.applies:
+        label = case.labels[label.parent]
+    return answers_wanted(label.gold)
+
+
 def answers_wanted(gold: Gold) -> int:
-    return gold.rule.readers - len(gold.answers) if gold.state == State.OPEN else 0
+    return max(gold.rule.readers - len(gold.answers), 0) if gold.state == State.OPEN else 0
 
 
 def held_phases(case_data: CaseData, withheld: Withheld) -> set[str]:

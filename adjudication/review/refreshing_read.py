@@ -17,6 +17,7 @@ from django.db.models.functions import Cast
 
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold, derive, gold_for_scoring
+from adjudication.gold.own_kinds import Kinds, kinds_in
 from adjudication.gold.placement import Placement
 from adjudication.gold.questions import Subject
 from adjudication.gold.standing import Grading, Status, standing
@@ -68,6 +69,8 @@ def _refreshed_in_place(read: Read, answered: set[int]) -> bool:
     if not stored:
         return False
     case = _StoredCase(read, stored)
+    if any(kind.only_if for kind in case.kinds.values()):
+        return False
     touched = {row.pk: row for row in stored if row.pk in answered or row.phase == Phase.CASE}
     gold = case.derive_only(touched.values())
     stands = standing(gold)
@@ -107,7 +110,7 @@ def _keeps_its_questions(
 ) -> bool:
     if any(row.basis != gold.bases[row.kind] for row in stored):
         return False
-    kinds = gold.reference.benchmark.questions_by_name
+    kinds = gold.kinds
     is_about_case = any(row.phase == Phase.CASE and row.pk in answered for row in touched.values())
     if is_about_case and any(kinds[row.kind].waits_for_case for row in stored):
         return False
@@ -155,8 +158,12 @@ class _StoredCase:
             decisions=tuple(load_decisions([read.case_id])[read.case_id]) if stored[0].has_decisions else (),
         )
 
+    @property
+    def kinds(self) -> Kinds:
+        return kinds_in(self._bare)
+
     def derive_only(self, questions: Collection[Any]) -> CaseGold:
-        kinds = self._bare.record.benchmark.questions
+        kinds = self.kinds.values()
         subjects: dict[str, list[Subject]] = {kind.name: [] for kind in kinds if kind.phase == "trajectory"}
         for row in questions:
             if row.phase == Phase.TRAJECTORY:
@@ -169,7 +176,11 @@ class _StoredCase:
 
     def moving_scores(self, disputed: list[Any]) -> set[int]:
         benchmark = self._bare.record.benchmark
-        disputed = [row for row in disputed if row.kind not in benchmark.blind_questions]
+        disputed = [
+            row
+            for row in disputed
+            if row.kind not in benchmark.blind_questions and not self.kinds[row.kind].own
+        ]
         if not disputed:
             return set()
         data = replace(self.with_judgements(self._stored), trajectories=load_trajectories(self._case))

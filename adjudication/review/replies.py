@@ -105,9 +105,11 @@ def gold_of_choices(read: Read) -> CaseGold | None:
 
 
 def checked_value(read: Read, question: Question, reply: Reply, gold: CaseGold | None = None) -> Value | None:
-    kind, case = read.benchmark.question(question.kind), read.revision.record
+    kind, case = read.kind_as_asked(question), read.revision.record
     if reply.cannot_judge:
         return None
+    if kind.is_remark and reply.value is None:
+        return ""
     try:
         value = kind.value_type.clean(_unmasked(read, question, reply.value, gold), case.keys)
         # A late answer's choices are gone with its basis, and it is kept as it came.
@@ -132,7 +134,7 @@ def _unmasked(read: Read, question: Question, value: Value, gold: CaseGold | Non
     """So that confirming a masked proposal, or taking a masked answer, stores what the others see."""
     if not has_bars(value):
         return value
-    kind, case = read.benchmark.question(question.kind), read.revision.record
+    kind, case = read.kind(question.kind), read.revision.record
     choices = kind.choices(gold.reference if gold else case, question.subject) if kind.choices else {}
     answers = question.answers.all() if read.is_ruling else question.answers.filter(member=read.member)
     given = answers.order_by("-pk").values_list("value", flat=True)

@@ -103,7 +103,7 @@ def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
     """The template and its context: never the record itself, so that no template can show too much."""
     case, kind, panes = (
         read.case.revision.record,
-        read.benchmark.question(question.kind),
+        read.kind(question.kind),
         panes_of(read.benchmark),
     )
     hide = identifier_mask(read.member, read.case)

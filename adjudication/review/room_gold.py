@@ -46,7 +46,7 @@ def _other_grades(read: Read, questions: Collection[Question]) -> set[str]:
     """The kinds of question that are not asked here, and on which no other rests."""
     if not read.benchmark.grades_stand_alone:
         return set()
-    grades = {kind.name for kind in read.benchmark.questions if kind.phase == "trajectory"}
+    grades = {kind.name for kind in read.kinds.values() if kind.phase == "trajectory"}
     return grades - {question.kind for question in questions}
 
 

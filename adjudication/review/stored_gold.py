@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 from adjudication.gold.labels import CaseGold, current_gold, label_rows
 from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
-from cases.benchmark_types import benchmark_type
+from adjudication.review.project_kinds import kinds_of
 from cases.caching import CaseCache, project_result
 from projects.cores import do_ahead
 from projects.models import Project
@@ -39,9 +39,9 @@ def each_gold_row(project: Project) -> Iterator[dict[str, Any]]:
 
 def project_agreement(project: Project) -> dict[str, dict[str, Any]]:
     def measured() -> str:
-        tally = _new_tally()
-        for kind, document in map(from_json, GoldRows(project, versions).contents(_AGREEMENT)):
-            tally.add_document(benchmark_type(kind), document)
+        tally, kinds = _new_tally(), kinds_of(project)
+        for _, document in map(from_json, GoldRows(project, versions).contents(_AGREEMENT)):
+            tally.add_document(kinds, document)
         return json.dumps(tally.by_kind())
 
     with snapshot():

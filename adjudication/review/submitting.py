@@ -26,6 +26,7 @@ from adjudication.review.drafts import (
     successors,
 )
 from adjudication.review.eligibility import may_rule
+from adjudication.review.follow_ups import with_the_rest
 from adjudication.review.leases import WITHHELD, is_withheld, note_shown, why_void
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.models import (
@@ -197,7 +198,10 @@ def _replies_that_count(
     ends_read = any(
         q.kind == USABLE.name and r.value == "no" and not r.cannot_judge for q, r in given.items()
     )
-    if not ends_read and (missing := len(questions) - len(given)):
+    if ends_read:
+        return given
+    given = with_the_rest(read, asked, given)
+    if missing := len(questions) - len(given):
         raise InputError(f"{count_of(missing, 'question')} still to answer. “Cannot judge” is an answer too.")
     return given
 
@@ -224,7 +228,7 @@ def give_impression(
             if basis != question.basis:
                 same = read.case.questions.filter(kind=question.kind, subject=question.subject, basis=basis)
                 shown = same.first()
-            kind, earlier = read.benchmark.question(question.kind), _own_answers(read) if shown else {}
+            kind, earlier = read.kind(question.kind), _own_answers(read) if shown else {}
             value = kind.fitted(read.case.revision.record, question.subject, kind.value_type.clean(text, {}))
             given = shown or question, value, Reply(), {"value": value}
             _insert(read, Answer, _as_answers(read, [given], earlier), earlier)
@@ -328,7 +332,7 @@ def read_fields(read: Read) -> dict[str, Any]:
 def said_fields(
     read: Read, question: Question, value: Value | None, reply: Reply, marks: list[StoredMark]
 ) -> dict[str, Any]:
-    kind = read.benchmark.question(question.kind)
+    kind = read.kind(question.kind)
     try:
         placement = placed(read.case.project, read.revision.record, kind, question.subject, value)
     except InputError as error:
@@ -342,7 +346,7 @@ def said_fields(
 
 
 def confirms_shown(read: Read, question: Question, value: Value | None) -> bool | None:
-    return confirms(read.benchmark.question(question.kind), read.revision.record, question.subject, value)
+    return confirms(read.kind(question.kind), read.revision.record, question.subject, value)
 
 
 def _own_answers(read: Read) -> dict[int, int]:

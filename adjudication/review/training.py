@@ -153,7 +153,7 @@ def feedback_on(read: Read) -> list[Feedback]:
 
 
 def _matches_gold(label: Label, value: Value | None) -> bool:
-    value_type = label.kind.value_type.requiring(label.gold.rule.least_overlap)
+    value_type = label.kind.value_type.under(label.gold.rule.version).requiring(label.gold.rule.least_overlap)
     return value is not None and value_type.agree(value, label.gold.value)
 
 

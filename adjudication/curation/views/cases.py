@@ -20,6 +20,7 @@ from adjudication.review.linked_accounts import discounts
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer, ExposureType, Purpose, Question, Ruling
 from adjudication.review.panes import panes_of, titles_in
+from adjudication.review.project_kinds import kind_named, kinds_of
 from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.runs import published_runs, recorded_runs
 from cases.benchmark_types import BenchmarkType
@@ -90,7 +91,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
             "subject": hide.normalised(label.subject.name or "")
             if label.kind.phase == "case"
             else mask(label.subject.text or hide.normalised(label.subject.id)),
-            "value": label.gold.state.settled
+            "value": label.gold.value is not None
             and in_words(label.kind, gold.reference, label.subject.id, label.gold.value, keys),
             "lesion": label.gold.state.settled
             and on_its_picture(me.project, label.kind, gold.reference, label.subject.id, label.gold.value),
@@ -103,7 +104,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     current = {label.key for label in gold.labels.values()}
     earlier = [
         {
-            "kind": gold.reference.benchmark.question(key.kind),
+            "kind": gold.kinds[key.kind],
             "subject": keys.get(key.subject, mask(hide.normalised(key.subject))),
             "history": history(question),
         }
@@ -132,14 +133,14 @@ def _shown(
     judgement: Answer | Ruling, me: Member, keys: dict[str, str], superseded: bool, hide: IdentifierMask
 ) -> dict[str, object]:
     kind, is_ruling = (
-        benchmark_of(me.project).question(judgement.question.kind),
+        kind_named(me.project, judgement.question.kind),
         isinstance(judgement, Ruling),
     )
     return {
         # Whoever may rule must not know whose answer is whose.
         "who": ("Adjudicator" if is_ruling else "A reader") if me.adjudicates else judgement.member.name,
         "is_ruling": is_ruling,
-        "value": "Cannot judge"
+        "value": kind.without_value
         if judgement.value is None
         else boxes_in_words(judgement.value)
         if has_boxes(kind)
@@ -186,7 +187,7 @@ def trajectory(request: HttpRequest, me: Member, case_id: int, number: int) -> H
 @for_roles(Role.ADJUDICATOR)
 @require_POST
 def rule_again(request: HttpRequest, me: Member, question_id: int) -> HttpResponse:
-    gold_kinds = [kind.name for kind in benchmark_of(me.project).questions if kind.makes_gold]
+    gold_kinds = [kind.name for kind in kinds_of(me.project).values() if kind.makes_gold]
     question = get_object_or_404(Question, pk=question_id, case__project=me.project, kind__in=gold_kinds)
     try:
         return redirect("read", me.project.slug, queue.rule_again(me, question).pk)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from adjudication.gold.agreement import AgreementTally, RepeatTally
 from adjudication.gold.labels import CaseGold, label_rows
+from adjudication.gold.own_kinds import kinds_under
 from adjudication.gold.standing import Status, standing
 from adjudication.releases.contents.earlier import EarlierAgreement, EarlierRepeats, earlier_summaries
 from adjudication.releases.contents.gathering import Gathered, each_result
@@ -109,7 +110,8 @@ class Derivation:
         self._entries, self._references = Spool[bytes](files), Spool[tuple[str, BaseCase]](files)
         self._lesions = Spool[list[MarkedPicture]](files)
         self._new_tally = EarlierAgreement if release_data.is_earlier else AgreementTally
-        self._compared = {kind.name: Spool[Any](files) for kind in benchmark.questions}
+        self._kinds = kinds_under(benchmark, release_data.protocols)
+        self._compared = {name: Spool[Any](files) for name in self._kinds}
         self._summary = Summary()
         self._facts = _Facts(judges=set(always), protocols={max(release_data.protocols)})
 
@@ -186,7 +188,7 @@ class Derivation:
 
     def _reports(self) -> dict[str, Any]:
         repeats = EarlierRepeats() if self._release_data.is_earlier else RepeatTally()
-        summary = self._summary.document(self._benchmark, repeats)
+        summary = self._summary.document(self._kinds, repeats)
         return {_AGREEMENT: {"questions": self._agreement()}, _SUMMARY: summary}
 
     def _agreement(self) -> dict[str, dict[str, Any]]:
@@ -195,7 +197,7 @@ class Derivation:
         for name, shares in self._compared.items():
             tally = self._new_tally()
             for share in shares:
-                tally.add_document(self._benchmark, {name: share})
+                tally.add_document(self._kinds, {name: share})
             found |= tally.by_kind()
         return found
 

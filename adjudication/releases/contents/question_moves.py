@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from adjudication.gold.case_data import AnswerData, CaseData, QuestionKey
 from adjudication.gold.labels import CaseGold, derive
+from adjudication.gold.own_kinds import kinds_in
 from adjudication.gold.questions import Facts, rubrics_digest
 from adjudication.gold.standing import rubrics_basis
 from scoring.digests import digest
@@ -21,7 +22,7 @@ def _facts_of(case: CaseGold) -> Facts:
 
 def subjects_by_place(facts: Facts) -> dict[Place, list[str]]:
     found = defaultdict(list)
-    for kind in facts.proposal.benchmark.questions:
+    for kind in kinds_in(facts.data).values():
         for subject in kind.subjects(facts):
             found[kind.name, subject.trajectory.run if subject.trajectory else None, subject.turn].append(
                 subject.id
@@ -62,7 +63,7 @@ class QuestionMoves:
                 self.golds[name, basis] = old, new
                 self._claimed.add((name, new.bases[name]))
         # A blackout that reopened a picture's question must not hand it the answers about the original.
-        kinds = after.record.benchmark.questions_by_name
+        kinds = kinds_in(after)
         taken = {(kind, now) for (kind, _), now in self.subjects.items() if kinds[kind].about == "picture"}
         self.subjects = {
             was: now for was, now in subjects.items() if (was[0], now) not in taken
@@ -89,7 +90,7 @@ def _followed(
 
     A basis or a subject can rest on what earlier questions settled, so each round gets further.
     """
-    kinds, was = after.record.benchmark.questions, subjects_by_place(_facts_of(old))
+    kinds, was = kinds_in(after).values(), subjects_by_place(_facts_of(old))
     facts = Facts(after, after.record)
     bases, subjects = {kind.name: kind.basis(facts) for kind in kinds}, paired(was, subjects_by_place(facts))
 

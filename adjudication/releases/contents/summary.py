@@ -9,8 +9,8 @@ from typing import Any, Self
 from adjudication.gold.agreement import Repeat, RepeatTally, repeats_in
 from adjudication.gold.case_data import AnswerData
 from adjudication.gold.labels import CaseGold
+from adjudication.gold.own_kinds import Kinds
 from adjudication.releases.contents.gathering import Gathered
-from cases.benchmark_types import BenchmarkType
 from cases.records import BaseCase
 from scoring.gold import Provenance, State
 
@@ -47,10 +47,9 @@ class Summary(Gathered):
             licences=Counter([record.licence or UNSTATED]),
         )
 
-    def document(self, benchmark: BenchmarkType, within_readers: RepeatTally) -> dict[str, Any]:
-        within_readers.add(benchmark, self.repeats)
-        names = [kind.name for kind in benchmark.questions]
-        by_kind = {name: {state.value: self.states[name, state] for state in State} for name in names}
+    def document(self, kinds: Kinds, within_readers: RepeatTally) -> dict[str, Any]:
+        within_readers.add(kinds, self.repeats)
+        by_kind = {name: {state.value: self.states[name, state] for state in State} for name in kinds}
         ruled, agreed = (sum(each[s] for each in by_kind.values()) for s in (State.RULED, State.AGREED))
         return {
             "labels": {name: counts for name, counts in by_kind.items() if any(counts.values())},

@@ -14,7 +14,7 @@ from adjudication.results.agreement import scale, statistics
 from adjudication.results.drilldown import cases_behind
 from adjudication.results.progress import WORK, summary
 from adjudication.review.blinding.visibility import Scope
-from cases.revisions import benchmark_of
+from adjudication.review.project_kinds import kinds_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -64,7 +64,7 @@ def pairs(request: HttpRequest, me: Member) -> HttpResponse:
     chosen = next((each for each in kinds if each["kind"] == request.GET.get("kind", each["kind"])), None)
     context: dict[str, Any] = {"scope": scope, "kinds": kinds, "chosen": chosen, "left_out": scope.left_out}
     if chosen:
-        kind = benchmark_of(me.project).question(chosen["kind"])
+        kind = kinds_of(me.project)[chosen["kind"]]
         context["labels"] = scale(kind).values()
         for each in (chosen, *chosen["pairs"]):
             each["matrix"] = _matrix(kind, each["confusion"])
@@ -98,7 +98,7 @@ def cases(request: HttpRequest, me: Member) -> HttpResponse:
         return redirect("progress", me.project.slug)
     chosen = found["selection"]
     names = dict(me.project.members.values_list("number", "name"))
-    kind = benchmark_of(me.project).questions_by_name.get(chosen.get("kind", ""))
+    kind = kinds_of(me.project).get(chosen.get("kind", ""))
     labels = {str(value): label for value, label in scale(kind).items()} if kind else {}
     words = [
         chosen.get("kind", "").replace("_", " "),

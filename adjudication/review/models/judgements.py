@@ -9,12 +9,16 @@ from django.db.models.signals import pre_save
 from django.dispatch import receiver
 
 from adjudication.gold.case_data import QuestionKey
+from adjudication.gold.own_kinds import Kinds, kinds_under
 from adjudication.gold.protocol import first_case_kinds
+from adjudication.gold.questions import QuestionKind
+from adjudication.review.project_kinds import kinds_of
 from cases.benchmark_types import BenchmarkType
 from cases.models import Case, Revision
 from projects.append_only import AppendOnly
 from projects.models import Member, Project, Protocol, Role
 from projects.prepared import prepared
+from projects.protocols import protocols_of
 from scoring.gold import Provenance, State
 
 
@@ -102,6 +106,23 @@ class Read(models.Model):
     @property
     def benchmark(self) -> BenchmarkType:
         return self.revision.record.benchmark
+
+    @property
+    def kinds(self) -> Kinds:
+        return kinds_of(self.member.project)
+
+    def kind(self, name: str) -> QuestionKind:
+        """A built-in one costs no query."""
+        return self.benchmark.questions_by_name.get(name) or self.kinds[name]
+
+    def kind_as_asked(self, question: Question) -> QuestionKind:
+        """A late answer is to the question as it then was, whose type may since have changed."""
+        if not (kind := self.kind(question.kind)).own or question.in_force:
+            return kind
+        then = (each for each in protocols_of(self.member.project) if each.created_at <= self.started_at)
+        return kinds_under(self.benchmark, {each.version: each.settings for each in then}).get(
+            kind.name, kind
+        )
 
     @property
     def is_ruling(self) -> bool:
