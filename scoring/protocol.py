@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from scoring.gold import Rule
+from scoring.judge_names import NAMED
 from scoring.measurement_rules import MeasurementRule
 from scoring.own_questions import OwnQuestions
 from scoring.values import DEFAULT_OVERLAP
@@ -14,9 +15,7 @@ DEFAULT_BUDGET = 6
 DEFAULT_THRESHOLD = 2 / 3
 
 Depth = Literal["diagnosis", "final", "standard", "full"]
-AutomaticJudge = Literal["llm", "imported:llm", "rules", "imported:rule"]
 DEPTHS: tuple[Depth, ...] = get_args(Depth)
-AUTOMATIC_JUDGES: tuple[AutomaticJudge, ...] = get_args(AutomaticJudge)
 
 
 @cache
@@ -35,7 +34,7 @@ class ProtocolSettings(BaseModel):
     accept_reference: bool = False
     depth: Depth = "standard"
     budget: int = Field(default=DEFAULT_BUDGET, ge=1, le=100)
-    fallback_judge: AutomaticJudge | None = None
+    fallback_judge: str | None = Field(default=None, pattern=f"^(?:llm|rules|{NAMED})$")
     repeat_share: float = Field(default=0, ge=0, le=1)
     repeat_after_days: int = Field(default=14, ge=0, le=365)
     readers_may_rule: bool = False

@@ -3,15 +3,19 @@
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from adjudication.curation.imports.api import TextUploadSerializer
 from adjudication.episodes.api import ChatOptionsSerializer
 from adjudication.judges.audit import audit_judges
-from adjudication.judges.tasks import start_judging
+from adjudication.judges.panel import Panel, set_jury
+from adjudication.judges.tasks import start_importing, start_judging
 from adjudication.judges.trials import grade_answers
 from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from projects.api_base import JobSerializer, ProjectAPIView
+from projects.models import Role
 
 
 class AnswersSerializer(serializers.Serializer[None]):
@@ -25,6 +29,21 @@ class AnswersSerializer(serializers.Serializer[None]):
 class JudgeSerializer(ChatOptionsSerializer):
     endpoint = serializers.CharField(default="", help_text="Its name. Not needed if there is only one.")
     model = serializers.CharField(max_length=200)
+    name = serializers.CharField(default="", allow_blank=True, help_text="Makes it the judge `llm:NAME`.")
+    instructions = serializers.CharField(
+        required=False, allow_blank=True, help_text="Your own. By default, those that this judge has."
+    )
+
+
+class GradesUploadSerializer(TextUploadSerializer):
+    judge = serializers.CharField(help_text="It is scored as `imported:NAME`.")
+
+
+class JurySerializer(serializers.Serializer[None]):
+    members = serializers.ListField(
+        child=serializers.CharField(), max_length=100, help_text="Empty for every `llm:NAME`."
+    )
+    version = serializers.IntegerField(default=None, help_text="The jury's `version`, as you saw it.")
 
 
 class Grade(ProjectAPIView):
@@ -42,6 +61,32 @@ class Judge(ProjectAPIView):
     def post(self, request: Request, slug: str) -> Response:
         """Start asking a language model for the grades that it has not given yet."""
         return self.accepted(start_judging(self.me, **self.valid(JudgeSerializer)))
+
+
+class ImportGrades(ProjectAPIView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=GradesUploadSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start importing a spreadsheet of the grades of a judge that ran elsewhere."""
+        return self.accepted(start_importing(self.me, **self.valid(GradesUploadSerializer)))
+
+
+class JudgeList(ProjectAPIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str) -> Response:
+        """The language-model and imported judges, with their versions, and the jury."""
+        return Response(Panel.of(self.me.project).described())
+
+
+class Jury(ProjectAPIView):
+    roles = (Role.LEAD,)
+
+    @extend_schema(request=JurySerializer, responses=OpenApiTypes.OBJECT)
+    def put(self, request: Request, slug: str) -> Response:
+        """Choose the jury's members."""
+        given = self.valid(JurySerializer)
+        return Response(set_jury(self.me.project, given["members"], by=self.me, seen=given["version"]))
 
 
 class JudgeAudit(ProjectAPIView):

@@ -15,10 +15,11 @@ from pydantic_core import from_json
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, gold_for_scoring
-from adjudication.judges.models import current_grades
-from adjudication.judges.spec import Audit, AuditedQuestion
+from adjudication.judges.panel import current_grades
+from adjudication.judges.ranking import SettledAnswer, ranking
+from adjudication.judges.spec import GRADES, MATCH, OTHER_MATCH, Audit, AuditedQuestion
 from adjudication.judges.stored_verdicts import StoredVerdicts
-from adjudication.judges.verdicts import OWN_JUDGES
+from adjudication.judges.verdicts import OWN_JUDGES, judges_among
 from adjudication.judges.versions import judged_versions
 from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
@@ -31,14 +32,11 @@ from projects.transactions import snapshot
 from scoring.agreement import UNDEFINED, Item, RatingTable, cohen_kappa
 from scoring.errors import InputError
 from scoring.intervals import SIGNED, Bounds, bounded_mean, pooled_ratio
+from scoring.judge_names import AUTOMATIC_JUDGES, says_if_sure
 from scoring.plans import Plan, drawn_order
-from scoring.protocol import AUTOMATIC_JUDGES
 from scoring.values import Value
 
-_GRADES = (0, 1, 2, 3)
-_GRADE_GAPS = Bounds(_GRADES[0], _GRADES[-1]).of_difference
-# The second is the judge's, where both chose a part of the reference, but not the same one.
-_MATCH, OTHER_MATCH = "match", "other_match"
+_GRADE_GAPS = Bounds(GRADES[0], GRADES[-1]).of_difference
 _WORST = 20
 _STORED_AS = "audit of judges"
 
@@ -114,26 +112,31 @@ def audit_judges(project: Project) -> dict[str, Any]:
 
         def report() -> str:
             rows = CaseCache(project, _STORED_AS, versions).get(partial(_stored_cases, project, audit))
-            return json.dumps(_judges(audit, [from_json(row) for row in rows.values()], names, plans))
+            cases = [from_json(row) for row in rows.values()]
+            judges = _judges(audit, cases, names, plans)
+            rankings = _rankings(audit, cases, [each["judge"] for each in judges])
+            return json.dumps({"judges": judges, "rankings": rankings})
 
         runs = [(n, name, plans.get(n, Plan()).model_dump_json()) for n, name in names.items()]
-        judges = project_result(project, _STORED_AS, [list(versions.items()), runs], report)
-    return {"synthetic": project.is_synthetic, "judges": json.loads(judges)}
+        found = project_result(project, _STORED_AS, [list(versions.items()), runs], report)
+    return {"synthetic": project.is_synthetic, **json.loads(found)}
 
 
 def _stored_cases(project: Project, audit: Audit, wanted: Sequence[int]) -> dict[int, str]:
-    """Each has its id, the runs that played it, and its share for each judge that has one."""
+    """Each has its id, the runs that played it, each judge's share, and what is settled."""
     llm, verdicts, rows = current_grades(project), StoredVerdicts(project, wanted), {}
     questions = {each.kind.name: each for each in audit.questions}
     for pk, case_data in each_case_data(project, wanted):
         case = verdicts.judged(pk, gold_for_scoring(case_data), OWN_JUDGES, llm)
         played = case.data.trajectories
-        shares = {
-            judge: _share(questions, pairs)
-            for judge in AUTOMATIC_JUDGES
-            if (pairs := [pair for trajectory in played for pair in _pairs(audit, case, trajectory, judge)])
+        pairs = {
+            judge: [pair for trajectory in played for pair in _pairs(audit, case, trajectory, judge)]
+            for judge in (*AUTOMATIC_JUDGES, *llm.named)
         }
-        rows[pk] = json.dumps([case.data.case_id, [each.run for each in played], shares])
+        shares = {judge: _share(questions, own) for judge, own in pairs.items() if own}
+        rows[pk] = json.dumps(
+            [case.data.case_id, [each.run for each in played], shares, _settled(case, pairs)]
+        )
     verdicts.store()
     return rows
 
@@ -142,23 +145,48 @@ def _judges(
     audit: Audit, cases: Sequence[list[Any]], names: dict[int, str], plans: Mapping[int, Plan]
 ) -> list[dict[str, Any]]:
     samples = {
-        number: _sample(plans.get(number, Plan()), [case_id for case_id, runs, _ in cases if number in runs])
+        number: _sample(plans.get(number, Plan()), [case_id for case_id, runs, *_ in cases if number in runs])
         for number in names
     }
     questions, judges = {each.kind.name: each for each in audit.questions}, []
-    for judge in AUTOMATIC_JUDGES:
-        if shares := {key: _Share._make(by_judge[judge]) for key, _, by_judge in cases if judge in by_judge}:
+    for judge in judges_among({judge for _, _, by_judge, _ in cases for judge in by_judge}):
+        if shares := {
+            key: _Share._make(by_judge[judge]) for key, _, by_judge, _ in cases if judge in by_judge
+        }:
             bias = _bias(questions, shares, names, samples)
             judges.append({"judge": judge, **_agreement(questions, list(shares.values())), "bias": bias})
     return judges
 
 
-def categories_of(question: AuditedQuestion) -> dict[Value, str]:
-    """The rows and columns of its confusion matrix, with their titles."""
-    if not question.options:
-        return {grade: str(grade) for grade in _GRADES}
-    matches = {_MATCH: "Match", OTHER_MATCH: "Another match"} if question.kind.choices else {}
-    return {**matches, **question.options}
+def _rankings(audit: Audit, cases: Sequence[list[Any]], judges: Sequence[str]) -> list[dict[str, Any]]:
+    answers = [SettledAnswer._make(each) for *_, settled in cases for each in settled]
+    return [
+        ranking(question, own, judges)
+        for question in audit.questions
+        if (own := [each for each in answers if each.kind == question.kind.name])
+    ]
+
+
+def _settled(case: CaseGold, by_judge: Mapping[str, Sequence[_Pair]]) -> list[SettledAnswer]:
+    """Each distinct answer once. Where a run's file graded it otherwise than another's, the first stands."""
+    first: dict[tuple[str, str], _Pair] = {}
+    said: dict[tuple[str, str], dict[str, Value]] = defaultdict(dict)
+    for judge, pairs in by_judge.items():
+        for pair in (pair for pair in pairs if pair.physicians is not None):
+            first.setdefault(pair.question, pair)
+            if pair.automatic is not None:
+                said[pair.question].setdefault(judge, pair.automatic)
+    return [
+        SettledAnswer(
+            pair.case_id,
+            pair.kind,
+            pair.physicians,
+            pair.source,
+            [answer.value for answer in case.labels[question].gold.answers],
+            said[question],
+        )
+        for question, pair in first.items()
+    ]
 
 
 def _sample(plan: Plan, case_ids: list[str]) -> list[str]:
@@ -178,7 +206,7 @@ def _pairs(audit: Audit, case: CaseGold, trajectory: TrajectoryData[Any], judge:
             text=said.text,
             is_final=said.is_final,
             automatic=said.value,
-            sure=said.sure,
+            sure=said.sure if says_if_sure(judge) else None,
             reason=said.reason,
             physicians=settled[0] if settled else None,
             source=settled[1].value if settled else "",
@@ -186,11 +214,7 @@ def _pairs(audit: Audit, case: CaseGold, trajectory: TrajectoryData[Any], judge:
 
 
 def _cell(question: AuditedQuestion, pair: _Pair) -> tuple[Value, Value]:
-    """Its row, which is the physicians', and its column. They are the same only if the answers are."""
-    if not question.options:
-        return pair.physicians, pair.automatic
-    row, column = (each if each in question.options else _MATCH for each in (pair.physicians, pair.automatic))
-    return row, OTHER_MATCH if row == column and not pair.is_exact else column
+    return question.cell(pair.physicians, pair.automatic)
 
 
 def _gap(question: AuditedQuestion, pair: _Pair) -> int:
@@ -198,7 +222,7 @@ def _gap(question: AuditedQuestion, pair: _Pair) -> int:
     row, column = _cell(question, pair)
     if not question.options:
         return int(column - row)
-    credited = {_MATCH, OTHER_MATCH, *question.credited}
+    credited = {MATCH, OTHER_MATCH, *question.credited}
     return (column in credited) - (row in credited)
 
 
@@ -242,7 +266,7 @@ def _agreement(questions: dict[str, AuditedQuestion], shares: Sequence[_Share]) 
     for name, question in questions.items():
         own = [cell for cell in cells if cell.kind == name]
         if question.options and (own or left[name]):
-            coverage = {"categories": list(categories_of(question)), "unjudged": left[name]}
+            coverage = {"categories": list(question.categories), "unjudged": left[name]}
             kinds.append(_of_kind(question, own) | coverage)
         elif own:
             kinds.append(_of_kind(question, own))
@@ -268,7 +292,7 @@ def _exact(cells: Iterable[_Cell]) -> dict[str, Any]:
 
 
 def _of_kind(question: AuditedQuestion, cells: Sequence[_Cell]) -> dict[str, Any]:
-    scale, items = list(categories_of(question)), list[Item]()
+    scale, items = list(question.categories), list[Item]()
     for cell in cells:
         items += [Item(cell.case_id, {"judge": cell.column, "physicians": cell.row})] * cell.n
     is_graded = not question.options

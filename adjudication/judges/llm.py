@@ -16,10 +16,12 @@ from adjudication.episodes.chat.options import ChatOptions
 from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import rubrics_fit
-from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge, current_judge, grades_by
+from adjudication.judges.instructions import checked_instructions, with_instructions
+from adjudication.judges.models import AT_ENDPOINT, LlmCall, LlmGrade, LlmJudge, current_judge, grades_by
+from adjudication.judges.panel import usable_name
 from adjudication.judges.prompts import UnreadableGradesError
 from adjudication.judges.spec import LlmTask
-from adjudication.judges.verdicts import JudgedAnswer, LlmGrades
+from adjudication.judges.verdicts import JudgedAnswer
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.loading import load_case_data
 from adjudication.review.panes import Mask
@@ -53,6 +55,7 @@ class _Batch:
     case: CaseGold
     answers: Sequence[JudgedAnswer]
     redact: Callable[[str], str]
+    instructions: str
 
 
 @dataclass
@@ -113,28 +116,43 @@ def llm_task_of(project: Project) -> LlmTask:
     )
 
 
+def judge_as_given(
+    project: Project, endpoint: str, model: str, options: ChatOptions, name: str, instructions: str | None
+) -> LlmJudge:
+    """Checked, and not stored. Without ``instructions`` it keeps those that it has."""
+    judge = LlmJudge(
+        project=project,
+        name=usable_name(project, "llm", name) if name.strip() else "",
+        model=check_model(model),
+        prompt_version=llm_task_of(project).prompt_version,
+        options=asdict(options),
+    )
+    purged_texts(project).refuse_model(judge.model)
+    judge.endpoint = endpoint_named(endpoint).name
+    if instructions is None:
+        instructions = current.instructions if (current := current_judge(project, judge.key)) else ""
+    judge.instructions = checked_instructions(project, instructions)
+    judge.variant = _variant(judge, options)
+    return judge
+
+
 def judge_project(
     project: Project,
     *,
     endpoint: str,
     model: str,
     options: ChatOptions | None = None,
+    name: str = "",
+    instructions: str | None = None,
     job: Job | None = None,
     progress: Progress = silent,
     warn: Warn = lambda _: None,
 ) -> dict[str, Any]:
     """Each reply is stored as it arrives, so starting again asks only for what is missing."""
     task, options = llm_task_of(project), options or ChatOptions()
-    judge = LlmJudge(
-        project=project,
-        model=check_model(model),
-        prompt_version=task.prompt_version,
-        variant=_variant(options),
-        options=asdict(options),
-    )
-    purged_texts(project).refuse_model(judge.model)
-    target = endpoint_named(endpoint)
     with snapshot():
+        judge = judge_as_given(project, endpoint, model, options, name, instructions)
+        target = endpoint_named(judge.endpoint)
         purges, mask = audit.purge_count(project), name_mask(project)
         # The prompt holds the reference, and a held-out case's never leaves the server.
         held_out = active_cases(project).filter(is_held_out=True)
@@ -179,7 +197,7 @@ def judge_project(
 
     for kinds in task.passes:
         is_given_up = tally.is_refused or tally.graded + tally.failed < total
-        found = _outstanding(project, task, cases, grades_by(judge), kinds)
+        found = _outstanding(judge, task, cases, kinds)
         todo.cached, todo.awaiting_curator = todo.cached + found.cached, found.awaiting_curator
         total += sum(len(batch.answers) for batch in found.batches)
         if not is_given_up:
@@ -191,11 +209,14 @@ def judge_project(
     return _report(judge, todo, tally, ungraded=total - tally.graded, held_out=kept_back)
 
 
-def _variant(options: ChatOptions) -> str:
+def _variant(judge: LlmJudge, options: ChatOptions) -> str:
     """The token limit is no part of it, since a reply that was cut off gives no grade."""
     parts = [f"reasoning effort {options.reasoning_effort}"] if options.reasoning_effort else []
     parts += [f"temperature {options.temperature:g}"] if options.temperature is not None else []
     parts += [f"extra fields {digest(options.extra_fields)[:8]}"] if options.extra_fields else []
+    parts += [f"instructions {digest(judge.instructions)[:8]}"] if judge.instructions else []
+    # Two servers may call different models by one name, and must not stand in for each other.
+    parts += [AT_ENDPOINT + judge.endpoint[:40]] if judge.name else []
     return ", ".join(parts)
 
 
@@ -209,13 +230,9 @@ def _earlier_work(job: Job | None) -> _Totals:
 
 
 def _outstanding(
-    project: Project,
-    task: LlmTask,
-    cases: dict[int, CaseGold],
-    known: LlmGrades,
-    kinds: Sequence[QuestionKind],
+    judge: LlmJudge, task: LlmTask, cases: dict[int, CaseGold], kinds: Sequence[QuestionKind]
 ) -> _Outstanding:
-    found = _Outstanding()
+    found, project, known = _Outstanding(), judge.project, grades_by(judge)
     for pk, case in cases.items():
         if not rubrics_fit(case):
             found.awaiting_curator += 1
@@ -234,7 +251,7 @@ def _outstanding(
         for kind in kinds:
             answers = [answer for answer in wanted if answer.kind is kind]
             found.batches += [
-                _Batch(pk, case, answers[start : start + ANSWERS_PER_CALL], redact)
+                _Batch(pk, case, answers[start : start + ANSWERS_PER_CALL], redact, judge.instructions)
                 for start in range(0, len(answers), ANSWERS_PER_CALL)
             ]
     return found
@@ -265,7 +282,9 @@ def _attempts(
 
 def _ask(task: LlmTask, client: ChatClient, batch: _Batch, mask: Mask) -> _Attempt:
     messages = [
-        each | {"content": batch.redact(each["content"])} if each["role"] == "user" else each
+        each | {"content": batch.redact(each["content"])}
+        if each["role"] == "user"
+        else each | {"content": with_instructions(each["content"], batch.redact(batch.instructions))}
         for each in task.messages(batch.case.reference, batch.answers, mask)
     ]
     schema = task.schema(batch.answers)
@@ -288,9 +307,7 @@ def _store(attempt: _Attempt, judge: LlmJudge, endpoint: str, job: Job | None) -
             case_id=attempt.batch.case_pk,
             job=job,
             endpoint=endpoint,
-            model=judge.model,
-            prompt_version=judge.prompt_version,
-            variant=judge.variant,
+            **judge.of_calls,
             input_tokens=reply.input_tokens or 0,
             output_tokens=reply.output_tokens or 0,
         )
@@ -306,7 +323,7 @@ def _store(attempt: _Attempt, judge: LlmJudge, endpoint: str, job: Job | None) -
 def _put_in_force(judge: LlmJudge, job: Job | None) -> None:
     """Only now, so that a mistyped model does not displace the grades of one that worked."""
     with writing(judge.project):
-        current = current_judge(judge.project)
+        current = current_judge(judge.project, judge.key)
         is_new = current is None or current.version != judge.version
         if is_new or (current and ChatOptions(**current.options) != ChatOptions(**judge.options)):
             judge.save()
@@ -330,6 +347,7 @@ def _report(
     if held_out:
         warnings.append(f"Not sent, since held-out answers stay on the server: {count_of(held_out, 'case')}.")
     return {
+        "judge": judge.key,
         "judge_version": judge.version,
         "graded": tally.graded,
         "reused": todo.cached,

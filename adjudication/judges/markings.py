@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
-from adjudication.judges.verdicts import OWN_JUDGES
+from scoring.judge_names import is_automatic
 
 
 class MarkingLine(NamedTuple):
@@ -32,7 +32,7 @@ def settled_line(
     case: CaseGold, kind: QuestionKind, subject: str, words: str, source: str, reason: str = ""
 ) -> MarkingLine:
     label = case.labels.get((kind.name, subject))
-    is_listed = label and label.is_current and source not in OWN_JUDGES
+    is_listed = label and label.is_current and not is_automatic(source)
     return MarkingLine(words, source.replace("_", " "), reason, label.anchor if label and is_listed else "")
 
 

@@ -1,7 +1,8 @@
-"""What the language-model judge was asked and has said."""
+"""What language-model judges were asked and have said. An imported judge's grades are kept the same way."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import models
 from django.db.models import QuerySet
@@ -12,27 +13,57 @@ from adjudication.trajectories.records import Remark
 from cases.models import Case
 from projects.append_only import AppendOnly
 from projects.models import Job, Project
+from scoring.judge_names import JURY
 
 Cases = QuerySet[Case] | Sequence[int]
+IMPORTED = "imported"
+AT_ENDPOINT = "at endpoint "
 
 
 class LlmJudge(AppendOnly):
-    """The choice of a language model as the project's `llm` judge. The latest row is in force."""
+    """One version of a judge whose grades are stored, or one choice of the jury. The latest is in force."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="llm_judges")
+    source = models.CharField(
+        max_length=20,
+        default="llm",
+        choices=[("llm", "Language model"), (IMPORTED, "Imported"), (JURY, "Jury")],
+    )
+    # Empty for the plain `llm`, and for the jury.
+    name = models.CharField(max_length=80, blank=True, default="")
+    # An imported judge has its name here, and a prompt version of 0.
     model = models.CharField(max_length=200)
     prompt_version = models.PositiveSmallIntegerField()
-    # In words, the options that can change a grade. With others, a model is another judge.
+    # In words, all else that can change a grade. With another, a model is another judge.
     variant = models.CharField(max_length=200, blank=True)
-    # As they were given, to start it again with.
+    # As they were given, to start it again with. The jury's are its `members`.
     options = models.JSONField(default=dict)
+    endpoint = models.CharField(max_length=200, blank=True, default="")
+    instructions = models.TextField(blank=True, default="")
 
     def __str__(self) -> str:
         return self.version
 
     @property
+    def key(self) -> str:
+        """As `score --judge` takes it."""
+        return f"{self.source}:{self.name}" if self.name else self.source
+
+    @property
     def version(self) -> str:
+        if self.source == IMPORTED:
+            return self.variant
         return ", ".join(filter(None, (self.model, f"prompt {self.prompt_version}", self.variant)))
+
+    @property
+    def identity(self) -> str:
+        """The same for one judge under two names, or at two endpoints."""
+        return self.version.partition(f", {AT_ENDPOINT}")[0]
+
+    @property
+    def of_calls(self) -> dict[str, Any]:
+        """The fields by which its calls are known."""
+        return {"model": self.model, "prompt_version": self.prompt_version, "variant": self.variant}
 
 
 class LlmCall(AppendOnly):
@@ -69,14 +100,10 @@ class LlmGrade(AppendOnly):
         return f"Grade {self.pk}"
 
 
-def current_judge(project: Project) -> LlmJudge | None:
-    """One model grades every run, so that runs compare: the one that was used last."""
-    return project.llm_judges.order_by("pk").last()
-
-
-def current_grades(project: Project, cases: Cases | None = None) -> LlmGrades:
-    judge = current_judge(project)
-    return grades_by(judge, cases) if judge else LlmGrades()
+def current_judge(project: Project, key: str = "llm") -> LlmJudge | None:
+    """One version grades every run, so that runs compare: the one that was used last."""
+    source, _, name = key.partition(":")
+    return project.llm_judges.filter(source=source, name=name).order_by("pk").last()
 
 
 def grades_by(judge: LlmJudge, cases: Cases | None = None) -> LlmGrades:

@@ -12,6 +12,10 @@ from adjudication.trajectories.records import Remark, VerdictRecord
 from scoring.text import normalise
 from scoring.values import Value
 
+GRADES = (0, 1, 2, 3)
+# The second is the judge's, where both chose a part of the reference, but not the same one.
+MATCH, OTHER_MATCH = "match", "other_match"
+
 
 @dataclass(frozen=True, kw_only=True)
 class LlmTask:
@@ -35,7 +39,7 @@ class LlmTask:
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """How the rule judge grades an answer that belongs to no run."""
+    """How an answer that belongs to no run is read, from a file or a sheet, and graded by the rule judge."""
 
     version: str
     # The fields in which an entry may give its answer.
@@ -73,6 +77,21 @@ class AuditedQuestion:
     options: Mapping[str, str] = field(default_factory=dict)
     # The fixed answers that are in the model's favour, as every match is.
     credited: Collection[str] = ()
+
+    @property
+    def categories(self) -> dict[Value, str]:
+        """The rows and columns of its confusion matrix, with their titles."""
+        if not self.options:
+            return {grade: str(grade) for grade in GRADES}
+        matches = {MATCH: "Match", OTHER_MATCH: "Another match"} if self.kind.choices else {}
+        return {**matches, **self.options}
+
+    def cell(self, settled: Value, judged: Value) -> tuple[Value, Value]:
+        """Their row and column, which are the same only if the answers are."""
+        if not self.options:
+            return settled, judged
+        row, column = (each if each in self.options else MATCH for each in (settled, judged))
+        return row, OTHER_MATCH if row == column and settled != judged else column
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,17 +10,19 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.trajectories.records import Remark, VerdictRecord
 from cases.records import BaseCase
-from scoring.protocol import AUTOMATIC_JUDGES
+from scoring.judge_names import AUTOMATIC_JUDGES, JURY, is_automatic, is_named
 
-JUDGE_NAMES = ("best", "physicians", *AUTOMATIC_JUDGES)
+JUDGE_NAMES = ("best", "physicians", "rules", "llm", "imported:rule", "imported:llm")
+JUDGE_HELP = f"One of: {', '.join(JUDGE_NAMES)}, llm:NAME, imported:NAME, jury."
 OWN_JUDGES = ("rules", "llm")
-JUDGE_TITLES = {
+_TITLES = {
     "best": "Best available",
     "physicians": "Settled grades only",
     "rules": "Rules",
     "llm": "Language model",
     "imported:rule": "Imported rules",
     "imported:llm": "Imported model",
+    JURY: "Jury",
 }
 UNGRADED = "ungraded"
 # From the least trusted. A figure takes the name of the weakest label that it rests on.
@@ -42,14 +44,33 @@ class Judgement(NamedTuple):
 NOT_JUDGED = Judgement(None, UNGRADED)
 
 
+def judge_title(judge: str) -> str:
+    """One that a team has named goes by that name."""
+    return _TITLES.get(judge, judge)
+
+
+def judge_words(judge: str) -> str:
+    """As it stands inside a sentence."""
+    return _TITLES.get(judge, "").lower() or judge
+
+
+def judges_among(names: Collection[str]) -> list[str]:
+    """The automatic ones, in the order in which they are shown."""
+    return [*(name for name in AUTOMATIC_JUDGES if name in names), *sorted(filter(is_named, names))]
+
+
 def weakest(sources: Iterable[str]) -> str | None:
-    return min(sources, key=_TRUST.__getitem__, default=None)
+    return min(sources, key=_trust, default=None)
+
+
+def _trust(source: str) -> int:
+    return _TRUST[source if source in _TRUST or not is_named(source) else "llm"]
 
 
 def automatic_judges(case: CaseGold, judge: str) -> Sequence[str]:
     """Those that the judge draws on, in order."""
     if judge != "best":
-        return [judge] if judge in AUTOMATIC_JUDGES else []
+        return [judge] if is_automatic(judge) else []
     chosen = case.data.protocol.fallback_judge
     return [chosen] if chosen else AUTOMATIC_JUDGES
 
@@ -82,6 +103,8 @@ class LlmGrades:
 
     version: str = ""
     by_case: Mapping[str, Mapping[QuestionKey, Remark]] = field(default_factory=dict)
+    # Beside those of `llm`: the grades of the team's own judges, by name.
+    named: Mapping[str, "LlmGrades"] = field(default_factory=dict)
 
 
 class AnswerJudge(Protocol):
@@ -113,25 +136,28 @@ def with_verdicts(
     """The case, with the verdicts that scoring it under these judges needs. New remarks join ``known``.
 
     With ``only_unsettled``, the rules may pass by the answers that have gold.
+    Each judge in ``llm.named`` gives a verdict, whether it is needed or not.
     """
     wanted = [automatic_judges(case, judge) for judge in judges]
     own, is_wanted = case.reference.benchmark.judges, any(n in OWN_JUDGES for ns in wanted for n in ns)
-    if not (own and case.data.trajectories and is_wanted):
+    if not (own and case.data.trajectories and (is_wanted or llm.named)):
         return case
     rules, task = own.rules(case) if own.rules else None, own.llm
     if own.rules_by_answer:
         by_answer = own.rules_by_answer(case)
         remarked = {} if known is None else known.setdefault(by_answer.basis(), {})
         rules = partial(_verdict, by_answer, remarked, {}, case if only_unsettled else None)
-    said = llm.by_case.get(case.data.case_id, {})
+    stored = {"llm": llm} if llm.version and any("llm" in names for names in wanted) else {}
+    stored |= llm.named
 
     def judged(trajectory: TrajectoryData[Any]) -> TrajectoryData[Any]:
         verdicts, complete = dict(trajectory.verdicts), set(trajectory.verdicts)
-        if task and llm.version and any("llm" in names for names in wanted):
-            keys = [answer.key_in(case) for answer in task.answers(trajectory, case, said)]
+        for name, grades in stored.items():
+            said = grades.by_case.get(case.data.case_id, {})
+            keys = [answer.key_in(case) for answer in task.answers(trajectory, case, said)] if task else []
             remarks = tuple(said[key] for key in keys if key in said)
-            verdicts["llm"] = VerdictRecord(version=llm.version, remarks=remarks)
-            complete |= {"llm"} if len(remarks) == len(keys) else set()
+            verdicts[name] = VerdictRecord(version=grades.version, remarks=remarks)
+            complete |= {name} if len(remarks) == len(keys) else set()
         earlier = (names[: names.index("rules")] for names in wanted if "rules" in names)
         if rules and any(map(complete.isdisjoint, earlier)):
             verdicts["rules"] = rules(replace(trajectory, verdicts=verdicts))

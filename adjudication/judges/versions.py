@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 
-from django.db.models import Count
+from django.db.models import Count, Max
 
-from adjudication.judges.models import LlmCall, current_judge
+from adjudication.judges.models import LlmCall
 from projects.models import Project
+
+
+def latest_judge(project: Project) -> object:
+    """It changes with any judge's version, and with the jury."""
+    return project.llm_judges.aggregate(latest=Max("pk"))["latest"]
 
 
 def judged_versions(project: Project, of_cases: Mapping[int, object]) -> dict[int, object]:
     """``of_cases`` is from ``case_versions``."""
-    llm = current_judge(project)
+    latest = latest_judge(project)
     # They are only ever added.
     calls = dict(LlmCall.objects.filter(case__project=project).values_list("case").annotate(Count("pk")))
-    return {pk: [own, calls.get(pk), llm and llm.pk] for pk, own in of_cases.items()}
+    return {pk: [own, calls.get(pk), latest] for pk, own in of_cases.items()}

@@ -19,7 +19,6 @@ from adjudication.episodes.models import ReleasedCase
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.own_kinds import kinds_in
-from adjudication.judges.models import LlmCall, LlmGrade, LlmJudge
 from adjudication.releases.contents.earlier import with_confirmations
 from adjudication.releases.contents.gathering import Gathered
 from adjudication.releases.contents.manifest import MANIFEST, SUMS, document_in, is_own_words
@@ -29,6 +28,7 @@ from adjudication.releases.contents.scratch import ScratchFiles
 from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Release, Statement
 from adjudication.releases.signals import deletions_due, purged_text_stored
+from adjudication.releases.stated_judges import JudgeRestorer, has_stored_grades
 from adjudication.releases.statements import CREDITS, StatementForm
 from adjudication.releases.verification import Verified, release_in, sha256_of_file, verified
 from adjudication.review.blinding.visibility import record_handling
@@ -88,7 +88,7 @@ class _Notes(Gathered):
     @classmethod
     def of(cls, case: CaseGold) -> Self:
         each = case.data
-        has_llm = any("llm" in trajectory.verdicts for trajectory in each.trajectories)
+        has_llm = any(has_stored_grades(name) for one in each.trajectories for name in one.verdicts)
         return cls(
             {entry.person for entry in each.answers if entry.purpose != "pre_ruling"},
             {entry.person for entry in (*each.answers, *each.rulings)},
@@ -275,12 +275,13 @@ def _restore(
 
     people = _people(project, notes, found.manifest["qualifications"], origin)
     sheet = ReadsImport.objects.create(project=project, rows_digest=digest(origin), imported_by=by)
+    judges = JudgeRestorer(project, found.manifest.get("judges", []))
     rows: dict[str, tuple[int, int]] = {}
     for case_data in found.record.cases(release_data):
         case, revisions = _case(project, case_data, batch)
         rows[case_data.case_id] = case.pk, case.revision.pk
         _trajectories(case_data, case, runs, revisions)
-        _llm_grades(project, case_data, notes.bases.get(case_data.case_id, {}), case)
+        judges.restore(case_data, notes.bases.get(case_data.case_id, {}), case)
         _judgements(
             with_confirmations(case_data) if release_data.is_earlier else case_data,
             case,
@@ -363,20 +364,6 @@ def _trajectories(
         Selected(case=case, run_number=each.run, **each.selection.model_dump(mode="json"))
         for each in trajectories
         if each.selection and (each.selection.whole or each.selection.answers)
-    )
-
-
-def _llm_grades(project: Project, case_data: CaseData, bases: Mapping[str, str], case: Case) -> None:
-    verdicts = [each.verdicts["llm"] for each in case_data.trajectories if "llm" in each.verdicts]
-    pattern = r"(.{1,200}), prompt ([0-9]{1,4})(?:, (.{1,200}))?"
-    if not (verdicts and (named := re.fullmatch(pattern, verdicts[0].version))):
-        return
-    judge: dict[str, Any] = {"model": named[1], "prompt_version": int(named[2]), "variant": named[3] or ""}
-    LlmJudge.objects.get_or_create(project=project, **judge)
-    call = LlmCall.objects.create(case=case, endpoint="", input_tokens=0, output_tokens=0, **judge)
-    remarks = dict.fromkeys(remark for verdict in verdicts for remark in verdict.remarks)
-    LlmGrade.objects.bulk_create(
-        LlmGrade(call=call, basis=bases[each.kind], **dict(each)) for each in remarks
     )
 
 

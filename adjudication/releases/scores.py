@@ -6,8 +6,10 @@ from django.db.models import Count, Max
 
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import gold_for_scoring
-from adjudication.judges.models import LlmCall, current_grades, current_judge
+from adjudication.judges.models import LlmCall
+from adjudication.judges.panel import current_grades
 from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
+from adjudication.judges.versions import latest_judge
 from adjudication.releases.models import Release
 from adjudication.releases.stored import find_release, stored_release_data
 from adjudication.results.leaderboard import Board
@@ -37,9 +39,9 @@ def _played_since(project: Project, against: list[RunInfo]) -> object:
     if not against:
         return None
     played = published_trajectories(project).filter(run__number__in=[run.number for run in against])
-    llm, calls = current_judge(project), LlmCall.objects.filter(case__project=project).count()
+    judge, calls = latest_judge(project), LlmCall.objects.filter(case__project=project).count()
     runs = [run.model_dump(mode="json") for run in against]
-    return [runs, played.aggregate(Count("pk"), Max("pk")), llm and llm.pk, calls]
+    return [runs, played.aggregate(Count("pk"), Max("pk")), judge, calls]
 
 
 def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]) -> Board:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adjudication.episodes.models import ReleasedCase
-from adjudication.judges.models import current_grades
+from adjudication.judges.panel import current_grades
 from adjudication.judges.stored_verdicts import StoredVerdicts
 from adjudication.releases.case_copies import Copier, Noted, StoredCase
 from adjudication.releases.contents.derived_files import Derivation
@@ -20,6 +20,7 @@ from adjudication.releases.contents.scratch import ScratchFiles, Spool, packed
 from adjudication.releases.contents.withholding import withhold_protocols
 from adjudication.releases.placements import cases_in_window, held_out_keys, left_out_of, releasable_cases
 from adjudication.releases.readiness import Objections, Requirements, refuse_findings
+from adjudication.releases.stated_judges import stated_judges
 from adjudication.releases.statements import CREDITS, statement_of
 from adjudication.results.project_scores import run_infos
 from adjudication.results.scores import RunInfo
@@ -142,7 +143,7 @@ def take_snapshot(
     imported = Verdict.objects.filter(trajectory__in=published_trajectories(project)).values_list(
         "judge", flat=True
     )
-    judges = {"rules", *["llm"] * bool(llm.version), *imported.distinct()}
+    judges = {"rules", *["llm"] * bool(llm.version), *llm.named, *imported.distinct()}
     derivation = Derivation(release_data, judges, files[0])
     files[0].add(encoded_files(shared_lines(release_data)))
     if held_out:
@@ -151,6 +152,7 @@ def take_snapshot(
     stated["members_on_a_leads_link"] = _on_a_leads_link(project, rows.keys() - held_out)
     texts = {
         "the runs' names": [run.model_dump() for run in release_data.runs],
+        "a judge's name": [each["judge"] for each in stated.get("judges", ())],
         "the validity rules": [r.model_dump() for each in protocols.values() for r in each.measurement_rules],
         "the project's name, the version or a left-out case's id": [
             *(project.name, project.slug, version),
@@ -234,6 +236,7 @@ def _stated(project: Project, names: MemberNames, anonymiser: Anonymiser) -> dic
         },
         "qualifications": qualifications,
         "statement": statement,
+        **stated_judges(project, said),
         "protocol_history": [
             {
                 "version": each.version,

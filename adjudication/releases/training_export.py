@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from adjudication.gold.labels import CaseGold
-from adjudication.judges.models import current_grades
+from adjudication.judges.panel import current_grades
 from adjudication.judges.verdicts import with_verdicts
 from adjudication.releases.anonymising import anonymised_trajectory
 from adjudication.releases.exporting import Bundle, each_exported

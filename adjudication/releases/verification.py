@@ -45,9 +45,17 @@ from cases.benchmark_types import BenchmarkType
 from cases.formats.archive import is_zip, unpack_zip
 from scoring.errors import InputError
 from scoring.gold import Provenance
+from scoring.judge_names import NAMED
 from scoring.wording import count_of, some_of
 
 _SUMS_BY_PATH = TypeAdapter(dict[str, str])
+
+
+class _StatedJudge(BaseModel, strict=True):
+    judge: str = Field(pattern=f"^(?:llm|{NAMED})$")
+    version: str
+    instructions: str = ""
+    members: list[str] = []
 
 
 class _Stated(BaseModel, strict=True):
@@ -65,6 +73,7 @@ class _Stated(BaseModel, strict=True):
     withdrawn_runs: int = 0
     left_out: dict[str, str]
     window: StatedWindow | None = None
+    judges: list[_StatedJudge] = []
 
 
 @dataclass(frozen=True)

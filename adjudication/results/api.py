@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from adjudication.episodes.agent_api import AgentView
-from adjudication.judges.verdicts import JUDGE_NAMES
+from adjudication.judges.verdicts import JUDGE_HELP
 from adjudication.results.agent_scores import own_scores
 from adjudication.results.agreement import statistics
 from adjudication.results.cutoffs import cutoff_of, cutoff_version, set_cutoff
@@ -30,7 +30,7 @@ from scoring.protocol import DEPTHS
 
 _OWN = "Each kind of benchmark has its own."
 _SELECTING = [
-    OpenApiParameter("judge", enum=JUDGE_NAMES, default="best"),
+    OpenApiParameter("judge", default="best", description=JUDGE_HELP),
     OpenApiParameter(
         "release", description="A version, perhaps followed by `:held-out`. By default, current gold."
     ),

@@ -12,6 +12,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.trajectories.records import RunSettings
 from scoring.intervals import SHARE, Bounds, Estimate
+from scoring.judge_names import is_named
 from scoring.protocol import Depth
 
 Metrics = dict[str, float | None]
@@ -187,6 +188,10 @@ class MetricSet(ABC):
     unsure: Callable[[CaseGold[Any], TrajectoryData[Any, Any]], Iterable[tuple[str, str]]] | None = None
     # How to read the leaderboard.
     reading: str = ""
+
+    def takes(self, judge: str) -> bool:
+        """A team's own judges grade what `llm` does."""
+        return ("llm" if is_named(judge) else judge) in self.judges
 
     def for_runs(self, runs: Collection[RunSettings]) -> "MetricSet":
         """With the optional terms that any of these has among its headline metrics."""

@@ -15,7 +15,8 @@ from django.db.models import Count, Q
 from adjudication.gold.case_data import Selection
 from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.gold.standing import Grading
-from adjudication.judges.models import LlmGrade, current_grades
+from adjudication.judges.models import LlmGrade
+from adjudication.judges.panel import current_grades
 from adjudication.judges.stored_verdicts import StoredVerdicts
 from adjudication.judges.verdicts import OWN_JUDGES
 from adjudication.results.samples import for_sample, size_for

@@ -9,15 +9,15 @@ from typing import Any, cast
 
 from adjudication.episodes.runs import unfinished_by_run
 from adjudication.gold.labels import CaseGold, gold_for_scoring
-from adjudication.judges.models import current_grades
+from adjudication.judges.panel import check_judge, current_grades
 from adjudication.judges.stored_verdicts import StoredVerdicts
-from adjudication.judges.verdicts import OWN_JUDGES, LlmGrades
+from adjudication.judges.verdicts import OWN_JUDGES
 from adjudication.judges.versions import judged_versions
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import CaseScores
 from adjudication.results.score_json import CasesInJson, case_to_json
-from adjudication.results.scores import RunInfo, check_judge, sampled_runs, score_case
+from adjudication.results.scores import RunInfo, sampled_runs, score_case
 from adjudication.results.signals import release_board_wanted
 from adjudication.results.slices import scores_document
 from adjudication.results.stored_boards import BoardRows
@@ -29,6 +29,7 @@ from cases.caching import CaseCache
 from cases.revisions import benchmark_of
 from projects.cores import do_ahead
 from projects.models import Project
+from projects.protocols import current_protocol
 from projects.transactions import snapshot
 from scoring.plans import Plan
 
@@ -60,9 +61,10 @@ class _Scorer:
         self._judge, self._sampled = judge, sampled_runs(runs)
         # A sample corrects one automatic judge, which must have graded the whole run.
         self._judges = OWN_JUDGES if self._sampled and judge in ("best", "physicians") else (judge,)
-        self._llm = LlmGrades()
-        if {"best", "llm"}.intersection(self._judges):
-            self._llm = current_grades(project, wanted if len(wanted) <= _MOST_NAMED else None)
+        drawn_on = set(self._judges)
+        if {"best", "llm"} & drawn_on:
+            drawn_on |= {"llm", current_protocol(project).settings.fallback_judge or "llm"}
+        self._llm = current_grades(project, wanted if len(wanted) <= _MOST_NAMED else None, drawn_on)
         self.verdicts = StoredVerdicts(project, wanted)
 
     def score(self, case_id: int, gold: CaseGold) -> CaseScores:
@@ -102,7 +104,7 @@ class ScoreRows:
 
 
 def project_scores(project: Project, judge: str) -> dict[str, Any]:
-    check_judge(judge)
+    check_judge(project, judge)
     with snapshot():
         board, cutoffs = live_board(project, judge), cutoffs_of(project)
     return {"synthetic": project.is_synthetic, **scores_document(board, cutoffs)}

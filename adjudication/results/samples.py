@@ -16,8 +16,8 @@ from adjudication.gold.labels import CaseGold
 from adjudication.judges.verdicts import automatic_judges
 from adjudication.results.metrics import MetricSet, Sampled, Total, TrajectoryScore
 from scoring.intervals import Bounds, Estimate, typical_size
+from scoring.judge_names import is_automatic, is_named
 from scoring.plans import Plan, drawn_order
-from scoring.protocol import AUTOMATIC_JUDGES
 from scoring.sampling import FIRST_LOOK, corrected_score, settled_start, size_needed
 
 # By case id.
@@ -39,7 +39,7 @@ class RunValues:
 def for_sample(metric_set: MetricSet, case: CaseGold, trajectory: TrajectoryData[Any], judge: str) -> Sampled:
     names = metric_set.correction.metrics[case.data.depth_of(trajectory)] if metric_set.correction else ()
     available = [name for name in automatic_judges(case, "best") if name in trajectory.verdicts]
-    automatic = {judge} if judge in AUTOMATIC_JUDGES else {*available, "rules"}
+    automatic = {judge} if is_automatic(judge) else {*available, "rules"}
     by_judge = {
         by: metric_set.sample_values(case, trajectory, by, names) for by in ("physicians", *automatic)
     }
@@ -130,8 +130,9 @@ def share_size(
 
 
 def sure_answers(case: CaseGold[Any], trajectory: TrajectoryData[Any, Any]) -> set[tuple[str, str]]:
-    """By kind and subject: the language model's where it has graded, else the rules'. No other says."""
-    judges = ["rules"] if case.data.protocol.fallback_judge == "rules" else ["rules", "llm"]
+    """By kind and subject: the fallback judge's, or else the language model's and then the rules'."""
+    chosen = case.data.protocol.fallback_judge or ""
+    judges = [chosen] if chosen == "rules" or is_named(chosen) else ["rules", "llm"]
     is_sure = {
         (remark.kind, remark.subject): remark.sure
         for name in judges
@@ -154,7 +155,7 @@ def scored_by(played: SampledRun, judge: str) -> RunValues:
 
 def _automatic(played: SampledRun, judge: str) -> RunValues:
     """One judge for the whole run, and never `best`, whose grades have learnt from the sample."""
-    if judge not in AUTOMATIC_JUDGES:
+    if not is_automatic(judge):
         for name in next(iter(played.values())).available:
             is_there = all(name in each.available for each in played.values())
             if is_there and not (scored := scored_by(played, name)).incomplete:

@@ -9,13 +9,11 @@ from pydantic import Field, field_serializer
 
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import Status, standing
-from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.results.metrics import CaseScores, MetricSet, TrajectoryScore
 from adjudication.results.samples import SampledRun, for_sample, sample_report
 from adjudication.trajectories.records import RunSettings
 from cases.benchmark_types import BenchmarkType
 from cases.records import Record
-from scoring.errors import InputError
 from scoring.plans import Plan
 
 # A run's figures, as its JSON has them.
@@ -67,11 +65,6 @@ class RunInfo(Record):
 
 def metrics_of(benchmark: BenchmarkType, runs: Iterable[RunInfo]) -> MetricSet:
     return benchmark.metrics.for_runs([run.settings for run in runs])
-
-
-def check_judge(judge: str) -> None:
-    if judge not in JUDGE_NAMES:
-        raise InputError(f"“{judge}” is not a judge. Choose one of: {', '.join(JUDGE_NAMES)}.")
 
 
 def sampled_runs(runs: Iterable[RunInfo]) -> frozenset[int]:

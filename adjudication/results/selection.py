@@ -9,12 +9,13 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from adjudication.judges.verdicts import JUDGE_TITLES
+from adjudication.judges.panel import check_judge
+from adjudication.judges.verdicts import judge_words
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import Exclusion, MetricSet, Term, TrajectoryScore
 from adjudication.results.project_scores import board_of_release, live_board
-from adjudication.results.scores import RunInfo, check_judge
+from adjudication.results.scores import RunInfo
 from adjudication.results.slices import Slicer, slice_summaries
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
@@ -98,7 +99,7 @@ class ChosenResults:
     def caption(self) -> str:
         """Goes with whatever leaves the page."""
         synthetic = " Synthetic data." if self.project.is_synthetic else ""
-        return f"Judge: {JUDGE_TITLES[self.judge].lower()}. Scored on {self.gold}; {self.cases}.{synthetic}"
+        return f"Judge: {judge_words(self.judge)}. Scored on {self.gold}; {self.cases}.{synthetic}"
 
     def link(self, route: str, *arguments: object, **changes: object) -> str:
         """An address that keeps the part of the query that goes along from page to page."""
@@ -148,7 +149,7 @@ class ChosenResults:
 
 def select(me: Member, query: Mapping[str, str]) -> ChosenResults:
     query = {name: query[name].replace("\0", "") for name in query}
-    check_judge(judge := query.get("judge") or "best")
+    check_judge(me.project, judge := query.get("judge") or "best")
     benchmark = benchmark_of(me.project)
     facets, exclusion = benchmark.metrics.facets, benchmark.metrics.exclusion
     if (facet := query.get("by") or next(iter(facets))) not in facets:

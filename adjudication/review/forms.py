@@ -1,6 +1,6 @@
 """The forms for the protocol, training, qualifications and linked accounts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from django import forms
@@ -13,7 +13,8 @@ from cases.benchmark_types import BenchmarkType
 from projects.models import Member
 from projects.namesakes import people_in
 from projects.versions import MergingForm
-from scoring.protocol import AUTOMATIC_JUDGES, ProtocolSettings
+from scoring.judge_names import AUTOMATIC_JUDGES
+from scoring.protocol import ProtocolSettings
 
 _SECTIONS = {
     "Readers and consensus": ("readers", "consensus", "lesion_overlap", "instructions"),
@@ -142,6 +143,11 @@ class ProtocolForm(MergingForm):
             self._offer("depth", benchmark.pages.depths)
         for name in (name for name in is_used if not is_used[name]):
             self.fields[name].widget = self.fields[name].hidden_widget()
+
+    def offer_judges(self, names: Iterable[str]) -> None:
+        """The team's own, after the fixed ones."""
+        fixed = cast(Any, self.fields["fallback_judge"]).choices
+        self._offer("fallback_judge", [*fixed, *((name, name) for name in names)])
 
     def _offer(self, name: str, choices: Sequence[tuple[str, str]]) -> None:
         cast(forms.ChoiceField, self.fields[name]).choices = choices

@@ -62,6 +62,8 @@ _OTHERS = [
     Row("admit_agent bench --model agent"),
     Row("run_model bench --model played --setting history-only --limit 3", FLAT),
     Row("judge bench --model judge"),
+    Row("import_grades bench grades.csv --judge theirs"),
+    Row("set_jury bench llm imported:theirs", FLAT),
     Row("withdraw_run bench 2 --reason Mistaken"),
     Row("purge bench --text --reason Name --confirm"),
     Row("import_release copy release"),

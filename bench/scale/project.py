@@ -56,6 +56,7 @@ def write_files(folder: Path, cases: int) -> None:
     path.write_text(json.dumps(entries))
     reading_project.gather_runs(folder, RUNS)
     Image.new("L", (64, 64)).save(folder / "picture.png")
+    (folder / "grades.csv").write_text("case_id,diagnosis,grade\ncase-1,Glioma,2\n")
     (folder / "one.jsonl").write_text(
         json.dumps({"case_id": "case-1", "diagnosis": "Glioma", "request": "MRI brain"})
     )

@@ -213,6 +213,12 @@ class Scene:
         return self.draft.pk
 
     @property
+    def held_grades(self) -> int:
+        return hold(
+            self.lead, "grades", self.file("grades.csv"), "grades.csv", judge="theirs", encoding=""
+        ).pk
+
+    @property
     def upload_id(self) -> int:
         sheet = SimpleUploadedFile("cases.csv", b"id,history,diagnosis\nnew,Headache.,Migraine\n")
         return hold(self.lead, "cases", sheet, "cases.csv", name="").pk

@@ -1,5 +1,5 @@
 from adjudication.gold.labels import gold_for_scoring
-from adjudication.judges.models import current_grades
+from adjudication.judges.panel import current_grades
 from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.results.leaderboard import Board
 from adjudication.results.project_scores import run_infos

@@ -10,7 +10,7 @@ from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.judges.markings import Marking, MarkingLine, settled_line
-from adjudication.judges.verdicts import JUDGE_TITLES, choice_in
+from adjudication.judges.verdicts import choice_in, judge_words
 from scoring.text import normalise
 
 
@@ -52,10 +52,10 @@ def _matches(
         for remark in verdict.remarks:
             is_about = (remark.kind, remark.subject) == (kind.name, subject)
             if is_about and (choice := choice_in(remark, kind, case.reference)):
-                words, source = _as_match(choice, labels), JUDGE_TITLES[judge].lower()
+                words, source = _as_match(choice, labels), judge_words(judge)
                 lines.append(MarkingLine(words, source, remark.reason, is_unsure=not remark.sure))
             elif is_about and remark.score == NO_CHOICE:
-                lines.append(MarkingLine("Unjudged", JUDGE_TITLES[judge].lower(), remark.reason))
+                lines.append(MarkingLine("Unjudged", judge_words(judge), remark.reason))
     return lines or [MarkingLine("Not judged")]
 
 

@@ -9,8 +9,8 @@ from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_GRADE
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.judges.spec import AutomaticAnswer
-from adjudication.judges.verdicts import JUDGE_TITLES
-from scoring.protocol import AUTOMATIC_JUDGES
+from adjudication.judges.verdicts import judge_title, judges_among
+from scoring.judge_names import says_if_sure
 from scoring.text import is_padding
 
 
@@ -25,17 +25,21 @@ class GradedAnswer:
     label: Label | None
 
 
+def _shown(judge: str, said: AutomaticAnswer) -> AutomaticAnswer:
+    return said if says_if_sure(judge) else said._replace(sure=None)
+
+
 def markings(case: CaseGold[WorkupCase], trajectory: Played) -> Iterator[GradedAnswer | Pointing]:
     if trajectory.settings.points:
         yield pointing_of(case, trajectory)
-    verdicts = {name: trajectory.verdicts[name] for name in AUTOMATIC_JUDGES if name in trajectory.verdicts}
+    verdicts = {name: trajectory.verdicts[name] for name in judges_among(trajectory.verdicts)}
     for place, answer in enumerate(answers_in(trajectory)):
         is_diagnosis, leads = answer.kind is DIAGNOSIS_GRADE, place == 0
         if is_diagnosis and not leads and is_padding(answer.subject):
             continue
         defined = answer.kind.by_definition(case.reference, answer.subject)
         automatic = {
-            JUDGE_TITLES[name]: grade_given(verdict, answer, leads=leads)
+            judge_title(name): _shown(name, grade_given(verdict, answer, leads=leads))
             for name, verdict in verdicts.items()
             if defined is None or not verdict.version
         }

@@ -129,6 +129,8 @@ def _blank_sheet(benchmark: BenchmarkType, what: str, format: SheetFormat) -> by
 @for_roles(*MANAGERS)
 def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResponse:
     held = get_object_or_404(waiting_for(me), pk=upload_id)
+    if held.what == "grades":
+        return redirect("grades-preview", me.project.slug, held.pk)
     action = request.POST.get("action")
     if action == "cancel":
         discard(held)

@@ -104,7 +104,7 @@ class Derivation:
         self._scores: dict[str, Spool[dict[str, Any]]] = {
             judge: Spool(files)
             for judge in dict.fromkeys((*always, *sorted(automatic)))
-            if judge in benchmark.metrics.judges
+            if benchmark.metrics.takes(judge)
         }
         self._cases_path = benchmark.case_format.file_name
         self._entries, self._references = Spool[bytes](files), Spool[tuple[str, BaseCase]](files)

@@ -17,7 +17,7 @@ from adjudication.trajectories.records import VerdictRecord, load_trajectory
 from cases.benchmark_types import DEFAULT_KIND, benchmark_type
 from cases.records import load_case
 from scoring.errors import InputError
-from scoring.protocol import AUTOMATIC_JUDGES
+from scoring.judge_names import AUTOMATIC_JUDGES, NAMED
 
 CASES, TRAJECTORIES, ANSWERS, RULINGS = "cases.jsonl", "trajectories.jsonl", "answers.jsonl", "rulings.jsonl"
 _FILES_OF_A_CASE = (CASES, TRAJECTORIES, ANSWERS, RULINGS)
@@ -25,6 +25,7 @@ _FILES_OF_A_CASE = (CASES, TRAJECTORIES, ANSWERS, RULINGS)
 _PLAIN_CASE_ID = re.compile(rb'\{"case_id": "([ !#-\[\]-~]*)"')
 _ESCAPED_ASCII = re.compile(rb"\\u00[2-7]")
 _QUOTED_JUDGES = {judge: f'"{judge}"'.encode() for judge in AUTOMATIC_JUDGES}
+_NAMED_JUDGE = re.compile(rf'"({NAMED})"\s*:'.encode())
 
 
 class RecordFiles:
@@ -143,6 +144,7 @@ class RecordFiles:
         if (plain := _PLAIN_CASE_ID.match(line)) and not _ESCAPED_ASCII.search(line):
             unseen = _QUOTED_JUDGES.keys() - self.judges
             self.judges.update(judge for judge in unseen if _QUOTED_JUDGES[judge] in line)
+            self.judges.update(name.decode() for name in _NAMED_JUDGE.findall(line))
             return plain[1].decode()
         row = parsed(line)
         case_id = row["case_id"]

@@ -15,8 +15,9 @@ from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
-from adjudication.judges.verdicts import JUDGE_TITLES
-from adjudication.judges.views import llm_form
+from adjudication.judges.panel import Panel
+from adjudication.judges.panel_views import llm_form
+from adjudication.judges.verdicts import JUDGE_NAMES, judge_title
 from adjudication.results.cutoffs import cutoff_version, set_cutoff
 from adjudication.results.leaderboard import better, compared_in, ranks_of
 from adjudication.results.metrics import CUTOFF
@@ -58,7 +59,9 @@ def _page(request: HttpRequest, selection: ChosenResults, name: str, **context: 
         "selection": selection,
         "judge": selection.judge,
         "judges": {
-            each: title for each, title in JUDGE_TITLES.items() if each in selection.metric_set.judges
+            each: judge_title(each)
+            for each in (*JUDGE_NAMES, *Panel.of(selection.project).named)
+            if selection.metric_set.takes(each)
         },
         "flags_page": pages.flags,
         "golds": golds,
@@ -84,7 +87,7 @@ def results(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         (name, chart, mark_safe(chart.svg(name, selection) or ""))
         for name, chart in pages_of(selection.benchmark).charts.items()
     ]
-    board, form = selection.board, llm_form(selection.project)
+    board, form = selection.board, llm_form(selection.project, selection.judge)
     return _page(
         request, selection, "results", runs=board.summaries, later=board.later, charts=charts, **form
     )

@@ -7,9 +7,10 @@ from django.shortcuts import redirect, render
 from adjudication.review.forms import ProtocolForm, form_values
 from cases.revisions import benchmark_of
 from projects.access import for_roles
-from projects.models import Member, Role
+from projects.models import Member, Project, Role
 from projects.protocols import current_protocol, set_protocol
 from projects.transactions import writing
+from scoring.judge_names import JURY
 from scoring.protocol import ProtocolSettings
 
 
@@ -19,11 +20,18 @@ def protocol(request: HttpRequest, me: Member) -> HttpResponse:
     form = ProtocolForm(
         benchmark_of(me.project), request.POST if request.method == "POST" else None, shown=shown
     )
+    form.offer_judges(_own_judges(me.project))
     if form.is_valid() and (outcome := _save_protocol(form, me)):
         messages.success(request, outcome)
         return redirect("protocol", me.project.slug)
     versions = me.project.protocols.select_related("created_by").order_by("-version")
     return render(request, "review/protocol.html", {"form": form, "versions": versions})
+
+
+def _own_judges(project: Project) -> list[str]:
+    names = sorted({each.key for each in project.llm_judges.all()} - {"llm"})
+    has_jury = JURY in names or sum(name.startswith("llm:") for name in names) > 1
+    return [name for name in names if name != JURY] + [JURY] * has_jury
 
 
 def _save_protocol(form: ProtocolForm, me: Member) -> str:

@@ -2,12 +2,12 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.judges.verdicts import JUDGE_NAMES
+from adjudication.judges.panel import check_judge
+from adjudication.judges.verdicts import JUDGE_HELP
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import how_ranked, in_rank_order, why_not_ranked
 from adjudication.results.pages import pages_of
 from adjudication.results.project_scores import board_of_release, project_scores, score_ahead
-from adjudication.results.scores import check_judge
 from adjudication.results.slices import scores_document
 from cases.revisions import benchmark_of
 from projects.commands import Report, WorkupCommand
@@ -22,7 +22,11 @@ class Command(WorkupCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
-        parser.add_argument("--judge", default="best", help=f"One of: {', '.join(JUDGE_NAMES)}.")
+        parser.add_argument(
+            "--judge",
+            default="best",
+            help=JUDGE_HELP,
+        )
         parser.add_argument(
             "--release", metavar="VERSION", help="Score against its gold, with the runs played on it."
         )
@@ -31,7 +35,7 @@ class Command(WorkupCommand):
     def run(self, progress: Progress, **options: Any) -> Report:
         project, judge = find_project(options["project"]), options["judge"]
         self._benchmark = benchmark_of(project)
-        check_judge(judge)
+        check_judge(project, judge)
         if not options["release"]:
             if options["held_out"]:
                 raise InputError("A held-out part belongs to a release. Name it with --release.")

@@ -1,0 +1,358 @@
+"""A team's own judges: imported sheets, named language models, the jury, and their ranking."""
+
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.urls import reverse
+
+from adjudication.gold.case_data import QuestionKey
+from adjudication.judges.audit import audit_judges, audit_of
+from adjudication.judges.grade_sheets import import_grades
+from adjudication.judges.jury import jury_grades
+from adjudication.judges.models import LlmGrade, LlmJudge
+from adjudication.judges.panel import Panel, set_jury
+from adjudication.judges.ranking import SettledAnswer, ranking
+from adjudication.judges.tasks import import_grades_job
+from adjudication.judges.verdicts import LlmGrades
+from adjudication.purge.purging import purge
+from adjudication.releases.verification import verify_release
+from adjudication.results.plans import choose_plan
+from adjudication.review.models import Selected
+from adjudication.trajectories.records import Remark
+from cases.formats.spreadsheet import write_sheet
+from projects.models import Job
+from projects.versions import StaleError
+from scoring.errors import InputError
+from tests.cases.bad_input import refused
+from tests.factories import case_entry, result_entry
+from tests.fake_endpoint import FakeEndpoint
+from tests.judges.test_llm_judge import answers_of
+from tests.judges.test_rule_judge import bearer
+from tests.release_files import document, files_in
+
+HEADER = ("case_id", "diagnosis", "location", "grade")
+FINAL = ("c1", "high-grade  GLIOMA", "", 1)
+
+
+def by_model(request):
+    """The last character of a model's name is the grade that it gives."""
+    given = {"reason": "So.", "grade": int(request.json["model"][-1]), "sure": True}
+    return dict.fromkeys(answers_of(request), given)
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    with FakeEndpoint(then=by_model) as endpoint:
+        endpoint.configure(monkeypatch, retries=1)
+        yield endpoint
+
+
+@pytest.fixture
+def judge(command, fake):
+    return lambda name, model, *more: command("judge", "bench", "--model", model, "--name", name, *more)
+
+
+@pytest.fixture
+def grades(team):
+    def imported(*rows, name="theirs", format="csv"):
+        return import_grades(team.project, write_sheet([HEADER, *rows], format), f"grades.{format}", name)
+
+    return imported
+
+
+@pytest.fixture
+def score(command):
+    return lambda judge, run=0, project="bench": command("score", project, "--judge", judge)["runs"][run]
+
+
+def mean(run, metric="S_dx"):
+    return run["metrics"][metric]["mean"]
+
+
+def signed_in(member):
+    (client := Client()).force_login(member.user)
+    return client
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx"])
+def test_a_sheet_of_final_diagnoses_gives_s_dx_and_leaves_the_rest_null(team, grades, score, format):
+    team.import_run()
+    before = score("best")
+    report = grades(FINAL, FINAL, ("c1", "Migraine", "", "0.0"), ("c1", "Abscess", "", ""), format=format)
+    assert [report[key] for key in ("grades", "matched", "waiting", "ungraded")] == [2, 1, 1, 4]
+    assert "grade is empty: row 5" in report["warnings"][0]
+    run = score("imported:theirs")
+    assert (mean(run), mean(run, "S_loc"), run["metrics"]["S_loc"]["ungraded"]) == (1 / 3, None, 1)
+    assert run["metric_sources"]["S_dx"] == {"imported:theirs": 1}
+    assert score("best") == before
+    team.import_run([result_entry(final="Migraine")], model="later")
+    assert mean(score("imported:theirs", 1)) == 0
+    team.set_protocol(fallback_judge="imported:theirs")
+    assert mean(score("best")) == 1 / 3
+
+
+@pytest.mark.parametrize(
+    "form", ["{} | {} | {}", "{}, {}, {}", '{{"laterality": "{}", "region": "{}", "substructure": "{}"}}']
+)
+def test_a_location_is_found_however_its_parts_are_joined(team, grades, score, form):
+    team.import_run()
+    site = team.project.runs.get().trajectories.get().record.location
+    grades(FINAL, ("c1", "", form.format(site.laterality, site.region, site.substructure), 2))
+    assert mean(score("imported:theirs"), "S_loc") == 2 / 3
+
+
+@pytest.mark.parametrize(
+    ("row", "told"),
+    [
+        (("c1", "High-grade glioma", "", 2), "row 3: row 2 gives the same answer another grade"),
+        (("c9", "Abscess", "", 2), "row 3: the project has no case"),
+        (("c1", "Abscess", "", 4), "row 3: the grade is not"),
+        (("c1", "Abscess", "", 1.5), "row 3: the grade is not"),
+        (("c1", "Abscess", "left", 1), "row 3: it has both"),
+        (("c1", "", "", 1), "row 3: there is nothing to grade"),
+    ],
+)
+def test_a_faulty_row_is_named_and_nothing_is_stored(grades, row, told):
+    with pytest.raises(InputError, match=told):
+        grades(FINAL, row)
+    assert not (LlmJudge.objects.exists() or LlmGrade.objects.exists())
+
+
+def test_names_cannot_mix(grades, command):
+    grades(FINAL)
+    for name in ("rule", "LLM", "imported:llm", "Theirs", "a b", ""):
+        with pytest.raises(InputError, match="[Nn]ame"):
+            grades(FINAL, name=name)
+    with refused("imported:theirs"):
+        command("score", "bench", "--judge", "imported:their")
+
+
+def test_a_changed_sheet_is_a_new_version_and_no_import_revives_a_lapsed_grade(team, grades, score):
+    team.import_run()
+    first = grades(FINAL)
+    assert (grades(FINAL)["changed"], LlmGrade.objects.count()) == (False, 1)
+    second = grades((*FINAL[:3], 2))
+    assert (second["replaces"], mean(score("imported:theirs"))) == (first["judge_version"], 2 / 3)
+    assert Panel.of(team.project).described()["judges"][0]["earlier_versions"] == [first["judge_version"]]
+    grades(FINAL)
+    assert mean(score("imported:theirs")) == 1 / 3
+
+    team.import_cases([case_entry(final_diagnosis="Lymphoma")])
+    assert mean(score("imported:theirs")) is None
+    assert grades(FINAL)["lapsed"] == grades(FINAL, ("c1", "Abscess", "", 0))["lapsed"] == 1
+    assert mean(score("imported:theirs")) is None
+    grades(FINAL, name="again")
+    assert mean(score("imported:again")) == 1 / 3
+
+
+def test_named_models_stand_beside_the_plain_one_and_make_a_jury(team, judge, fake, grades, score, command):
+    team.import_run()
+    judge("", "plain-3")
+    judge("a", "m-1")
+    assert judge("twin", "m-1")["graded"] == 0
+    with refused("no jury yet"):
+        score("jury")
+    judge("b", "m-2")
+    assert [mean(score(name)) for name in ("llm", "best", "llm:a", "llm:b", "jury")] == [
+        1,
+        1,
+        1 / 3,
+        2 / 3,
+        None,
+    ]
+    judge("c", "other-2")
+    assert mean(score("jury")) == 2 / 3
+    assert score("jury")["judge_versions"]["jury"].startswith("majority of llm:a, llm:b, llm:c;")
+
+    grades(FINAL)
+    grades(FINAL, name="copy")
+    for pair in (["llm:a", "llm:twin"], ["imported:copy", "imported:theirs"]):
+        with pytest.raises(InputError, match="one judge under two names"):
+            set_jury(team.project, pair)
+    command("set_jury", "bench", "llm:a", "llm:b", "imported:theirs")
+    assert (mean(score("jury")), mean(score("jury"), "S_loc")) == (1 / 3, None)
+    with pytest.raises(StaleError):
+        set_jury(team.project, [], seen=0)
+
+
+@pytest.mark.parametrize(
+    ("votes", "on_a_scale", "decided"),
+    [
+        ((2, 2, 2), True, (2, True)),
+        ((2, 2, 0), True, (2, False)),
+        ((2, 2, None), True, (2, False)),
+        ((2, None, None), True, None),
+        ((2, 1, None), True, None),
+        ((3, 0, 1), True, (1, False)),
+        ((3, 0, 1), False, None),
+        ((3, 3, 1, 1), True, None),
+        ((2, 2, None, None), True, None),
+    ],
+)
+def test_the_jurys_rule(votes, on_a_scale, decided):
+    key = QuestionKey("grade", "answer", "basis")
+    members = {
+        f"llm:{seat}": LlmGrades(
+            str(seat),
+            {}
+            if vote is None
+            else {"c1": {key: Remark(kind="grade", subject="answer", score=vote, sure=True, reason="")}},
+        )
+        for seat, vote in enumerate(votes)
+    }
+    found = jury_grades(members, ["grade"] * on_a_scale).by_case["c1"].get(key)
+    assert (found and (found.score, found.sure)) == decided
+
+
+def test_instructions_are_checked_sent_kept_and_part_of_the_version(team, judge, fake, tmp_path):
+    team.import_run()
+    (file := tmp_path / "own.txt").write_text("Be strict.\nPatient name: John Smith, MRN 12345678")
+    with refused("Line 2 of the instructions may identify"):
+        judge("a", "m-1", "--instructions", file)
+    assert not fake.requests
+    plain = judge("a", "m-1")
+    file.write_bytes(b"\xef\xbb\xbfBe strict.\r\nUse the WHO 2021 names.\r\n")
+    strict = judge("a", "m-1", "--instructions", file)
+    assert (strict["graded"], strict["judge_version"] != plain["judge_version"]) == (5, True)
+    assert fake.requests[-1].json["messages"][0]["content"].endswith("Be strict.\nUse the WHO 2021 names.")
+    assert judge("a", "m-1")["judge_version"] == strict["judge_version"]
+
+
+def test_the_unsure_plan_and_a_sample_follow_the_fallback(team, judge, score):
+    team.set_protocol(accept_reference=True)
+    team.import_run()
+    for name, model in (("a", "m-1"), ("b", "m-2"), ("c", "other-2")):
+        judge(name, model)
+    team.set_protocol(fallback_judge="llm:a")
+    choose_plan(team.lead, 1, kind="unsure")
+    assert not Selected.objects.exists()
+    team.set_protocol(fallback_judge="jury")
+    choose_plan(team.lead, 1, kind="everything")
+    choose_plan(team.lead, 1, kind="unsure")
+    assert len(Selected.objects.get().answers) == 5
+    choose_plan(team.lead, 1, kind="sample", size=10)
+    assert [score(name)["sample"]["judge"] for name in ("best", "physicians", "llm:a")] == [
+        "jury",
+        "jury",
+        "llm:a",
+    ]
+
+
+def test_a_release_holds_them_verifies_and_comes_back(team, judge, grades, score, command, tmp_path):
+    team.import_run()
+    (file := tmp_path / "own.txt").write_text("Be *strict*.")
+    judge("a", "m-1", "--instructions", file)
+    judge("b", "m-2")
+    grades(FINAL)
+    set_jury(team.project, ["llm:a", "llm:b", "imported:theirs"])
+    team.set_protocol(fallback_judge="jury")
+    path = command("release", "bench", "1", "--provisional", "--out", tmp_path / "out")["path"]
+    verify_release(tmp_path / path)
+    files = files_in(tmp_path / path)
+    names = ["imported:theirs", "jury", "llm:a", "llm:b"]
+    assert list(document(files, "scores.json")) == ["best", "physicians", *names, "rules"]
+    assert b"> Be \\*strict\\*." in files["README.md"]
+    command("import_release", "copy", path)
+    for name in ("best", *names):
+        here, there = score(name), score(name, project="copy")
+        assert (there["cases"], there["judge_versions"]) == (here["cases"], here["judge_versions"])
+        assert (
+            command("score", "copy", "--judge", name, "--release", "1")["runs"][0]["cases"] == here["cases"]
+        )
+    assert LlmJudge.objects.get(project__slug="copy", name="a").instructions == "Be *strict*."
+
+
+def test_a_purge_reaches_names_instructions_and_waiting_grades(team, judge, grades, score, tmp_path):
+    team.import_run([result_entry(final="Glioma of Zebulon")])
+    (file := tmp_path / "own.txt").write_text("Mark as for zebulon.")
+    judge("a", "m-1", "--instructions", file)
+    grades(("c1", "Glioma of Zebulon", "", 2), ("c1", "Abscess of Zebulon", "", 1), name="zebulon")
+    team.set_protocol(fallback_judge="imported:zebulon")
+    purge(team.project, text="Zebulon", reason="A name", by=team.lead)
+    assert (
+        "zebulon"
+        not in json.dumps([*LlmGrade.objects.values(), *LlmJudge.objects.values()], default=str).lower()
+    )
+    assert mean(score("best")) == 2 / 3
+    team.import_run([result_entry(final="Abscess of Zebulon")], model="later")
+    assert mean(score("best", 1)) == 1 / 3
+
+
+def test_judges_are_ranked_on_the_same_answers_beside_the_readers(team, grades):
+    team.set_protocol(accept_reference=True)
+    team.import_run()
+    read = {"High-grade glioma": (2, 2), "Abscess": (0, 1), "Metastasis": (1, 1)}
+    team.import_reads(
+        [("c1", f"R{n}", "diagnosis_grade", text, both[n]) for text, both in read.items() for n in (0, 1)]
+    )
+    team.rule_again("diagnosis_grade", 0, "abscess")
+    grades(*(("c1", text, "", both[0]) for text, both in read.items()), name="good")
+    grades(("c1", "High-grade glioma", "", 0), ("c1", "Abscess", "", 2), name="bad")
+    (table,) = audit_judges(team.project)["rankings"]
+    rows = {row["judge"]: row for row in table["judges"]}
+    good, bad = rows["imported:good"], rows["imported:bad"]
+    assert (table["settled"], table["n"], good["rank"], bad["rank"], bad["ungraded"]) == (
+        3,
+        2,
+        1,
+        len(rows),
+        1,
+    )
+    assert (good["with_settled"]["kappa"], bad["with_settled"]["kappa"]) == (1, -1)
+    assert (good["with_a_reader"]["exact"], table["between_readers"]["exact"]) == (0.75, 0.5)
+    page = signed_in(team.lead).get(reverse("judge-audit", args=["bench"]), {"judge": "imported:good"}).text
+    assert ("Another reader" in page, "Another physician" in page, "Never sure" in page) == (
+        True,
+        False,
+        False,
+    )
+
+
+def test_a_ranking_of_one_answer_or_none_claims_nothing(team):
+    question = audit_of(team.project).questions[0]
+    answers = [
+        SettledAnswer("c1", "", 2, "physicians", [2], {"a": 1}),
+        SettledAnswer("c2", "", 2, "", [], {"b": 2}),
+    ]
+    table = ranking(question, answers, ["a", "b", "c"])
+    assert [
+        (row["rank"], row["with_settled"]["exact"], row["with_settled"]["kappa"]) for row in table["judges"]
+    ] == [
+        (None, 0, None),
+        (None, None, None),
+        (None, None, None),
+    ]
+    assert (table["n"], table["between_readers"]["exact"]) == (1, None)
+    assert ranking(question, answers, ["c"])["n"] == 0
+
+
+def test_the_pages_and_the_api_call_the_same_functions(team, score, judge):
+    team.import_run()
+    lead, sheet = signed_in(team.lead), write_sheet([HEADER, FINAL], "csv")
+
+    def upload(client, route, name):
+        given = {"file": SimpleUploadedFile("grades.csv", sheet), "judge": name}
+        return client.post(reverse(route, args=["bench"]), given)
+
+    preview = upload(lead, "upload-grades", "page").url
+    assert "has 1 grade of 1 case" in lead.get(preview).text
+    assert not LlmJudge.objects.exists()
+    lead.post(preview, {"action": "confirm"})
+    api = Client(headers=bearer(team.lead))
+    assert upload(api, "api-import-grades", "api").status_code == 202
+    for job in Job.objects.order_by("pk"):
+        import_grades_job.call(job.pk)
+    assert mean(score("imported:page")) == mean(score("imported:api")) == 1 / 3
+    judge("a", "m-1")
+    chosen = {"members": ["imported:api", "llm:a"]}
+    jury = api.put(reverse("api-jury", args=["bench"]), chosen, content_type="application/json").json()[
+        "jury"
+    ]
+    assert jury["members"] == chosen["members"]
+    assert "?judge=imported%3Apage" in lead.get(reverse("results", args=["bench"]), {"judge": "jury"}).text
+    assert "imported:page" in lead.get(reverse("trajectory-grades", args=["bench", team.case().pk, 1])).text
+    assert '<option value="jury"' in lead.get(reverse("protocol", args=["bench"])).text
+    typed = {"model": "m-1", "instructions": "Ask for MRN 12345678"}
+    assert "Ask for MRN 12345678</textarea>" in lead.post(reverse("start-llm", args=["bench"]), typed).text
