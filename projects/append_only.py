@@ -34,7 +34,7 @@ class AppendOnlyQuerySet(models.QuerySet[M]):
         super().delete()
 
 
-def overwrite_for_purge(model: type[models.Model], pk: object, **values: Any) -> None:
+def overwrite_for_purge(model: type[models.Model], pk: object, /, **values: Any) -> None:
     """The one exception to the rule, which only the audited purge of an identifier may use."""
     models.QuerySet(model).filter(pk=pk).update(**values)
 

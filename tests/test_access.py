@@ -349,6 +349,9 @@ def address(name, world, owner, slug=None):
     if name.startswith(("own-read", "amendment")):
         Read.objects.filter(pk=read.pk).update(state=Read.State.SUBMITTED, submitted_at=later)
     sheet = SimpleUploadedFile("cases.csv", b"id,history,diagnosis\nnew,Headache.,Migraine\n")
+    held = "cases"
+    if name == "grades-preview":
+        held, sheet = "grades", SimpleUploadedFile("grades.csv", b"case_id,diagnosis,grade\nc1,Migraine,0\n")
     values = {
         "what": "cases",
         "ending": "csv",
@@ -366,7 +369,7 @@ def address(name, world, owner, slug=None):
     made_if_needed = {
         "draft_id": lambda: drafts.start_case(team.curator),
         "terminology_id": lambda: team.project.terminologies.create(name="Ours", of="site"),
-        "upload_id": lambda: hold(owner, "cases", sheet, sheet.name, name=""),
+        "upload_id": lambda: hold(owner, held, sheet, sheet.name, name="", judge="theirs", encoding=""),
         "invitation_id": team.project.invitations.first,
         "reset_id": team.lead.resets.get,
         "job_id": lambda: team.project.jobs.create(started_by=owner, title="Import", lease_until=later),
@@ -453,6 +456,7 @@ def test_a_route_answers_only_to_its_roles(name, team, world):
         "add-alias",
         "try-request",
         "import-preview",
+        "grades-preview",
         "remove-terminology",
         "agent-token",
         "baseline-room",

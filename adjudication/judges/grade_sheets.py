@@ -223,7 +223,7 @@ def _plan_case(
             waiting.append(row.place)
     sheet.counts.update(
         grades=len(distinct),
-        cases=bool(rows),
+        cases=1 if rows else 0,
         matched=len(in_force),
         waiting=len(waiting),
         ungraded=len(given - in_force),

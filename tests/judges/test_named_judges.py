@@ -117,13 +117,13 @@ def test_a_location_is_found_however_its_parts_are_joined(team, grades, score, f
 def test_a_faulty_row_is_named_and_nothing_is_stored(grades, row, told):
     with pytest.raises(InputError, match=told):
         grades(FINAL, row)
-    assert not (LlmJudge.objects.exists() or LlmGrade.objects.exists())
+    assert (LlmJudge.objects.count(), LlmGrade.objects.count()) == (0, 0)
 
 
 def test_names_cannot_mix(grades, command):
     grades(FINAL)
     for name in ("rule", "LLM", "imported:llm", "Theirs", "a b", ""):
-        with pytest.raises(InputError, match="[Nn]ame"):
+        with pytest.raises(InputError, match=r"[Nn]ame"):
             grades(FINAL, name=name)
     with refused("imported:theirs"):
         command("score", "bench", "--judge", "imported:their")
@@ -248,11 +248,11 @@ def test_a_release_holds_them_verifies_and_comes_back(team, judge, grades, score
     grades(FINAL)
     set_jury(team.project, ["llm:a", "llm:b", "imported:theirs"])
     team.set_protocol(fallback_judge="jury")
-    path = command("release", "bench", "1", "--provisional", "--out", tmp_path / "out")["path"]
-    verify_release(tmp_path / path)
-    files = files_in(tmp_path / path)
+    command("release", "bench", "1", "--provisional", "--out", path := tmp_path / "release")
+    verify_release(path)
+    files = files_in(path)
     names = ["imported:theirs", "jury", "llm:a", "llm:b"]
-    assert list(document(files, "scores.json")) == ["best", "physicians", *names, "rules"]
+    assert list(document(path, "scores.json")) == ["best", "physicians", *names, "rules"]
     assert b"> Be \\*strict\\*." in files["README.md"]
     command("import_release", "copy", path)
     for name in ("best", *names):
@@ -343,7 +343,7 @@ def test_the_pages_and_the_api_call_the_same_functions(team, score, judge):
     api = Client(headers=bearer(team.lead))
     assert upload(api, "api-import-grades", "api").status_code == 202
     for job in Job.objects.order_by("pk"):
-        import_grades_job.call(job.pk)
+        import_grades_job(job.pk)
     assert mean(score("imported:page")) == mean(score("imported:api")) == 1 / 3
     judge("a", "m-1")
     chosen = {"members": ["imported:api", "llm:a"]}
