@@ -13,6 +13,7 @@ from cases.checks.passages import places_in
 from cases.checks.picture_text import LineKind, giving_away
 from cases.edits import with_changed_unit
 from cases.formats.pictures import PictureFile
+from cases.hidden_lesions import hides_a_lesion
 from cases.imaging.burned_in import lines
 from cases.imaging.frame_values import rendered_size
 from cases.imaging.painting import (
@@ -271,7 +272,10 @@ def _records_with(row: Blackout) -> list[BaseCase]:
 def _remember_and_apply(row: Blackout, by: Member | None) -> list[str]:
     """Returns the hashes of all that has been replaced."""
     project = row.project
-    _remember_parts(row, _records_with(row))
+    _remember_parts(row, records := _records_with(row))
+    if row.keeps_answers and hides_a_lesion(row, records):
+        row.keeps_answers = False
+        project.blackouts.filter(Q(pk=row.pk) | Q(part_of=row)).update(keeps_answers=False)
     originals = [row.original, *row.parts.values_list("original", flat=True)]
     removed = RemovedImages(project)
     _change_holders(project, originals, lambda record, _: with_clean_copies(record, removed), by)

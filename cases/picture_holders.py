@@ -16,3 +16,5 @@ OTHER_HOLDERS: set[Callable[[Project, str], bool]] = set()
 TOOL_PICTURES: set[Callable[[Project, Collection[str]], Iterable[tuple[int, str]]]] = set()
 # Each gives the earlier revisions that someone has yet to finish playing.
 PINNED_REVISIONS: set[Callable[[Project], Iterable[Revision]]] = set()
+# Each gives the boxes that answers have put round a lesion, on the picture with these pixels.
+DRAWN_BOXES: set[Callable[[Project, str], Iterable[dict[str, float]]]] = set()

@@ -22,7 +22,7 @@ from adjudication.review.eligibility import to_rule_on
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer, Concern, Ruling
 from adjudication.review.reads_import import import_reads
-from adjudication.review.refreshing import plan_refresh
+from adjudication.review.refreshing import plan_refresh, refresh_stale
 from adjudication.review.replies import Submission
 from adjudication.review.stored_gold import project_agreement
 from adjudication.review.training import feedback_on, set_training_case
@@ -324,6 +324,23 @@ def test_a_blackout_and_its_purge_keep_boxes_just_when_they_keep_other_answers(t
     purge(team.project, image=original, reason="A name.", by=team.lead)
     assert [state(team), team.labels()["laterality", None]["state"]] == expected
     verified(team, tmp_path / "1.0", provisional=True)
+
+
+@pytest.mark.parametrize("values", [["5,1,3,3"], ["5,1,3,3", "5,1,3,3"]])
+def test_a_blackout_over_a_box_reopens_its_question(team, tmp_path, values):
+    said(team, "Figure 2", *values)
+    black_out(team.case().revision.record.evidence[1].pictures[0].sha256, [(5, 1, 2, 2)], by=team.curator)
+    refresh_stale(team.project)
+    assert (state(team), team.labels()["lesion", "Figure 2"]["answers"]) == ("open", [])
+    verified(team, tmp_path / "1.0", provisional=True)
+    assert not (tmp_path / "1.0" / "lesions.coco.json").exists()
+
+
+def test_small_blackouts_of_a_stack_add_up_to_hiding_a_lesion(team):
+    said(team, "Figure 1", "40,20,10,8", "40,20,10,8")
+    for x, has_gold in ((40, True), (44, False)):
+        black_out(team.case().revision.record.evidence[0].images[0].sha256, [(x, 20, 3, 2)], by=team.curator)
+        assert bool(gold_lesions(case_gold(team.case()))) is has_gold
 
 
 def test_a_purge_brings_back_no_boxes_that_a_blackout_set_aside(team):
