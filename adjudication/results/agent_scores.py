@@ -19,7 +19,7 @@ FEWEST_CASES = 5
 _JUDGE = "best"
 # Named one by one, so that a figure by case which is added to the summary is not passed on.
 _TOLD = ("name", "model", "setting", "judge", "judge_versions", "provisional", "grade_sources")
-_FIGURES = ("mean", "low", "high", "n", "ungraded")
+_FIGURES = ("mean", "low", "high", "n", "ungraded", "at_least", "at_most")
 _ASK = "Ask the project's lead for them."
 
 
@@ -82,5 +82,8 @@ def _record(play: Play, cases: list[int]) -> None:
 
 
 def _told(estimate: dict[str, Any]) -> dict[str, Any]:
-    figures = {name: estimate[name] for name in _FIGURES}
-    return figures if estimate["n"] >= FEWEST_CASES else figures | dict.fromkeys(("mean", "low", "high"))
+    figures = {name: estimate[name] for name in _FIGURES if name in estimate}
+    if estimate["n"] >= FEWEST_CASES:
+        return figures
+    # The mean follows from the bounds.
+    return {name: value if name in ("n", "ungraded") else None for name, value in figures.items()}

@@ -18,10 +18,22 @@ from adjudication.results.table_files import Cell, ResultTable
 from scoring.intervals import NO_ESTIMATE, Estimate
 
 MakeTable = Callable[[ChosenResults], ResultTable]
+_BOUNDS = ("ungraded", "at_least", "at_most")
 
 
 def estimate_in(found: Mapping[str, Any]) -> Estimate:
     return Estimate(found["mean"], found["low"], found["high"], found["n"]) if found else NO_ESTIMATE
+
+
+def bounds_in(found: Mapping[str, Any]) -> list[Cell]:
+    """With nothing ungraded, both bounds are the mean."""
+    return [found.get("ungraded"), *(found.get(end, found.get("mean")) for end in _BOUNDS[1:])]
+
+
+def bounds_note(name: str, found: Mapping[str, Any]) -> str:
+    if "at_least" not in found:
+        return ""
+    return f"{name} has {found['ungraded']} ungraded: {found['at_least']:.2f} up to {found['at_most']:.2f}."
 
 
 def source_counts(sources: Mapping[str, int]) -> str:
@@ -37,6 +49,7 @@ def origin_of(run: Summary) -> str:
         f"{run['unfinished']} unfinished." * bool(run["unfinished"]),
         "Means count only what was judged; intervals allow for the rest."
         * any("unjudged" in each for each in run["metrics"].values()),
+        *(bounds_note(name, each) for name, each in run["metrics"].items()),
     ]
     grades, reference = source_counts(run["grade_sources"]), source_counts(run["reference_sources"])
     return " ".join([f"{run['name']}: grades {grades}; reference labels {reference}.", *filter(None, state)])
@@ -67,12 +80,14 @@ def leaderboard_table(
     metric_set, runs = selection.metric_set, selection.board.summaries
     names, facts = metric_set.headline, ["model", "setting", "trajectories", "failed", "unfinished"]
     ranged, errors = names if metric_set.has_ranges else (), ["errors"] * metric_set.has_errors
+    bounded = [name for name in names if name in metric_set.optional]
     details = [
         *(*facts, "provisional"),
         *(f"{name} {part}" for name in names for part in (*parts, "rests on")),
         *errors,
         *(f"{name} {part}" for name in ranged for part in ("unjudged", "at_most")),
         *("own_failures", "ranked on", "ranked on n"),
+        *(f"{name} {part}" for name in bounded for part in _BOUNDS),
     ]
 
     def row(run: Summary, name: str, figures: Mapping[str, Any], sources: Mapping[str, str]) -> list[Cell]:
@@ -86,7 +101,8 @@ def leaderboard_table(
                 figures[each].get("unjudged", 0),
                 figures[each].get("at_most", figures[each].get("mean")),
             ]
-        return [*cells, run["own_failures"], *((run["ranked_on"] or {}).get(part) for part in ("mean", "n"))]
+        cells += [run["own_failures"], *((run["ranked_on"] or {}).get(part) for part in ("mean", "n"))]
+        return [*cells, *(cell for each in bounded for cell in bounds_in(figures[each]))]
 
     rows = []
     for run in runs:
@@ -146,6 +162,7 @@ def _differences(selection: ChosenResults) -> ResultTable:
 
 def _slices(selection: ChosenResults) -> ResultTable:
     metric = selection.sliced_metric()
+    bounds = [f"{metric} {part}" for part in _BOUNDS if metric in selection.metric_set.optional]
     rows = [
         (
             run,
@@ -154,13 +171,14 @@ def _slices(selection: ChosenResults) -> ResultTable:
                 value,
                 estimate_in(run["metrics"][metric]),
                 source_counts(run["metric_sources"][metric]),
+                *(bounds_in(run["metrics"][metric]) if bounds else ()),
             ],
         )
         for value, runs in selection.slices()[0].items()
         for run in in_rank_order(runs.values())
     ]
     title = f"{metric} by {selection.facet_title}"
-    return table_by_run(title, ["run", selection.facet, metric, "rests on"], rows)
+    return table_by_run(title, ["run", selection.facet, metric, "rests on", *bounds], rows)
 
 
 # The first two are for metrics that are counts.

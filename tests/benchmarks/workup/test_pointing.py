@@ -1,5 +1,6 @@
 """Pointing, from a player's reply to S_point in a release. The pictures are 8 pixels square."""
 
+import csv
 import io
 import json
 
@@ -9,6 +10,7 @@ from django.urls import reverse
 
 from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.purge.purging import purge
+from adjudication.results.agent_scores import _told
 from adjudication.results.leaderboard import compared
 from adjudication.results.project_scores import live_board
 from adjudication.review import queue, same_person
@@ -211,6 +213,14 @@ def test_a_run_with_ungraded_points_has_a_mean_with_its_bounds(db, tmp_path, com
     client.force_login(team.lead.user)
     for page in (reverse("results", args=["bench"]), reverse("run-results", args=["bench", 1])):
         assert "0.50 up to 1.00" in client.get(page).text
+    for table in ("leaderboard", "slices"):
+        sheet = client.get(reverse("result-table", args=["bench", table, "csv"]), {"metric": "S_point"})
+        rows = {row["run"]: row for row in csv.DictReader(io.StringIO(sheet.content.decode("utf-8-sig")))}
+        assert [float(rows["hits"][f"S_point {part}"]) for part in parts[2:]] == [6, 0.5, 1]
+        assert rows["unasked"]["S_point at_most"] == ""
+    assert "0.50 up to 1.00" in client.get(reverse("result-table", args=["bench", "leaderboard", "tex"])).text
+    assert [_told(hits)[part] for part in parts] == [1, 6, 6, 0.5, 1]
+    assert [_told(hits | {"n": 4})[part] for part in parts] == [None, 4, 6, None, None]
     call_command("score", "bench", stdout=(printed := io.StringIO()))
     assert "6 ungraded: 0.50 up to 1.00" in printed.getvalue()
     folder = release("--provisional")
