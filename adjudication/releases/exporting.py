@@ -22,7 +22,7 @@ from adjudication.releases.placements import (
     withheld_sentence,
 )
 from adjudication.releases.stored import check_target
-from adjudication.review.blinding.visibility import reveal
+from adjudication.review.blinding.visibility import record_curators_answers, reveal
 from adjudication.review.loading import each_case_data
 from adjudication.review.models import ExposureType
 from adjudication.trajectories.formats import ExportedTrajectory, RunFormat, RunWriter
@@ -33,6 +33,7 @@ from cases.formats.case_format import Cases
 from cases.formats.fields import merged
 from cases.formats.found_pictures import image_path
 from cases.formats.json_file import as_json
+from cases.models import Revision
 from cases.records import BaseCase
 from cases.revisions import benchmark_of
 from cases.shown_pictures import shown_picture
@@ -113,6 +114,9 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
     require_clear(project, images.values(), progress)
     if by:
         reveal(by, [ExposureType.REFERENCE, ExposureType.CASE_ANSWERS])
+        record_curators_answers(
+            by, Revision.objects.filter(pk__in=exportable_cases(project).values("current"))
+        )
     audit.record(project, by, "cases.exported", f"Exported {count_of(len(cases), 'case')}")
     amounts = f"{count_of(len(cases), 'case')} and {count_of(len(images), 'image')}"
     report = {

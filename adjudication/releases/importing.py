@@ -31,7 +31,7 @@ from adjudication.releases.signals import deletions_due, purged_text_stored
 from adjudication.releases.stated_judges import JudgeRestorer, has_stored_grades
 from adjudication.releases.statements import CREDITS, StatementForm
 from adjudication.releases.verification import Verified, release_in, sha256_of_file, verified
-from adjudication.review.blinding.visibility import record_handling
+from adjudication.review.blinding.visibility import record_curators_answers, record_handling
 from adjudication.review.forms import QualificationForm
 from adjudication.review.models import (
     Answer,
@@ -50,7 +50,13 @@ from cases.formats.pictures import read_picture, stored_type
 from cases.models import Case, CaseImport, Revision
 from cases.pictures import claim_pictures, store_if_lost
 from cases.removed_images import RemovedImages
-from cases.revisions import discard_staged, mark_changed, published_cases, settle_benchmark
+from cases.revisions import (
+    discard_staged,
+    mark_changed,
+    published_cases,
+    published_revisions,
+    settle_benchmark,
+)
 from cases.uploads import unpacked
 from projects import audit
 from projects.bulk_rows import insert_copies
@@ -306,6 +312,7 @@ def _restore(
     mark_changed(project, case_ids)
     if by:
         record_handling(by, {(pk, phase) for pk in case_ids for phase in Phase})
+        record_curators_answers(by, published_revisions(by.project))
     return rows
 
 

@@ -39,10 +39,10 @@ from adjudication.releases.stored import check_images, release_history, zip_stre
 from adjudication.releases.tasks import start_freezing, start_importing
 from adjudication.releases.training import Weights
 from adjudication.releases.training_export import export_training
-from adjudication.review.blinding.visibility import EVERYTHING, reveal
+from adjudication.review.blinding.visibility import EVERYTHING, record_curators_answers, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.checks.common import MISSING_LICENCE
-from cases.revisions import active_cases, benchmark_of, published_cases
+from cases.revisions import active_cases, benchmark_of, published_cases, published_revisions
 from cases.text_search.withholding import within_a_request
 from projects import audit
 from projects.access import for_roles
@@ -174,6 +174,7 @@ def upload(request: HttpRequest, me: Member) -> HttpResponse:
 def release_response(me: Member, release: Release) -> StreamingHttpResponse:
     check_images(release, within_a_request())
     reveal(me, EVERYTHING)
+    record_curators_answers(me, published_revisions(me.project))
     audit.record(me.project, me, "release.downloaded", f"Downloaded release {release}")
     disposition = content_disposition_header(True, f"{release.folder_name}.zip")
     headers = {"Content-Disposition": disposition or ""}

@@ -7,16 +7,20 @@ from django.urls import reverse
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
 from adjudication.curation.editor import EditorPage
+from adjudication.curation.imports.cases import import_with_impact
 from adjudication.purge.purging import purge
+from adjudication.releases.freezing import freeze
 from adjudication.review import queue
+from adjudication.review.blinding.visibility import is_blind_to
 from adjudication.review.loading import case_gold
 from adjudication.review.models import ExposureType
 from cases.diffs import differences
 from cases.evidence_identity import keep_evidence_ids
 from cases.merging import merge
+from projects.membership import set_roles
 from projects.models import Role
 from tests.editor_tab import Tab
-from tests.factories import case_entry, member
+from tests.factories import case_entry, member, write_cases
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -165,6 +169,28 @@ def test_whoever_has_seen_a_proposal_is_never_asked_to_read_the_case(team):
     assert "1.37" in Tab(viewer, team.case()).save()["lesions"]
 
     assert viewer.exposures.filter(case=team.case(), of=ExposureType.CASE_ANSWERS).exists()
+
+
+@pytest.mark.parametrize(
+    ("route", "more"),
+    [("export-cases", []), ("api-export-cases", []), ("download", ["1.0"]), ("api-download", ["1.0"])],
+)
+def test_whoever_downloads_a_proposal_is_never_asked_to_read_the_case(team, client, route, more):
+    team.import_cases([case_entry(workup={"lesion_images": {"Figure 3": [BOX]}}), case_entry("c2")])
+    freeze(team.project, "1.0", provisional=True)
+    client.force_login(team.lead.user)
+    assert client.get(reverse(route, args=["bench", *more]), follow=True).status_code == 200
+
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    assert [is_blind_to(team.lead, team.case(key)) for key in ("c1", "c2")] == [False, True]
+
+
+def test_whoever_uploads_a_proposal_is_never_asked_to_read_the_case(team, tmp_path):
+    entries = [case_entry("c2", workup={"lesion_images": {"Figure 3": [BOX]}}), case_entry("c3")]
+    import_with_impact("bench", write_cases(tmp_path / "upload", entries), by=team.lead)
+
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    assert [is_blind_to(team.lead, team.case(key)) for key in ("c2", "c3")] == [False, True]
 
 
 def test_the_cases_page_draws_settled_boxes_and_prints_no_coordinates(team, client):

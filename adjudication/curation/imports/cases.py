@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from adjudication.curation.impact import Impact, impacts
-from adjudication.review.blinding.visibility import cases_read_blind, references_shown
+from adjudication.review.blinding.visibility import (
+    cases_read_blind,
+    record_curators_answers,
+    references_shown,
+)
 from cases.diffs import Change, differences
 from cases.formats.encodings import decoding
 from cases.importing import CaseChange, ImportPlan, carry_out, planned_import
@@ -55,7 +59,7 @@ def import_with_impact(
             notes = decodings.notes(decodings.sample(texts_of(plan), is_blind=is_blind))
             raise UnconfirmedError(replace(plan, warnings=[*notes, *plan.warnings]))
         if not dry_run:
-            carry_out(slug, plan, by=by, progress=progress)
+            carry_out_as(by, slug, plan, progress)
 
     report, whole = decodings.added_to(plan.report(), texts_of(plan), is_blind=is_blind), total(costs)
     if costs and not whole.withheld:
@@ -67,6 +71,15 @@ def import_with_impact(
         report["summary"] = f"Dry run, so nothing was stored: {report['summary']}"
     changed = [{"case_id": change.key, **_as_json(costs[pk])} for pk, change in plan.updates.items()]
     return report | {"dry_run": dry_run, **_as_json(whole), "changed": changed}
+
+
+def carry_out_as(by: Member | None, slug: str, plan: ImportPlan, progress: Progress) -> None:
+    """Whoever uploads a lesion's proposal is taken to have seen it."""
+    carry_out(slug, plan, by=by, progress=progress)
+    if by:
+        keys = [each.key for each in plan.changes if each.record != each.record.without_own_answers()]
+        for some in in_batches(keys, 500, "", silent):
+            record_curators_answers(by, published_revisions(by.project).filter(case__key__in=some))
 
 
 def texts_of(plan: ImportPlan) -> Iterator[str]:

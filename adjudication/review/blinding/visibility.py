@@ -20,7 +20,8 @@ from adjudication.review.models import Answer, Concern, Exposure, ExposureType, 
 from adjudication.review.refreshing import refresh_stale, refresh_stale_among
 from adjudication.trajectories.models import Trajectory
 from adjudication.trajectories.runs import ON_RECORD
-from cases.models import Case
+from cases.models import Case, Revision
+from cases.records import load_case
 from cases.revisions import benchmark_of, published_cases
 from projects import audit
 from projects.models import Member, Project, Role
@@ -100,6 +101,16 @@ def reveal_curators_answers(member: Member, case: Case) -> bool:
         exposure = Exposure(member=member, case=case, of=ExposureType.CASE_ANSWERS)
         Exposure.objects.bulk_create([exposure], ignore_conflicts=True)
     return True
+
+
+def record_curators_answers(member: Member, revisions: QuerySet[Revision]) -> None:
+    """For a file that holds these revisions whole. Whoever has a lesion's proposal never reads that case."""
+    records = ((pk, load_case(data)) for pk, data in revisions.values_list("case", "data").iterator())
+    cases = sorted({pk for pk, record in records if record != record.without_own_answers()})
+    exposures = [Exposure(member=member, case_id=pk, of=ExposureType.CASE_ANSWERS) for pk in cases]
+    if exposures:
+        with writing_part(member.project, member=member):
+            Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
 
 
 def held_unseen(member: Member) -> QuerySet[Case]:
