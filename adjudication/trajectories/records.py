@@ -93,6 +93,11 @@ class Turn(Record):
         return [candidate.diagnosis for candidate in self.differential]
 
 
+class Said(Record):
+    speaker: str
+    text: str
+
+
 class BaseTrajectory(Record):
     """What one run did on one case. Every hook has a default."""
 
@@ -148,6 +153,32 @@ class EpisodeTrajectory(BaseTrajectory):
     # The ids of the units that could be requested in this run, and of the imaging among them.
     pool: tuple[str, ...] = ()
     route: tuple[str, ...] = ()
+    # What led to a final answer, in a run without requests. Left out where there is none.
+    conversation: tuple[Said, ...] = Field(default=(), exclude_if=lambda said: not said)
+
+    @property
+    def exchanges(self) -> list[list[Said]]:
+        """The conversation's turns, which come before ``turns``. Each starts when its opener speaks again."""
+        opener = next((each.speaker for each in self.conversation if each.speaker), "")
+        exchanges: list[list[Said]] = []
+        for said in self.conversation:
+            if not exchanges or (said.speaker == opener and exchanges[-1][-1].speaker not in (opener, "")):
+                exchanges.append([])
+            exchanges[-1].append(said)
+        return exchanges
+
+    def sifted(self, sift: Callable[[str, str], str]) -> Self:
+        """The final answer may be quoted from the conversation."""
+        if not self.conversation:
+            return self
+        said = (
+            Said(speaker=sift(each.speaker, "messages"), text=sift(each.text, "messages"))
+            for each in self.conversation
+        )
+        answers = (Candidate(diagnosis=sift(each, "messages")) for each in self.final.diagnoses)
+        return self.model_copy(
+            update={"conversation": tuple(said), "turns": (Turn(differential=tuple(answers)),)}
+        )
 
     @property
     def final(self) -> Turn:

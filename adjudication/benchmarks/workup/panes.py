@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from adjudication.benchmarks.workup.questions.case import ADJUDICATORS_MARK, READERS_MARK, SIDES
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
-from adjudication.review.panes import Bar, FirstLook, Mask, Panes, Timeline, belief_bars
+from adjudication.review.panes import (
+    Bar,
+    FirstLook,
+    Mask,
+    Panes,
+    Passage,
+    Timeline,
+    TimelineItem,
+    belief_bars,
+    numbered_timeline,
+)
 from adjudication.trajectories.records import Candidate
 from cases.records import Evidence
 from scoring.text import join_parts
@@ -45,9 +55,23 @@ class TurnTimeline(Timeline):
                 yield shown.unit.shown_stack.sha256
 
 
+def _conversation(record: WorkupTrajectory, mask: Mask) -> Iterator[TimelineItem]:
+    """A turn's pane has the turn before it too. The last pane has them all."""
+    turns = [[Passage(mask(each.speaker), mask(each.text)) for each in turn] for turn in record.exchanges]
+    for at, turn in enumerate(turns):
+        before = [each._replace(heading=f"{each.heading} (turn {at})") for each in turns[at - 1] if at]
+        lines = [": ".join(filter(None, (each.heading, each.text))) for each in turn]
+        yield TimelineItem(f"Turn {at + 1}", lines, [*before, *turn])
+    answer = mask(record.final.diagnoses[0]) or "It gave no answer."
+    whole = [*(each for turn in turns for each in turn), Passage("Final answer", answer)]
+    yield TimelineItem("Whole conversation and answer", [answer], whole)
+
+
 def _timeline(
     name: str, trajectory: TrajectoryData[WorkupTrajectory], case: WorkupCase, mask: Mask
 ) -> Timeline:
+    if trajectory.record.conversation:
+        return numbered_timeline(name, _conversation(trajectory.record, mask))
     units = {unit.id: unit for unit in trajectory.seen.evidence}
     before: Sequence[Candidate] = ()
     turns: list[TurnView] = []

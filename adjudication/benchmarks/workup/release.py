@@ -79,7 +79,10 @@ _PUBLIC = PublicFields(
         lesion_images=each_with(listed("image")),
     ),
     trajectory=public_fields.TRAJECTORY
-    | listed("location point forced_stop pool route", turns=each_with(listed("shown differential request"))),
+    | listed(
+        "location point forced_stop pool route conversation",
+        turns=each_with(listed("shown differential request")),
+    ),
 )
 _DEFINITIONS = {
     "cases.record": Definition("CaseRecord"),
@@ -94,6 +97,7 @@ _DEFINITIONS = {
     "trajectories.record.point": Definition(
         "LesionPoint", "Where the player puts the lesion on a picture, as shares of its width and height."
     ),
+    "trajectories.record.conversation": Definition("Said", "One speaker's words in a plain conversation."),
     "trajectories.record.turns": Definition("Turn"),
     "trajectories.record.turns.shown": Definition(
         "Shown", "A unit that came with a turn, and the hashes of the pictures that the model was given."

@@ -1,7 +1,6 @@
 """A log of tool-calling conversations, as OpenAI chat messages. Each model and trial in it is a run."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,18 +10,26 @@ from typing import Any
 from adjudication.benchmarks.multiple_choice.letters import stated_letter, with_options
 from adjudication.benchmarks.multiple_choice.records import Chosen
 from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, ToolTrajectory
+from adjudication.trajectories.chat_logs import (
+    FAILED,
+    ChatMessage,
+    LogRows,
+    failure_in,
+    rows_by_run,
+    take_messages,
+    without_pictures,
+)
 from adjudication.trajectories.formats import (
     FoundRun,
     ReadTrajectory,
     RunFile,
     RunFormat,
     kept_model,
-    model_named_by,
 )
 from adjudication.trajectories.records import RunSettings
 from cases.formats.case_ids import CaseIds
 from cases.formats.detection import JsonFile, Sign, entry_holds
-from cases.formats.fields import Fields, as_text, id_in, is_absent
+from cases.formats.fields import Fields, as_text, id_in
 from cases.formats.found_pictures import PictureSource
 from cases.identifiers.file_names import neutral_name, quotable
 from cases.records import Evidence
@@ -31,18 +38,10 @@ from scoring.text import normalise
 from scoring.wording import count_of
 
 ID_FIELDS = ("question_id", "case_id", "task_id", "id")
-_FAILED = ("skipped", "error", "failed", "failure", "timeout")
 _SETTING = "tools"
-# What stands in a text for a picture that was written into it.
-_PICTURE = "[picture]"
-_DATA_URL = re.compile(r"data:image/[\w.+-]{1,30};base64,(?>(?:[A-Za-z0-9+/=]++|\\/)*)")
-_ROLES = {"human": "user", "ai": "assistant", "function": "tool", "developer": "system"}
 
 _WORD = re.compile(r"[\w./\\:+@~-]+")
 _PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".gif")
-
-_MODEL_FIELDS = ("model", "model_name")
-_Rows = list[tuple[str, Fields]]
 
 
 def _sign_in(entry: Mapping[str, Any]) -> Sign:
@@ -56,7 +55,7 @@ def _sign_in(entry: Mapping[str, Any]) -> Sign:
 
 
 def has_failed(entry: Mapping[str, Any]) -> bool:
-    return str(entry.get("status")).lower() in _FAILED
+    return str(entry.get("status")).lower() in FAILED
 
 
 def is_log_row(entry: object) -> bool:
@@ -67,23 +66,9 @@ def is_log_row(entry: object) -> bool:
 def _find_runs(file: JsonFile, pictures: PictureSource) -> list[FoundRun]:
     # Other objects, such as a line of settings, are part of the log's chatter.
     entries = [(place, entry) for place, entry in file.entries if _is_row(entry)]
-    models = {id_in(entry, _MODEL_FIELDS) for _, entry in entries} - {""}
-    stated = id_in(file.whole, _MODEL_FIELDS) if isinstance(file.whole, dict) else ""
-    # A row that failed often does not name its model.
-    usual = models.pop() if len(models) == 1 else stated or model_named_by(file.name)
-    runs: dict[tuple[str, str], _Rows] = defaultdict(list)
-    for place, entry in entries:
-        row = Fields(entry, place)
-        if not (case_id := id_in(entry, ID_FIELDS)):
-            raise row.error("case_id", f"give the conversation an id, under one of: {', '.join(ID_FIELDS)}.")
-        runs[id_in(entry, _MODEL_FIELDS) or usual, id_in(entry, ["trial"]) or "0"].append((case_id, row))
     return [
-        FoundRun(
-            model if trial == "0" else f"{model} / trial {trial}",
-            file.name,
-            partial(_read_run, rows, model, file.name, pictures),
-        )
-        for (model, trial), rows in runs.items()
+        FoundRun(name, file.name, partial(_read_run, rows, model, file.name, pictures))
+        for (name, model), rows in rows_by_run(file, entries, ID_FIELDS).items()
     ]
 
 
@@ -94,7 +79,7 @@ def _is_row(entry: object) -> bool:
 
 
 def _read_run(
-    rows: _Rows,
+    rows: LogRows,
     model: str,
     name: str,
     pictures: PictureSource,
@@ -108,7 +93,7 @@ def _read_run(
     for case_id, row in rows:
         if case_id not in cases:
             continue
-        if failure := _failure(row):
+        if failure := failure_in(row):
             # A retry that failed does not undo an answer.
             if case_id not in run.trajectories:
                 run.failures[case_id] = failure
@@ -123,79 +108,13 @@ def _read_run(
     return run
 
 
-def _failure(row: Fields) -> str:
-    status, error = normalise(as_text(row.peek("status"))), row.peek("error")
-    has_error = bool(error) and not is_absent(error)
-    if status in _FAILED or has_error:
-        cause = as_text(error if has_error else row.peek("reason"))
-        return ": ".join(filter(None, (status if status in _FAILED else "", cause)))
-    has_work = row.peek("messages") or row.peek("traj") or row.peek("model_answer") is not None
-    return "" if has_work else "The log has no conversation and no answer."
-
-
-@dataclass(frozen=True)
-class _ChatMessage:
-    role: str
-    text: str
-    # Paths, web addresses and data URLs.
-    pictures: list[str]
-    # Whatever else it has, such as its calls.
-    fields: Fields
-
-
-def _take_messages(row: Fields) -> list[_ChatMessage]:
-    return [_message(entry) for entry in row.children("messages") or row.children("traj")]
-
-
-def _message(entry: Fields) -> _ChatMessage:
-    stated = entry.text("role").lower()
-    role = _ROLES.get(stated, stated)
-    if role not in ("system", "user", "assistant", "tool"):
-        raise entry.error("role", f"“{stated[:40]}” is not one of: system, user, assistant, tool.")
-    content = entry.take("content")
-    is_parts = isinstance(content, list) and all(map(_is_part, content))
-    texts, pictures = [], []
-    for part in content if is_parts else [content]:
-        if is_parts and (address := _address(part)):
-            pictures.append(address)
-        else:
-            text = as_text(part.get("text", part) if is_parts else part)
-            pictures += [address.replace("\\", "") for address in _DATA_URL.findall(text)]
-            texts.append(_without_pictures(text))
-    return _ChatMessage(role, "\n".join(filter(None, texts)).strip(), pictures, entry)
-
-
-def _is_part(part: object) -> bool:
-    """A tool's result may be any other list."""
-    kind = part.get("type") if isinstance(part, dict) else None
-    return kind in ("text", "input_text", "output_text", "refusal", "image", "image_url", "input_image")
-
-
-def _address(part: dict[str, Any]) -> str:
-    for name in ("image_url", "image", "url", "path"):
-        value = part.get(name)
-        address = value.get("url") if isinstance(value, dict) else value
-        if isinstance(address, str) and not is_absent(address):
-            return address.strip()
-    return ""
-
-
-def _without_pictures(value: Any) -> Any:
-    """A picture inside a text has not been cleaned of its metadata, so it is not stored there."""
-    if isinstance(value, dict):
-        return {name: _without_pictures(member) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_without_pictures(member) for member in value]
-    return _DATA_URL.sub(_PICTURE, value) if isinstance(value, str) else value
-
-
 def question_in(row: Fields) -> dict[str, Any]:
     """What a row says of its question, as a line of a question file. It has nothing of the model's."""
     given = row.peek("input")
     given = given if isinstance(given, dict) else {"question": given}
     nested = given.get("question_data")
     stated = (nested if isinstance(nested, dict) else {}) | given | row.rest()
-    asked = next((message for message in _take_messages(row) if message.role == "user"), None)
+    asked = next((message for message in take_messages(row) if message.role == "user"), None)
     images = stated.get("images") or stated.get("image_paths") or stated.get("image_urls")
     return {
         "question": stated.get("question") or (asked and asked.text),
@@ -209,7 +128,7 @@ def _read_conversation(
     row: Fields, case: ToolCase, pictures: PictureSource, warnings: list[str]
 ) -> ReadTrajectory:
     talk, stage = _Talk(case, pictures, warnings), case.stages[0]
-    for number, message in enumerate(_take_messages(row), 1):
+    for number, message in enumerate(take_messages(row), 1):
         talk.add(message, number)
     if talk.waiting:
         warnings.append(f"{row.place}: the log has no result for {count_of(len(talk.waiting), 'call')}.")
@@ -217,7 +136,7 @@ def _read_conversation(
 
     # Words that come with a call announce it, and are no answer.
     said = [each.text for each in messages if each.role == "assistant" and each.text and not each.calls]
-    answer = _without_pictures(as_text(row.take("model_answer"))).strip() or (said[-1] if said else "")
+    answer = without_pictures(as_text(row.take("model_answer"))).strip() or (said[-1] if said else "")
     if not messages:
         messages.append(Message(role="user", text=with_options(stage.question, stage.options)))
     if answer and not said:
@@ -225,7 +144,7 @@ def _read_conversation(
     letter = stated_letter(answer, stage.options)
     chosen = Chosen(letter=letter, option=stage.options.get(letter, ""))
     record = ToolTrajectory(messages=messages, answer=answer, chosen=chosen)
-    return ReadTrajectory(record, {}, _without_pictures(row.rest() | talk.extra))
+    return ReadTrajectory(record, {}, without_pictures(row.rest() | talk.extra))
 
 
 @dataclass
@@ -245,7 +164,7 @@ class _Talk:
             for message, numbers in self._said
         ]
 
-    def add(self, message: _ChatMessage, number: int) -> None:
+    def add(self, message: ChatMessage, number: int) -> None:
         if message.role == "system":
             self.extra.setdefault("system", []).append(message.text)
         elif message.role == "tool":
@@ -269,12 +188,12 @@ class _Talk:
             function = entry.child("function") if entry.peek("function") else entry
             if not (name := function.text("name")):
                 raise function.error("name", "the call names no tool. Add its name, or remove the call.")
-            arguments = _without_pictures(as_text(function.take("arguments") or function.take("args")))
+            arguments = without_pictures(as_text(function.take("arguments") or function.take("args")))
             named = [unit.id for unit in self.case.evidence if _names(arguments, unit)]
             calls.append(ToolCall(id=entry.text("id"), name=name, arguments=arguments, evidence=named))
         return calls
 
-    def _add_result(self, message: _ChatMessage) -> None:
+    def _add_result(self, message: ChatMessage) -> None:
         """Ids can repeat, so it answers the earliest call with its id that has no result yet."""
         call_id, name = message.fields.text("tool_call_id"), message.fields.text("name")
         same = [number for number in self.waiting if self._calls[number].id == call_id]

@@ -6,6 +6,12 @@ from statistics import median
 
 from adjudication.benchmarks.workup.formats.case_sheet import CASE_COLUMNS, holds_answers
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
+from adjudication.trajectories.conversations import (
+    CONVERSATION_TITLES,
+    answer_in,
+    split_conversation,
+    without_label,
+)
 from adjudication.trajectories.formats import (
     AnswerColumns,
     AnswerSheet,
@@ -14,7 +20,7 @@ from adjudication.trajectories.formats import (
     usual_spellings,
 )
 from adjudication.trajectories.points import GivenPoint, picture_names
-from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, Turn
+from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, Said, Turn
 from cases.formats.case_ids import CaseIds
 from cases.formats.fields import is_absent
 from cases.formats.grid import title_key
@@ -40,6 +46,7 @@ _ANSWER_COLUMNS: Names = {
         *("prediction", "predicted diagnosis", "model diagnosis", "model answer", "predicted"),
         *("diagnosis", "answer", "final answer", "final diagnosis", "response", "output"),
     ),
+    "conversation": CONVERSATION_TITLES,
 }
 # By their keys in a point.
 _POINT_COLUMNS = {"image": "point_image", "x": "point_x", "y": "point_y"}
@@ -64,6 +71,15 @@ _PLAIN_KINDS = {
     "links or file names": re.compile(r"https?://\S+|.+\.(png|jpe?g|dcm|pdf)"),
 }
 _LONGEST_USUAL_ANSWER = 200
+
+
+def final_answer_run(model: str) -> RunFile:
+    return RunFile(RunSettings(model=model, setting=FINAL_ANSWER, budget=0, horizon=1))
+
+
+def final_answer(text: str, conversation: tuple[Said, ...] = ()) -> WorkupTrajectory:
+    turn = Turn(differential=(Candidate(diagnosis=text),))
+    return WorkupTrajectory(turns=(turn,), conversation=conversation)
 
 
 def _read_answer_table(data: bytes, name: str) -> WholeTable:
@@ -97,7 +113,9 @@ def _answer_columns(
 ) -> AnswerColumns:
     """``chosen`` corrects the usual names. ``models`` names a wide sheet's answer columns outright."""
     fields = match_columns(table.titles, _ANSWER_COLUMNS, chosen, table.name)
-    is_long = "model" in fields or chosen.get("diagnosis") or _point_columns(table)
+    is_long = (
+        "model" in fields or "conversation" in fields or chosen.get("diagnosis") or _point_columns(table)
+    )
     if "id" not in fields or (not models and is_long):
         return AnswerColumns(fields)
     wide = AnswerColumns({"id": fields["id"]})
@@ -137,33 +155,36 @@ def _read_answers(
     # In a wide sheet, each column is a model of its own, however alike the titles are.
     spelling = {} if columns.models else usual_spellings(model for _, _, model, _ in cells)
     respelled: list[str] = []
-    repaired = 0
+    repaired, talk = 0, columns.fields.get("conversation")
     for key, row, written_model, title in cells:
         model = spelling.get(written_model, written_model)
         if model != written_model:
             respelled.append(row.place)
         if model not in runs:
-            runs[model] = RunFile(RunSettings(model=model, setting=FINAL_ANSWER, budget=0, horizon=1))
+            runs[model] = final_answer_run(model)
         if (first := places.setdefault((model, key), row)) is not row:
             cause = (
                 f"this model answers case {key} in {first.place} too. Give each repeat its own model name."
             )
             raise table.refusal(row, title, cause)
         written = table.cell(row, title)
+        said = split_conversation(table.cell(row, talk)) if talk else ()
+        if said:
+            written = without_label(written) if written and title != talk else answer_in(said)
         if _NO_REPLY.match(written):
             runs[model].failures[key] = written[:_MAX_ANSWER]
             continue
-        if len(written) > _MAX_ANSWER:
+        if len(written) > _MAX_ANSWER and not said:
             raise table.refusal(
                 row, title, f"the answer is over {_MAX_ANSWER:,} characters. Give just the diagnosis."
             )
-        if not written:
+        if not (written or said):
             runs[model].failures[key] = "No answer."
             runs[model].own_failures.add(key)
             continue
         text = _GARBLED.sub(_restored, written)
         repaired += text != written
-        record = WorkupTrajectory(turns=(Turn(differential=(Candidate(diagnosis=text),)),))
+        record = final_answer(text, said)
         if point := _given_point(table, row, pointing, cases[key]):
             runs[model].settings = runs[model].settings.model_copy(update={"points": True})
         runs[model].trajectories[key] = ReadTrajectory(
@@ -199,6 +220,8 @@ def _cells(
 ) -> Iterator[tuple[str, Row, str, str]]:
     """Each answer's case, row, model and column."""
     fields = columns.fields
+    if "conversation" in fields:
+        fields = {"diagnosis": fields["conversation"]} | fields
     if "id" not in fields:
         raise no_column(table, "id")
     if not columns.models and "diagnosis" not in fields:

@@ -24,6 +24,7 @@ _SECRET_TEXT = re.compile(r"\bhttps?://[^\s\"')]+|\bBearer \S+|\bsk-[\w*-]{8,}")
 _OF_THE_TRANSPORT = re.compile("error|provider_meta")
 # Marks a failure that counts as wrong. Those that DDx-TRACE's own code writes are missing.
 OWN_FAILURE = "workup_counts_as_wrong"
+CONVERSATION = "workup_conversation"
 
 
 def write_run(
@@ -74,6 +75,8 @@ def _result(result: ExportedTrajectory, settings: RunSettings) -> Json:
     debug = _debug(record, units, settings)
     debug |= {name: value for name, value in extra.get("debug", {}).items() if value is not None}
     known = {"case_id": result.case_id, "turns": turns, "requests": requests, "debug": debug}
+    if record.conversation:
+        known[CONVERSATION] = [each.model_dump() for each in record.conversation]
     return merged(extra | {"debug": {}}, known)
 
 

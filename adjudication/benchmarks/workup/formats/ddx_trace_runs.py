@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_case_id
-from adjudication.benchmarks.workup.formats.ddx_trace_run_export import OWN_FAILURE, write_run
+from adjudication.benchmarks.workup.formats.ddx_trace_run_export import CONVERSATION, OWN_FAILURE, write_run
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.trajectories.formats import (
     CaseRecords,
@@ -28,6 +28,7 @@ from adjudication.trajectories.records import (
     ExamRequest,
     Location,
     RunSettings,
+    Said,
     Shown,
     Turn,
     VerdictRecord,
@@ -200,6 +201,10 @@ def _read_trajectory(
         forced_stop=turns[-1].text("prompt_kind", keep=True).endswith("forced_stop"),
         pool=[unit.id for unit in pool],
         route=[unit.id for unit in pool if unit.is_imaging],
+        conversation=[
+            Said(speaker=each.text("speaker"), text=each.text("text"))
+            for each in (result.children(CONVERSATION) if settings.is_final_answer else ())
+        ],
     )
     point = None
     if settings.points:
