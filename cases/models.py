@@ -335,6 +335,20 @@ class HeldUpload(models.Model):
         return f"Upload {self.pk}"
 
 
+class ImportMapping(models.Model):
+    """How a project's files of one purpose were last read. The next preview starts from it."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="import_mappings")
+    purpose = models.CharField(max_length=20)
+    values = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "purpose"], name="one_mapping_per_purpose")]
+
+    def __str__(self) -> str:
+        return f"Mapping of {self.purpose}"
+
+
 class CachedResult(models.Model):
     """Something that was computed for a case. See ``cases.caching``."""
 

@@ -68,6 +68,7 @@ EXEMPT_FIELDS = {
     "projects.PurgedText": {"key_file", "digest", "clue"},
     "projects.Job": {"task", "upload"},
     "cases.Revision": {"kind"},
+    "cases.ImportMapping": {"purpose"},
     # A mark has no spaces to find words by. It is cleared with its text.
     "cases.BurnedInText": {"kind", "what", "mark", "box"},
     "cases.MarkWaiver": {"mark"},

@@ -193,7 +193,8 @@ class EpisodeTrajectory(BaseTrajectory):
             ]
             for turn in self.turns
         ]
-        return [*turns[:-1], [turns[-1:], normalise(self.location.line), self.forced_stop]]
+        talk = ([[each.speaker, normalise(each.text)] for each in turn] for turn in self.exchanges)
+        return [*talk, *turns[:-1], [turns[-1:], normalise(self.location.line), self.forced_stop]]
 
 
 class Remark(Record):

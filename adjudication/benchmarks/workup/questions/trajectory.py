@@ -63,13 +63,13 @@ def request_subject(text: str, revealed: Iterable[str]) -> str:
 
 def _diagnoses(facts: Facts[WorkupCase]) -> Iterator[Subject]:
     for trajectory in facts.data.trajectories:
-        turns = trajectory.record.turns
+        turns, talked = trajectory.record.turns, len(trajectory.record.exchanges)
         for number, turn in enumerate(turns, 1):
             last = number == len(turns)
             depth: Depth = "diagnosis" if last else "standard"
             for entry in turn.differential:
                 subject = normalise(entry.diagnosis)
-                yield Subject(subject, subject, entry.diagnosis, depth, trajectory, number)
+                yield Subject(subject, subject, entry.diagnosis, depth, trajectory, talked + number)
                 # Those behind the leading one.
                 depth = "standard" if last else "full"
 
