@@ -46,6 +46,8 @@ class ProtocolSettings(BaseModel):
     measurement_rules: tuple[MeasurementRule, ...] = Field(
         default=(), max_length=100, exclude_if=lambda rules: not rules
     )
+    # Whether readers give the diagnosis and site before they see what is proposed.
+    hide_proposal: bool = Field(default=False, exclude_if=lambda hides: not hides)
     # Whether readers box the lesion in every case, and not only on the images that a curator picks.
     ask_lesion: bool = Field(default=False, exclude_if=lambda asks: not asks)
     # The intersection over union from which two readers' boxes agree.

@@ -39,6 +39,7 @@ class Rating(NamedTuple):
     reader: str
     value: Value
     confirms: bool | None
+    proposal_hidden: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +133,9 @@ def compare(
         items = [Item(case_id, ratings, is_on_scale=False) for ratings in rated]
         return Comparison(items, items, overlaps_between([each.value for each in answers]))
     verbatim = [Item(case_id, ratings) for ratings in rated]
-    if any(each.confirms is not None for each in answers):
+    # Whoever never saw the proposal has neither confirmed nor corrected it.
+    saw_proposal = not any(each.proposal_hidden for each in answers)
+    if saw_proposal and any(each.confirms is not None for each in answers):
         return Comparison(verbatim, [Item(case_id, _confirmed_or_corrected(kind, answers))])
     if kind.confirmed_or_corrected or isinstance(kind.value_type, Text):
         # Written from nothing, so they can only be the same or not.
@@ -217,7 +220,7 @@ class AgreementTally:
         ):
             independent = [each for each in label.answers if each.independent and each.purpose == "primary"]
             if len(answers := sorted(counting_answers(independent), key=attrgetter("id"))) > 1:
-                said = [Rating(answer.person, answer.value, answer.confirms) for answer in answers]
+                said = [Rating(a.person, a.value, a.confirms, a.proposal_hidden) for a in answers]
                 compared = compare(
                     label.kind,
                     case_data.case_id,
@@ -299,7 +302,7 @@ def repeats_in(case: CaseGold) -> list[Repeat]:
     for label in (label for label in case.labels.values() if label.kind.makes_gold):
         for first, repeat in _pairs(label):
             said = [
-                Rating("first", first.value, first.confirms),
+                Rating("first", first.value, first.confirms, first.proposal_hidden),
                 Rating("repeat", repeat.value, repeat.confirms),
             ]
             compared = compare(

@@ -87,6 +87,8 @@ class AnswerData(NamedTuple):
     at: str = ""
     # Only with an answer about a key image.
     placement: Placement | None = None
+    # Its reader had never been shown the case's proposal.
+    proposal_hidden: bool = False
 
     @property
     def question(self) -> QuestionKey:
@@ -101,6 +103,8 @@ class AnswerData(NamedTuple):
         found = self._asdict()
         found["source"], found["flags"] = str(self.source), list(self.flags)
         found["marks"] = [mark.model_dump(mode="json") for mark in self.marks] if self.marks else []
+        if not self.proposal_hidden:
+            del found["proposal_hidden"]
         if placement := found.pop("placement"):
             found["placement"] = placement.model_dump(mode="json")
         return found

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple
 
 from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionKey
 from adjudication.gold.follow_ups import Parents
@@ -15,6 +15,8 @@ from scoring.digests import digest
 from scoring.gold import Gold, Provenance, Rule, State, counting_answers, settle
 from scoring.protocol import DEPTHS, up_to
 from scoring.values import Keys, Value
+
+Mode = Literal["proposal_hidden", "proposal_shown", "mixed"]
 
 
 class Label(NamedTuple):
@@ -56,6 +58,15 @@ class Label(NamedTuple):
         return self.asked or (self.kind.is_drawn and self.gold.state == State.DISPUTED)
 
     @property
+    def mode(self) -> Mode | None:
+        """Whether the readers whose answers count had seen the proposal. None where that does not arise."""
+        if not (self.kind.may_hide_proposal and self.gold.answers):
+            return None
+        counted = {answer.id for answer in self.gold.answers}
+        hidden = {answer.proposal_hidden for answer in self.answers if answer.id in counted}
+        return "mixed" if len(hidden) > 1 else "proposal_hidden" if True in hidden else "proposal_shown"
+
+    @property
     def first_run(self) -> int:
         return min((subject.trajectory.run for subject in self.subjects if subject.trajectory), default=0)
 
@@ -83,8 +94,15 @@ class CaseGold(Generic[AnyCase]):
         return {
             key: (label.gold.provenance or accepted).value
             for key, label in self.labels.items()
-            if label.kind.in_reference and label.subject.depth
+            if label.kind.in_reference
+            and (label.is_current if label.kind.is_wording else label.subject.depth)
         }
+
+    @cached_property
+    def has_modes(self) -> bool:
+        """Whether the proposal was ever hidden. If not, its labels need not say that it was shown."""
+        hides = any(each.hide_proposal for each in self.data.protocols.values())
+        return hides or any(answer.proposal_hidden for answer in self.data.answers)
 
     def moves_score(self, label: Label) -> bool:
         """Whether it is in dispute, and how that ends could change a present score."""
@@ -253,4 +271,5 @@ def _label_row(case: CaseGold, label: Label, keys: Keys) -> dict[str, Any]:
         "protocol": gold.rule.version,
         "answers": sorted([answer.id for answer in gold.answers]),
         "ruling": gold.ruling and gold.ruling.id,
+        **({"mode": label.mode} if case.has_modes and label.mode else {}),
     }

@@ -176,6 +176,12 @@ class QuestionKind:
     quotes_highlight: bool = False
     # Answers about the case decide which of its subjects are asked, so all of them are stored.
     waits_for_case: bool = False
+    # A protocol that hides the proposal has it answered before that is shown.
+    may_hide_proposal: bool = False
+    # It checks a text of the reference, and is among the reference's sources only once asked or answered.
+    is_wording: bool = False
+    # It must fit the diagnosis or site, so it waits while a curator has the rubrics to reconfirm.
+    follows_diagnosis: bool = False
     # For one of the lead's own: as the protocol last had it, and whether it has since been taken out.
     own: OwnQuestion | None = None
     is_removed: bool = False

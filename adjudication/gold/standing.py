@@ -29,12 +29,15 @@ class Standing:
     status: Status
     grading: Grading
     by_adjudicator: bool = False
+    rubrics_fit: bool = True
 
     def is_live(self, label: Label) -> bool:
         if not label.is_queued or self.by_adjudicator:
             return False
         if self.status == Status.SENT_BACK:
             return label.kind is USABLE and label.gold.state == State.DISPUTED
+        if label.kind.follows_diagnosis and not self.rubrics_fit:
+            return False
         return label.kind.phase == "case" or self.grading == Grading.OPEN
 
 
@@ -55,9 +58,14 @@ def standing(case: CaseGold) -> Standing:
         return Standing(Status.SENT_BACK, Grading.AWAITS_REFERENCE)
     disputed = any(label.gold.state == State.DISPUTED for label in unsettled)
     status = Status.DISPUTED if disputed else Status.READING if unsettled else Status.SETTLED
-    if any(label.kind.graded_against for label in unsettled):
+    awaited = [label.kind for label in unsettled if label.kind.graded_against]
+    if awaited and not any(kind.follows_diagnosis for kind in awaited):
         return Standing(status, Grading.AWAITS_REFERENCE)
-    return Standing(status, Grading.OPEN if rubrics_fit(case) else Grading.AWAITS_CURATOR)
+    # A curator fits the rubrics to a changed diagnosis before physicians spend time on them.
+    fit = rubrics_fit(case)
+    if any(fit or not kind.is_wording for kind in awaited):
+        return Standing(status, Grading.AWAITS_REFERENCE, rubrics_fit=fit)
+    return Standing(status, Grading.OPEN if fit else Grading.AWAITS_CURATOR, rubrics_fit=fit)
 
 
 def rubrics_fit(case: CaseGold) -> bool:

@@ -49,6 +49,8 @@ def card(
         history[version] | {"changed": [(name, value) for name, value in new if getattr(old, name) != value]}
         for (_, old), (version, new) in pairwise(protocols)
     ]
+    modes = facts.get("reference_modes", {})
+    wording = [kind.name for kind in release_data.benchmark.questions if kind.is_wording]
     context = {
         **facts,
         **summary,
@@ -58,6 +60,8 @@ def card(
         "agreement": (agreement := documents["agreement.json"]["questions"]),
         "confirming": {kind: each for kind, each in agreement.items() if each["confirmed"] is not None},
         "reference_labels": sum(facts["reference_provenance"].values()),
+        "hid_proposal": any(set(each) != {"proposal_shown"} for each in modes.values()),
+        "unasked_wording": [name for name in wording if name not in facts.get("reference_parts", ())],
         "sexes": SEXES,
         "scored": in_rank_order(documents["scores.json"]["best"]["runs"]),
         "scheme": metrics_of(release_data.benchmark, release_data.runs),

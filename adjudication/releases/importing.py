@@ -400,8 +400,8 @@ def _judgements(
     Question.objects.bulk_create(questions.values())
 
     def instance(model: type[Answer] | type[Ruling], entry: AnswerData) -> Answer | Ruling:
-        document = entry.document()
-        own = ("purpose", "independent", "confirms") if model is Answer else ()
+        document = entry.document() | {"proposal_hidden": entry.proposal_hidden}
+        own = ("purpose", "independent", "confirms", "proposal_hidden") if model is Answer else ()
         return model(
             member=people[entry.person],
             # This server did not see them given, and a release is not signed.

@@ -142,13 +142,13 @@ def _rated(project: Project, case_ids: Sequence[int]) -> dict[int, dict[str, lis
     }
     answers = Answer.objects.filter(question__in=questions, purpose=Purpose.PRIMARY, independent=True)
     latest: dict[int, dict[int, tuple[Rating, str]]] = defaultdict(dict)
-    for pk, question, reader, value, confirms, source in answers.order_by("pk").values_list(
-        "pk", "question", PERSON_NUMBER, "value", "confirms", "source"
+    for pk, question, reader, value, confirms, hidden, source in answers.order_by("pk").values_list(
+        "pk", "question", PERSON_NUMBER, "value", "confirms", "proposal_hidden", "source"
     ):
         if pk not in left_out.answers and pk not in left_out.not_independent:
             # An amendment takes the last place, since the order of the answers matters.
             latest[question].pop(reader, None)
-            latest[question][reader] = Rating(str(reader), value, confirms), source
+            latest[question][reader] = Rating(str(reader), value, confirms, hidden), source
 
     rated: dict[int, dict[str, list[_Rated]]] = {pk: defaultdict(list) for pk in case_ids}
     types = {name: each.value_type.requiring(protocol.lesion_overlap) for name, each in kinds.items()}

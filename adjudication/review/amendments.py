@@ -138,7 +138,7 @@ def amend(read: Read, submission: Submission) -> int:
     # Before the transaction, since it opens files.
     marks = placed_marks(read, submission.replies.get(marked.pk, Reply()).marks) if marked else []
     with writing(project):
-        answers = standing_answers(read)
+        answers, asked = standing_answers(read), read.question_ids()
         changes, gold = [], gold_of_choices(read)
         standing = {id_: answer.value for id_, answer in answers.items()}
         unasked = ruled_out(read, [each.question for each in answers.values()], submission.replies, standing)
@@ -149,6 +149,8 @@ def amend(read: Read, submission: Submission) -> int:
             question = earlier.question
             if question.kind in read.benchmark.blind_questions:
                 raise InputError("A first impression is final.")
+            if id_ not in asked:
+                raise InputError("An answer that was locked before the proposal was shown is final.")
             value = checked_value(read, question, reply, gold)
             answer = Answer(
                 **read_fields(read),
@@ -205,8 +207,9 @@ def _is_recused(read: Read) -> bool:
 
 
 def _not_final(read: Read) -> dict[int, Answer]:
-    final = read.benchmark.blind_questions
-    return {id_: each for id_, each in standing_answers(read).items() if each.question.kind not in final}
+    """What was answered before the proposal was shown is no question of the read any more."""
+    asked = read.question_ids()
+    return {id_: each for id_, each in standing_answers(read).items() if id_ in asked}
 
 
 def _amendable(read: Read) -> dict[int, Answer]:

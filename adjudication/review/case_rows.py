@@ -19,7 +19,7 @@ _SOURCES = {each.value: each for each in Provenance}
 # As SQLite and PostgreSQL write them.
 _TRUTHS = {"1": True, "true": True, "0": False, "false": False, None: None}
 # Only an answer has a purpose, and may be dependent or confirm a proposal.
-_OF_A_RULING = ("primary", "true", None)
+_OF_A_RULING = ("primary", "true", None, None)
 # Few values are distinct. A list is not shared, since it could be changed.
 _scalar = lru_cache(maxsize=256)(json.loads)
 
@@ -81,7 +81,7 @@ def _entries(rows: Iterable[Any], names: Mapping[int, str]) -> Iterator[tuple[in
     for row in rows:
         case, pk, kind, subject, basis, member, source, protocol, reason, supersedes, sheet, by = row[:12]
         value, flags, marks, at, placement = row[12:17]
-        purpose, independent, confirms = row[17:] or _OF_A_RULING
+        purpose, independent, confirms, hidden = row[17:] or _OF_A_RULING
         entry = AnswerData(
             pk,
             kind,
@@ -101,5 +101,6 @@ def _entries(rows: Iterable[Any], names: Mapping[int, str]) -> Iterator[tuple[in
             names.get(by, COMMAND_LINE) if sheet else None,
             f"{at[:10]}T{at[11:19]}+00:00",
             placement and Placement.model_validate_json(placement),
+            _TRUTHS[hidden] is True,
         )
         yield case, entry

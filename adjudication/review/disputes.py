@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from difflib import SequenceMatcher, get_close_matches
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from projects.prepared import prepared
 from projects.protocols import current_protocol
 from projects.transactions import writing
 from projects.versions import StaleError, require_seen, version_of
+from scoring.entries import Entries, spelt_plainly
 from scoring.errors import InputError
 from scoring.gold import State
 from scoring.highlights import Highlights, passages
@@ -102,6 +104,8 @@ def marked_lines(
             [MarkedText(titles[unit], any(group not in other for other in everyone)) for unit in group]
             for group in value
         ]
+    if isinstance(value_type, Entries):
+        return _marked_entries(value, kind.proposed(case, subject) or [], mask)
     if isinstance(value_type, Text | Lines) and value:
         # Masked first, since a date or an address is not known again word by word.
         others = [normalise(mask(value_type.describe(other, titles))).split() for other in everyone]
@@ -112,6 +116,28 @@ def marked_lines(
         return [[MarkedText(value_type.describe([item], titles), item not in shared)] for item in value]
     differs = not has_boxes(kind) and len({value_type.identity(other) for other in everyone}) > 1
     return [[MarkedText(in_words(kind, case, subject, value, titles), differs)]]
+
+
+def _marked_entries(value: Value, proposal: list[str], mask: Mask) -> list[list[MarkedText]]:
+    """Just what the reader changed in the proposal, since a rubric is long and most of it stays."""
+    own, proposed = ({spelt_plainly(line): mask(line) for line in lines} for lines in (value, proposal))
+    gone = [line for plain, line in proposed.items() if plain not in own]
+    lines = []
+    for line in (line for plain, line in own.items() if plain not in proposed):
+        if not (was := get_close_matches(line, gone, n=1, cutoff=0.5)):
+            lines.append([MarkedText("Added:", False), MarkedText(line, True)])
+            continue
+        gone.remove(was[0])
+        old, new = was[0].split(), line.split()
+        parts = [MarkedText("Changed:", False)]
+        for change, start, end, first, last in SequenceMatcher(None, old, new, False).get_opcodes():
+            if change != "equal" and start < end:
+                parts.append(MarkedText(f"[was: {' '.join(old[start:end])}]", True))
+            if first < last:
+                parts.append(MarkedText(" ".join(new[first:last]), change != "equal"))
+        lines.append(parts)
+    lines += [[MarkedText("Removed:", False), MarkedText(line, True)] for line in gone]
+    return lines or [[MarkedText("Confirmed as proposed", False)]]
 
 
 def _moved_units(orders: Sequence[Value]) -> set[str]:

@@ -18,12 +18,12 @@ from scoring.protocol import ProtocolSettings
 
 _SECTIONS = {
     "Readers and consensus": ("readers", "consensus", "lesion_overlap", "instructions"),
-    "What is asked": ("case_kinds", "ask_lesion", "accept_reference", "depth"),
+    "What is asked": ("case_kinds", "hide_proposal", "ask_lesion", "accept_reference", "depth"),
     "Models and judges": ("budget", "fallback_judge"),
     "Safeguards": ("adjudicators_answer_first", "training_first", "repeat_share", "repeat_after_days"),
     "Exceptions for a small team": ("readers_may_rule", "authors_may_read"),
 }
-_OF_SOME_KINDS = ("budget", "fallback_judge", "ask_lesion", "lesion_overlap")
+_OF_SOME_KINDS = ("hide_proposal", "budget", "fallback_judge", "ask_lesion", "lesion_overlap")
 _JUDGE_WORDS = {
     "rules": "Workup's rule judge",
     "llm": "Workup's language-model judge",
@@ -34,7 +34,11 @@ _JUDGE_WORDS = {
 
 def form_values(settings: ProtocolSettings) -> dict[str, Any]:
     """With those that a stored protocol leaves out while they have their defaults."""
-    lesions = {"ask_lesion": settings.ask_lesion, "lesion_overlap": settings.lesion_overlap}
+    lesions = {
+        "hide_proposal": settings.hide_proposal,
+        "ask_lesion": settings.ask_lesion,
+        "lesion_overlap": settings.lesion_overlap,
+    }
     return settings.model_dump(mode="json") | lesions
 
 
@@ -48,6 +52,12 @@ class ProtocolForm(MergingForm):
         label="A case read asks",
         required=False,
         widget=forms.CheckboxSelectMultiple,
+    )
+    hide_proposal = forms.BooleanField(
+        label="Readers give the diagnosis and site without seeing the proposal",
+        required=False,
+        help_text="They type them, so expect more disputes over wording. The proposal comes once their "
+        "answers are locked. A release says how each label was made.",
     )
     ask_lesion = forms.BooleanField(
         label="Readers box the lesion in every case",
@@ -139,6 +149,11 @@ class ProtocolForm(MergingForm):
         }
         names = own if is_used["case_kinds"] else optional_questions(benchmark)
         self._offer("case_kinds", [(name, name.replace("_", " ").capitalize()) for name in names])
+        if any(kind.is_wording for kind in benchmark.questions):
+            self.fields["case_kinds"].help_text = (
+                "Grades rest on the differential, the rubrics and the written findings. Tick them to have "
+                "readers confirm each with one key, or correct it. Grading then waits for those answers."
+            )
         if benchmark.pages.depths:
             self._offer("depth", benchmark.pages.depths)
         for name in (name for name in is_used if not is_used[name]):

@@ -220,7 +220,9 @@ def _verdicts(cases: list[int], runs: list[int]) -> QuerySet[Verdict, Any]:
 @prepared
 def _answers(cases: list[int]) -> QuerySet[Any, Any]:
     return _judgements(
-        Answer.objects.filter(question__case__in=cases), "purpose", *_as_text("independent", "confirms")
+        Answer.objects.filter(question__case__in=cases),
+        "purpose",
+        *_as_text("independent", "confirms", "proposal_hidden"),
     )
 
 

@@ -101,6 +101,9 @@ class FirstLook:
     context: Callable[[Any, str], Mapping[str, Any]] = lambda case, subject: {}
     # The answer as text, from the fields of the template's form.
     answer: Callable[[Mapping[str, str]], str] = lambda fields: fields.get("q", "")
+    # Where the protocol hides the proposal: the page, and each answer in its fields. None is "cannot judge".
+    unaided_template: str = ""
+    unaided_answers: Callable[[Mapping[str, str]], Mapping[str, str | None]] = lambda fields: {}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -264,11 +264,13 @@ class ImportPlan:
         ):
             case.outdated += outdated
             rows = {position: row for position, row in rows.items() if position not in outdated}
-        meanings: dict[tuple[str, str, str, bool], tuple[_Meaning, bool]] = {}
+        meanings: dict[tuple[str, str, str, bool, bool], tuple[_Meaning, bool]] = {}
         # A reader's rows on a question, or all the rulings on it, in the order of the file.
         chains: dict[tuple[QuestionKey, str | None], list[PlannedRow]] = defaultdict(list)
         for position, row in rows.items():
-            if (cells := (row.kind.name, row.subject, row.value, row.is_ruling)) not in meanings:
+            if (
+                cells := (row.kind.name, row.subject, row.value, row.is_ruling, row.proposal_hidden)
+            ) not in meanings:
                 meanings[cells] = _meaning_of(self.project, row, gold, subjects)
             case.meanings[position], is_by_definition = meanings[cells]
             if is_by_definition:

@@ -38,13 +38,18 @@ class SheetRow(NamedTuple):
     value: str
     is_ruling: bool
     note: str
+    # By the sheet's own account, its reader had not seen the proposal.
+    proposal_hidden: bool = False
 
     def error(self, column: str, problem: object) -> InputError:
         return InputError(f"{self.place}, column “{column}”: {problem}")
 
 
 def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> list[SheetRow]:
-    required, optional = ("case_id", "reader", "question", "value"), ("subject", "ruling", "note")
+    required, optional = (
+        ("case_id", "reader", "question", "value"),
+        ("subject", "ruling", "note", "proposal_hidden"),
+    )
     rows = []
     # Few cells of these columns differ.
     # Reversed, so that a question in force comes before a removed one of like name.
@@ -87,6 +92,7 @@ def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> lis
                 cells["value"],
                 ruling,
                 cells["note"],
+                _is_unaided(cells, place) and kind.may_hide_proposal and not ruling,
             )
         )
     if not rows:
@@ -96,6 +102,12 @@ def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> lis
 
 def _folded(name: str) -> str:
     return re.sub(r"[ -]", "_", normalise(name))
+
+
+def _is_unaided(cells: Mapping[str, str], place: str) -> bool:
+    if (said := normalise(cells["proposal_hidden"])) not in (*_YES, *_NO):
+        raise InputError(f"{place}, column “proposal_hidden”: write “yes”, or leave it empty.")
+    return said in _YES
 
 
 def with_known_ids(rows: list[SheetRow], ids: CaseIds) -> list[SheetRow]:
@@ -206,13 +218,15 @@ def value_of(row: SheetRow, case: CaseGold, subject: str = "") -> tuple[Value | 
         return None, []
     text, flags = _without_flags(text, kind)
     proposal = kind.proposed(case.data.record, subject)
-    if normalise(text) in _CONFIRMS and (kind.widget == "confirm" or kind.proposals):
+    if normalise(text) in _CONFIRMS and (kind.widget == "confirm" or kind.proposals or kind.is_wording):
+        if row.proposal_hidden:
+            raise row.error("value", "a reader who did not see the proposal cannot confirm it. Write it out.")
         if proposal is None:
             raise row.error("value", "the case proposes nothing to confirm. Write the value out.")
-        if kind.proposals:
+        if kind.proposals or kind.is_wording:
             return proposal, flags
         text = proposal
-    elif normalise(text) in _NOT_A_CORRECTION and kind.widget == "confirm":
+    elif normalise(text) in _NOT_A_CORRECTION and kind.widget in ("confirm", "entries"):
         raise row.error("value", "write the corrected text itself, or “confirmed”.")
     elif kind.widget in ("sites", "groups") and normalise(text) in ("no", "n", "false"):
         text = "none"

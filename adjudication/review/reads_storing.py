@@ -55,7 +55,17 @@ def _store(sheet: ReadsImport, planned: list[PlannedRow], members: dict[str, Mem
     def judgement(each: PlannedRow, member: Member, *, corrects: bool) -> Answer | Ruling:
         row = each.row
         saw_others = corrects and (member.pk, each.case_id, ANSWERS_OF[Phase(row.kind.phase)]) in exposed
-        said = (repr(each.value), row.note, row.is_ruling, each.confirms, each.placement, *each.flags)
+        # Whoever corrects an answer may have seen the proposal since.
+        is_hidden = row.proposal_hidden and not corrects
+        said = (
+            repr(each.value),
+            is_hidden,
+            row.note,
+            row.is_ruling,
+            each.confirms,
+            each.placement,
+            *each.flags,
+        )
         if (made := instances.get(same := (each.account, corrects, saw_others, *said))) is None:
             fields: dict[str, Any] = {"member": member, "value": each.value, "flags": each.flags, **common}
             fields["placement"] = each.placement and each.placement.model_dump(mode="json")
@@ -63,7 +73,8 @@ def _store(sheet: ReadsImport, planned: list[PlannedRow], members: dict[str, Mem
                 made = Ruling(reason=row.note or "The spreadsheet gives no reason.", **fields)
             else:
                 fields |= {"reason": "Corrected in a spreadsheet." if corrects else ""}
-                made = Answer(note=row.note, confirms=each.confirms, independent=not saw_others, **fields)
+                fields |= {"confirms": None if is_hidden else each.confirms, "proposal_hidden": is_hidden}
+                made = Answer(note=row.note, independent=not saw_others, **fields)
             instances[same] = made
         return made
 

@@ -8,7 +8,7 @@ from functools import cache
 from string import ascii_uppercase
 from typing import Any
 
-from adjudication.gold.labels import CaseGold
+from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import QuestionKind, picture_of
 from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
 from adjudication.review.blinding.masking import name_mask
@@ -74,6 +74,8 @@ class RoomStep:
     # None unless it is a dispute before its adjudicator.
     moves_score: bool | None
     same_meaning: Value | None
+    # The proposal's wording, where readers who never saw it may only have put it in other words.
+    same_as_proposal: Value | None = None
     # Running text that goes with the subject.
     context: str = ""
     # What this reader chose before they saw the key.
@@ -97,6 +99,13 @@ class RoomStep:
             if self.kind.choices
             else ""
         )
+
+
+def unaided_page(read: Read, questions: list[Question]) -> tuple[str, dict[str, Any]]:
+    _, context = blind_page(read, questions[0])
+    context["step"] = {"kind": {"name": "unaided"}}
+    asked = {question.kind for question in questions}
+    return panes_of(read.benchmark).first_look.unaided_template, context | {"asked": asked}
 
 
 def blind_page(read: Read, question: Question) -> tuple[str, dict[str, Any]]:
@@ -272,6 +281,7 @@ def _step(
         why_here=_why_here(placed, case, answers) if is_ruling else "",
         moves_score=placed.question.moves_score if is_ruling and gold.state == State.DISPUTED else None,
         same_meaning=_common_wording(kind, answers, proposal),
+        same_as_proposal=proposal if is_ruling and _may_be_reworded(placed.label) else None,
         context=context,
         image=pictured[1].sha256 if pictured else "",
         shortcuts=_highlight_shortcuts(answers, proposal) if isinstance(kind.value_type, Highlights) else (),
@@ -385,6 +395,10 @@ def _readers_answers(
             for index, (name, answer) in enumerate(given)
         ]
     return readers, by_question
+
+
+def _may_be_reworded(label: Label) -> bool:
+    return label.kind.confirmed_or_corrected and label.mode in ("proposal_hidden", "mixed")
 
 
 def _common_wording(kind: QuestionKind, answers: list[ReadersAnswer], proposal: str | None) -> str | None:

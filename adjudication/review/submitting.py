@@ -11,7 +11,7 @@ from django.utils import timezone
 from adjudication.gold.agreement import confirms
 from adjudication.gold.case_data import Mark, StoredMark
 from adjudication.gold.questions import USABLE
-from adjudication.review.blinding.first_looks import impression_due
+from adjudication.review.blinding.first_looks import impression_due, unaided_due
 from adjudication.review.blinding.visibility import record_reference
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.disputes import already_seen, require_unchanged
@@ -163,6 +163,8 @@ def _circumstances(read_id: UUID, member_id: int, project_id: int) -> QuerySet[R
 def _check_may_submit(read: Read, found: Any) -> None:
     if not (found.has_seen_reference and read.purpose == Purpose.PRIMARY) and impression_due(read):
         raise InputError("Give your first impression before the rest.")
+    if unaided_due(read):
+        raise InputError("Lock your diagnosis and site before the rest.")
     may_be_void = (found.is_exposed or found.is_author) if read.role == Role.READER else found.is_ruled
     if may_be_void or found.is_recused:
         if reason := why_void(read):
@@ -216,7 +218,7 @@ def give_impression(
 
     ``subject`` is the part that was on screen. An answer that arrives twice is not taken for the next one.
     """
-    with arriving(read, active_seconds, _as_stored):
+    with arriving(read, active_seconds, stored_read):
         # A read that was set aside is open to late answers, for as long as its reader is eligible.
         if read.state == Read.State.SUBMITTED:
             raise ReadClosedError(SUBMITTED)
@@ -236,12 +238,12 @@ def give_impression(
             _check_repeated(read, text, subject)
         # A lone question about the whole case has none after it, which saves looking.
         has_more = question and (question.subject or len(read.benchmark.blind_questions) > 1)
-        if not (has_more and impression_due(read)):
+        if not (has_more and impression_due(read)) and not unaided_due(read):
             record_reference(read)
 
 
 @prepared
-def _as_stored(read_id: UUID, member_id: int, project_id: int) -> QuerySet[Read, Any]:
+def stored_read(read_id: UUID, member_id: int, project_id: int) -> QuerySet[Read, Any]:
     return as_stored(read_id, member_id, project_id)
 
 

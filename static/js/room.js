@@ -133,7 +133,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   // With fewer than two essential units there is nothing to group, so the reader is spared the question.
   function fitGroups() {
     const groups = steps.find((step) => step.widget.restrictTo);
-    const needs = steps.filter((step) => step.about === "evidence");
+    const needs = steps.filter((step) => step.root.dataset.widget !== "entries" && step.about === "evidence");
     if (isRuling || !groups || needs.length < viewer.evidence.length - 1) return;
     const essential = needs.filter((step) => step.widget.value === "essential").map((step) => step.pane);
     groups.widget.restrictTo(essential);
@@ -207,7 +207,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     return mayBe;
   }
 
-  function handleTyping({ key, target }) {
+  function handleTyping({ key, target, shiftKey }) {
+    if (shiftKey && target.matches("textarea")) return false;
     if (key === "Escape") target.blur();
     else if (key !== "Enter") return false;
     else if (target === current.concern) target.blur();

@@ -20,12 +20,12 @@ export class Step {
 
     this.#ruledOn = this.dispute;
 
-    const sameMeaning = root.querySelector("[data-same]")?.dataset.same;
+    const sameMeanings = [...root.querySelectorAll("[data-same]")].map((button) => button.dataset.same);
     const report = (finished, continues) => onChange(this, finished, continues);
     const changed = ({ finished, continues }) => {
       this.cannot.checked = false;
       this.reaffirm();
-      if (this.note.value === SAME && this.widget.value !== sameMeaning) this.note.value = "";
+      if (this.note.value === SAME && !sameMeanings.includes(this.widget.value)) this.note.value = "";
       report(finished, continues);
     };
     const context = { viewer, isRuling, changed, readersAnswers, mayLeaveUnranked: isRuling };

@@ -172,6 +172,21 @@ class Sites extends UsualOrDetail {
   }
 }
 
+class Entries extends Sites {
+  read() {
+    const lines = this.detail.value.split("\n").map((line) => line.trim()).filter(Boolean);
+    return /^none$/i.test(lines.join()) ? [] : lines.length ? lines : null;
+  }
+
+  write(lines) {
+    this.detail.value = lines.join("\n") || "none";
+  }
+
+  get summary() {
+    return JSON.stringify(this.value) === JSON.stringify(this.proposal) ? "Confirmed" : "Corrected";
+  }
+}
+
 class Groups extends UsualOrDetail {
   constructor(root, context) {
     super(root, context, "[data-groups]");
@@ -203,4 +218,4 @@ class Groups extends UsualOrDetail {
   }
 }
 
-export const WIDGETS = { choice: Choice, grade: Grade, usable: Usable, confirm: Confirm, sites: Sites, groups: Groups, board: Board, highlights: Highlights, boxes: Boxes };
+export const WIDGETS = { choice: Choice, grade: Grade, usable: Usable, confirm: Confirm, sites: Sites, entries: Entries, groups: Groups, board: Board, highlights: Highlights, boxes: Boxes };

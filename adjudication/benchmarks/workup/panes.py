@@ -102,6 +102,17 @@ def _impression(fields: Mapping[str, str]) -> str:
     return join_parts(diagnosis, side) if diagnosis and side in SIDES else diagnosis
 
 
+def _unaided(fields: Mapping[str, str]) -> dict[str, str | None]:
+    """An empty substructure, or no other site, is an answer unless the reader passes on the rest."""
+    typed = {
+        "laterality" if name == "side" else name: fields[name].strip().rstrip(".,; ")
+        for name in ("diagnosis", "side", "region", "substructure", "other_sites")
+        if name in fields
+    }
+    may_be_empty = ("substructure", "other_sites") if fields.get("unaided") != "passes" else ()
+    return {name: text if text or name in may_be_empty else None for name, text in typed.items()}
+
+
 def _rubrics(case: WorkupCase) -> dict[str, object]:
     return {
         "rubrics": {"Diagnosis rubric": case.rubric("diagnosis"), "Location rubric": case.rubric("location")}
@@ -121,6 +132,8 @@ PANES = Panes(
         evidence=_blind_evidence,
         context=lambda case, subject: {"sides": SIDES},
         answer=_impression,
+        unaided_template="workup/unaided.html",
+        unaided_answers=_unaided,
     ),
     readers_mark=READERS_MARK,
     adjudicators_mark=ADJUDICATORS_MARK,

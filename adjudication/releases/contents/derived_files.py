@@ -50,6 +50,11 @@ class _Facts(Gathered):
     protocols: set[int] = field(default_factory=set)
     sources: Counter[str] = field(default_factory=Counter)
     unsettled: list[str] = field(default_factory=list)
+    # The reference's labels by question, and then by provenance or by mode.
+    parts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    modes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # The cases in which the proposal was hidden, or a text of the reference was checked.
+    set_further: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, case: CaseGold) -> Self:
@@ -60,6 +65,9 @@ class _Facts(Gathered):
             {entry.protocol for entry in (*each.answers, *each.rulings)},
             Counter(case.reference_sources.values()),
             [each.case_id] if standing(case).status != Status.SETTLED else [],
+            Counter((kind, source) for (kind, _), source in case.reference_sources.items()),
+            Counter((one.kind.name, one.mode) for one in case.current if one.mode and one.gold.state.settled),
+            [each.case_id] if case.has_modes or any(one.kind.is_wording for one in case.current) else [],
         )
 
 
@@ -244,7 +252,19 @@ class Derivation:
                 {note for each in facts.protocols for note in protocols[each].relaxations()}
             ),
             "unsettled_cases": facts.unsettled,
+            **(
+                {"reference_parts": _by_question(facts.parts), "reference_modes": _by_question(facts.modes)}
+                if facts.set_further
+                else {}
+            ),
         }
+
+
+def _by_question(counts: Counter[tuple[str, str]]) -> dict[str, dict[str, int]]:
+    found: dict[str, dict[str, int]] = {}
+    for (question, name), count in sorted(counts.items()):
+        found.setdefault(question, {})[name] = count
+    return found
 
 
 def _reference_row(case: CaseGold) -> dict[str, Any]:

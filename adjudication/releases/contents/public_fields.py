@@ -45,7 +45,7 @@ TRAJECTORY = listed("kind version")
 # No reason, which is free text, and no time, which tells when someone works.
 _ANSWER = listed(
     """id kind subject basis person value source protocol purpose independent confirms flags marks
-    supersedes imported_by placement"""
+    supersedes imported_by placement proposal_hidden"""
 )
 _DECISION = listed("kind basis rubrics edited ask_again")
 _VERDICT = listed("diagnosis location differential grades labels version remarks")

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, create_model
 from pydantic.alias_generators import to_pascal
 
 from adjudication.gold.case_data import ANSWER_RECORD, Decision, Selection
+from adjudication.gold.labels import Mode
 from adjudication.gold.protocol import settings_model
 from adjudication.releases.contents.manifest import SCHEMAS
 from adjudication.results.scores import RunInfo
@@ -60,6 +61,7 @@ class LabelLine(Record):
     protocol: int
     answers: list[int] = Field(description="Ids in answers.jsonl.")
     ruling: int | None = Field(description="An id in rulings.jsonl.")
+    mode: Mode = Field(default="proposal_shown", description="Whether its readers had seen the proposal.")
 
 
 class Source(Record):

@@ -27,6 +27,28 @@ def impression_due(read: Read) -> Question | None:
     return _earliest(read, _unanswered(read.case_id, kinds, member.pk, member.accounts))
 
 
+def unaided_due(read: Read) -> list[Question]:
+    """Those of its questions that are to be answered before the proposal is shown."""
+    if not current_protocol(read.member.project).settings.hide_proposal or not may_answer_unaided(read):
+        return []
+    kinds = {kind.name for kind in read.benchmark.questions if kind.may_hide_proposal}
+    return [question for question in read.load_questions() if question.kind in kinds]
+
+
+def may_answer_unaided(read: Read) -> bool:
+    if read.is_ruling or read.phase != Phase.CASE:
+        return False
+    if read.purpose == Purpose.REPEAT:
+        # It opens as the first read did, or the reader could tell it from any other.
+        return read.member.answers.filter(question__case=read.case_id, proposal_hidden=True).exists()
+    return read.purpose == Purpose.PRIMARY and not _spoilt(read.case_id, read.member.accounts).exists()
+
+
+def first_look_due(read: Read) -> Question | None:
+    """Whatever must still be answered before the proposal is shown."""
+    return next(iter(unaided_due(read)), None) or impression_due(read)
+
+
 def has_seen_reference(read: Read) -> bool:
     return bool(_references_seen(read.member_id, read.case_id))
 
@@ -39,10 +61,13 @@ def _references_seen(member_id: int, case_id: int) -> QuerySet[Exposure, int]:
 
 @prepared
 def _unanswered(case_id: int, kinds: list[str], member_id: int, accounts: list[int]) -> QuerySet[Question]:
-    spoilt = Exposure.objects.filter(
+    return _asked(case_id, kinds).filter(~Exists(_spoilt(case_id, accounts)), ~Exists(_own(member_id)))
+
+
+def _spoilt(case_id: int, accounts: list[int]) -> QuerySet[Exposure]:
+    return Exposure.objects.filter(
         member__in=accounts, case=case_id, of__in=(ExposureType.REFERENCE, ExposureType.EPISODE)
     )
-    return _asked(case_id, kinds).filter(~Exists(spoilt), ~Exists(_own(member_id)))
 
 
 @prepared
@@ -91,8 +116,12 @@ class Impression(BaseModel):
         except ValidationError:
             raise InputError(_UNREADABLE) from None
 
-    def answer_in(self, read: Read) -> str:
+    @property
+    def fields(self) -> dict[str, str]:
         fields = self.model_extra or {}
         if not all(isinstance(each, str) for each in fields.values()):
             raise InputError(_UNREADABLE)
-        return panes_of(read.benchmark).first_look.answer(fields)
+        return fields
+
+    def answer_in(self, read: Read) -> str:
+        return panes_of(read.benchmark).first_look.answer(self.fields)

@@ -19,7 +19,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from adjudication.review.blinding.first_looks import impression_due
+from adjudication.review.blinding.first_looks import first_look_due
 from adjudication.review.eligibility import exposures_of
 from adjudication.review.loading import gold_for_room
 from adjudication.review.models import Amendment, ExposureType, Phase, Read, Recusal, Reservation, find_read
@@ -164,7 +164,7 @@ def _is_in_a_read(member: Member, states: Iterable[tuple[UUID, str]], sha256: st
 
 def _shown_of_case(read: Read) -> set[str]:
     case = read.case.revision.record
-    if read.state != Read.State.SUBMITTED and (question := impression_due(read)):
+    if read.state != Read.State.SUBMITTED and (question := first_look_due(read)):
         shown = shown_in(
             case.model_copy(
                 update={"evidence": panes_of(read.benchmark).first_look.evidence(case, question.subject)}

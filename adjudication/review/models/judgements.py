@@ -216,6 +216,9 @@ class Answer(Judgement):
     confirms = models.BooleanField(
         null=True, help_text="It is the proposal that was shown. Null if there was none."
     )
+    proposal_hidden = models.BooleanField(
+        default=False, db_default=False, help_text="Its reader had never been shown the proposal."
+    )
 
     class Meta:
         indexes = [models.Index(fields=["question", "member"])]

@@ -13,7 +13,12 @@ from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field, ValidationError
 
 from adjudication.review import assignments, drafts, leases, queue, regrading, submitting
-from adjudication.review.blinding.first_looks import Impression, has_seen_reference, impression_due
+from adjudication.review.blinding.first_looks import (
+    Impression,
+    has_seen_reference,
+    impression_due,
+    unaided_due,
+)
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.blinding.visibility import record_points, record_reference
 from adjudication.review.concerns import raise_drafted
@@ -23,8 +28,9 @@ from adjudication.review.models import Phase, Purpose, Read, find_read
 from adjudication.review.quick_grading import is_quick, left_after
 from adjudication.review.refreshing import refresh_cases, refresh_stale_among
 from adjudication.review.replies import Submission
-from adjudication.review.room import blind_page, room_context
+from adjudication.review.room import blind_page, room_context, unaided_page
 from adjudication.review.training import unread_instructions
+from adjudication.review.unaided import lock_answers
 from adjudication.review.views.awaiting_search import is_poll, until_searched
 from cases.models import Case
 from cases.text_search.searching import is_searching
@@ -176,6 +182,8 @@ def _carried(request: HttpRequest, me: Member, read: Read) -> dict[str, str]:
 def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
     if unread := unread_instructions(me):
         return render(request, "review/instructions.html", {"read": read, "unread": unread})
+    if unaided := unaided_due(read):
+        return render(request, *unaided_page(read, unaided))
     if question := impression_due(read):
         return render(request, *blind_page(read, question))
     if not has_seen_reference(read):
@@ -198,19 +206,27 @@ def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpRes
     is_json = request.content_type == "application/json"
     try:
         given = Impression.read_from(request.body if is_json else request.POST.dict())
-        submitting.give_impression(
-            read,
-            given.answer_in(read),
-            basis=given.basis,
-            active_seconds=given.active_seconds,
-            subject=given.subject,
-        )
+        if "unaided" in given.fields:
+            lock_answers(read, given.fields, active_seconds=given.active_seconds)
+        else:
+            submitting.give_impression(
+                read,
+                given.answer_in(read),
+                basis=given.basis,
+                active_seconds=given.active_seconds,
+                subject=given.subject,
+            )
     except InputError as error:
         if is_json:
             return _refusal(error)
         messages.error(request, str(error))
     if not is_json:
         return redirect(_address(me, read))
+    if "unaided" in given.fields and not given.unattended:
+        refresh_stale_among(me.project, [read.case_id])
+        # The answers may have ended the read, or settled a diagnosis on which the rest of it rests.
+        if read.state == Read.State.SUBMITTED or not leases.is_still_valid(read):
+            return JsonResponse({"next": _onward(request, me, read.role)})
     if _wants_page(request) and read.state == Read.State.DRAFT:
         refresh_stale_among(me.project, [read.case_id])
         if leases.is_still_valid(read):

@@ -133,6 +133,7 @@ CASE_QUESTIONS = (
         objection=_challenges_proof,
         optional=True,
         graded_against=True,
+        may_hide_proposal=True,
         confirmed_or_corrected=True,
         enters_scores=True,
     ),
@@ -167,6 +168,7 @@ CASE_QUESTIONS = (
         option_keys=dict(zip(SIDES, "34567", strict=True)),
         optional=True,
         graded_against=True,
+        may_hide_proposal=True,
     ),
     QuestionKind(
         name="region",
@@ -180,6 +182,7 @@ CASE_QUESTIONS = (
         apply=_with_region,
         optional=True,
         graded_against=True,
+        may_hide_proposal=True,
         confirmed_or_corrected=True,
     ),
     QuestionKind(
@@ -194,6 +197,7 @@ CASE_QUESTIONS = (
         apply=_with_substructure,
         optional=True,
         graded_against=True,
+        may_hide_proposal=True,
         confirmed_or_corrected=True,
     ),
     QuestionKind(
@@ -208,6 +212,7 @@ CASE_QUESTIONS = (
         apply=lambda case, subject, value: case.model_copy(update={"other_sites": tuple(value)}),
         optional=True,
         graded_against=True,
+        may_hide_proposal=True,
         confirmed_or_corrected=True,
     ),
     QuestionKind(

@@ -1,0 +1,91 @@
+"""Locking the answers that a reader gives before the proposal is shown, under a protocol that hides it.
+
+They are ordinary answers of the read. Their questions then leave it, so that no page, undo or late submission
+can put them again, and the room goes on with the rest.
+"""
+
+from collections.abc import Mapping
+
+from django.utils import timezone
+
+from adjudication.review.blinding.first_looks import impression_due, may_answer_unaided
+from adjudication.review.drafts import ReadClosedError, arriving, save_work
+from adjudication.review.leases import why_void
+from adjudication.review.marks import marked_question, placed_marks
+from adjudication.review.models import Answer, Purpose, Question, Read
+from adjudication.review.panes import panes_of
+from adjudication.review.refreshing import refresh_cases
+from adjudication.review.replies import Reply
+from adjudication.review.submitting import read_fields, said_fields, stored_read
+from projects import audit
+from projects.transactions import writing
+from projects.versions import StaleError
+from scoring.errors import InputError
+from scoring.values import Value
+
+_FINAL = "You have locked other answers here, perhaps in another tab, and those are final."
+_SEEN = "You have since seen this case's proposal, so these answers were not stored. Give them in the room."
+
+
+def lock_answers(read: Read, fields: Mapping[str, str], *, active_seconds: int = 0) -> None:
+    """``fields`` are those of the kind's form. The same answers again store nothing more."""
+    look = panes_of(read.benchmark).first_look
+    values = {name: _value(read, name, text) for name, text in look.unaided_answers(fields).items()}
+    marked = marked_question(read, read.load_questions())
+    drawn = Reply.model_validate(read.draft.get(str(marked.pk), {})).marks if marked else []
+    # Before the transaction, since it opens files.
+    marks = placed_marks(read, drawn)
+    with writing(read.member.project), arriving(read, active_seconds, stored_read):
+        questions = [each for each in read.load_questions() if each.kind in values]
+        if not questions or read.state == Read.State.SUBMITTED:
+            return _check_repeated(read, values)
+        if reason := why_void(read):
+            raise ReadClosedError(reason)
+        if not may_answer_unaided(read):
+            raise StaleError(_SEEN)
+        if read.member.answers.filter(question__in=questions, purpose=read.purpose).exists():
+            raise StaleError(_FINAL)
+        given = {question: values[question.kind] for question in questions}
+        # The same page asks it, so nobody types a diagnosis twice.
+        if "diagnosis" in values and all(q.in_force for q in questions) and (first := impression_due(read)):
+            given[first] = read.benchmark.question(first.kind).value_type.clean(look.answer(fields), {})
+        for question, value in given.items():
+            Answer.objects.create(
+                **read_fields(read),
+                **said_fields(read, question, value, Reply(), marks if question == marked else []),
+                question=question,
+                purpose=read.purpose,
+                # A repeat looks the same, but its reader has seen the proposal before.
+                proposal_hidden=question in questions and read.purpose == Purpose.PRIMARY,
+            )
+        _take_out(read, questions)
+        refresh_cases(read.member.project, [read.case_id])
+        summary = f"Locked a diagnosis and site for case {read.case}"
+        audit.record(read.member.project, read.member, "read.locked", summary)
+    return None
+
+
+def _value(read: Read, name: str, text: str | None) -> Value | None:
+    kind = read.benchmark.question(name)
+    try:
+        return None if text is None else kind.value_type.parse(text, {})
+    except InputError as error:
+        raise InputError(f"{kind.title}: {error}") from None
+
+
+def _take_out(read: Read, questions: list[Question]) -> None:
+    """Of any read that has taken this one's place, too."""
+    own = read.member.reads.filter(case=read.case_id, role=read.role, purpose=read.purpose)
+    unsubmitted = own.exclude(state=Read.State.SUBMITTED)
+    Read.questions.through.objects.filter(read__in=unsubmitted, question__in=questions).delete()
+    read.questions_at_hand = read.load_questions()
+    if not read.questions_at_hand:
+        read.state, read.submitted_at = Read.State.SUBMITTED, timezone.now()
+    save_work(read, "state", "submitted_at")
+
+
+def _check_repeated(read: Read, values: Mapping[str, Value | None]) -> None:
+    own = read.member.answers.filter(question__case=read.case_id, purpose=read.purpose).order_by("pk")
+    said = dict(own.filter(question__kind__in=list(values)).values_list("question__kind", "value"))
+    if not values or said != values:
+        raise StaleError(_FINAL)
