@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from adjudication.episodes.models import Episode, Play
+from adjudication.episodes.models import Episode, Play, corrected_findings
 from adjudication.episodes.replies import Reply
 from adjudication.episodes.rules import PlayedTurn, Position, resolve, schedule_for
 from adjudication.review.loading import case_gold
@@ -145,9 +145,12 @@ def _pin(episode: Episode) -> None:
     if settings.release and not released:
         raise InputError(f"Release {settings.release} has been withdrawn, so this run cannot go on.")
     episode.revision = released.revision if released else case.revision
-    if settings.is_passive:
+    gives_findings = settings.setting == "oracle-findings"
+    if settings.is_passive or gives_findings:
         reference = released.reference if released else case_gold(case).reference
         episode.schedule = schedule_for(reference, settings, f"{play.seed}:{case.key}")
+        if gives_findings:
+            episode.findings = corrected_findings(reference, episode.revision.record)
 
 
 def _with_point(reply: Reply, position: Position, turn: int, *, is_resized: bool) -> Reply:

@@ -29,13 +29,19 @@ class Play(models.Model):
         return str(self.run)
 
 
+def corrected_findings(reference: BaseCase, record: BaseCase) -> dict[str, list[str]]:
+    """By the unit's id."""
+    proposed = {unit.id: unit.findings for unit in record.evidence}
+    return {u.id: list(u.findings) for u in reference.evidence if tuple(u.findings) != proposed.get(u.id)}
+
+
 class ReleasedCase(models.Model):
     """A case as a release has it, so that it can be played as it then stood."""
 
     version = models.CharField(max_length=40)
     case = models.ForeignKey(Case, models.PROTECT, related_name="released")
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
-    # Each unit's `need` and `rank` in the release's gold, by its id.
+    # Each unit's `need` and `rank` in the release's gold, and any corrected `findings`, by its id.
     gold = models.JSONField()
 
     class Meta:
@@ -45,8 +51,12 @@ class ReleasedCase(models.Model):
         return f"Case {self.case_id} of release {self.version}"
 
     @staticmethod
-    def gold_of(reference: BaseCase) -> dict[str, object]:
-        return {unit.id: {"need": unit.need, "rank": unit.rank} for unit in reference.evidence}
+    def gold_of(reference: BaseCase, record: BaseCase) -> dict[str, object]:
+        corrected = {id_: {"findings": lines} for id_, lines in corrected_findings(reference, record).items()}
+        units = reference.evidence
+        return {
+            unit.id: {"need": unit.need, "rank": unit.rank} | corrected.get(unit.id, {}) for unit in units
+        }
 
     @property
     def reference(self) -> BaseCase:
@@ -75,6 +85,8 @@ class Episode(models.Model):
     started_with = models.CharField(max_length=32, blank=True)
     # In a passive setting, the ids of the units that come with each turn.
     schedule = models.JSONField(default=list)
+    # The written findings that gold had corrected when it started, by the unit's id.
+    findings = models.JSONField(default=dict)
     turns = models.JSONField(default=list)
     # It was put back after failing, so another failure says little about the endpoint.
     has_failed = models.BooleanField(default=False)
@@ -91,7 +103,14 @@ class Episode(models.Model):
     def pinned(self) -> BaseCase:
         if self.revision is None:
             raise Revision.DoesNotExist
-        return self.revision.record
+        record = self.revision.record
+        if not self.findings:
+            return record
+        units = (
+            unit.model_copy(update={"findings": tuple(self.findings.get(unit.id, unit.findings))})
+            for unit in record.evidence
+        )
+        return record.model_copy(update={"evidence": tuple(units)})
 
     @property
     def position(self) -> Position:

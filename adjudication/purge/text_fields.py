@@ -54,7 +54,6 @@ EXEMPT_MODELS = {
     "review.Selected": "A cache of hashes, which is built again.",
     "review.CaseStanding": "A cache, which is built again.",
     "releases.Release": "It is withdrawn, and never rewritten.",
-    "episodes.ReleasedCase": "Only a release's version, and ids with Workup's own words.",
     "purge.OwedDeletion": "Only hashes and ids.",
 }
 # Workup's own words, hashes and addresses. Fields with choices are left alone too.
@@ -75,6 +74,7 @@ EXEMPT_FIELDS = {
     "cases.Waiver": {"fingerprint"},
     "trajectories.Trajectory": {"kind"},
     "trajectories.Verdict": {"judge"},
+    "episodes.ReleasedCase": {"version"},
     "episodes.Episode": {"started_with", "schedule"},
     "review.Question": {"kind", "basis", "identity", "state"},
     "review.Read": {"submission_key"},

@@ -85,7 +85,7 @@ class Copier:
         case = current_gold(sifted(case_data, of_case) if of_case else case_data)
         noted = Noted(
             self.requirements.objections_to(case, is_passed_on=key not in self.held_out),
-            {key: ReleasedCase.gold_of(case.reference)},
+            {key: ReleasedCase.gold_of(case.reference, case.data.record)},
             anonymiser.places,
             anonymiser.redacted_cases,
         )
