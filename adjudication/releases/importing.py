@@ -100,7 +100,7 @@ class _Notes(Gathered):
             {entry.person for entry in (*each.answers, *each.rulings)},
             {unit.stack.sha256 for unit in each.record.evidence if unit.stack},
             {each.case_id: case.bases} if has_llm else {},
-            {each.case_id: ReleasedCase.gold_of(case.reference)},
+            {each.case_id: ReleasedCase.gold_of(case.reference, case.data.record)},
         )
 
 

@@ -70,7 +70,7 @@ def _digest_of(rows: list[SheetRow]) -> str:
     return digest(
         [
             (case_id, kind.name, is_ruling, normalise(person), normalise(subject), normalise(value))
-            for _, case_id, person, kind, subject, value, is_ruling, _ in rows
+            for _, case_id, person, kind, subject, value, is_ruling, *_ in rows
         ]
     )
 

@@ -16,6 +16,7 @@ from projects.models import Role
 from projects.versions import StaleError
 from scoring.entries import Entries, RubricLines
 from scoring.errors import InputError
+from tests.agents import Agent
 from tests.factories import PROPOSAL, Team, case_entry, complete
 from tests.release_files import document
 
@@ -102,6 +103,7 @@ def test_a_rubric_that_was_confirmed_for_an_overruled_diagnosis_does_not_count(c
 
 
 def test_a_sheet_imported_again_does_not_confirm_the_rubric_for_another_diagnosis(checking):
+    checking.set_protocol(case_kinds=("diagnosis", "diagnosis_rubric"))
     said = (("diagnosis", "", "Abscess"), ("diagnosis_rubric", "", "confirmed"))
     rows = [("c1", reader, *each) for reader in ("Ann", "Bob") for each in said]
     checking.import_reads(rows)
@@ -151,7 +153,7 @@ def test_labels_and_the_card_say_under_which_mode_answers_were_given(team, relea
     found = agreement_by_kind([case_gold(team.case(key)) for key in ("c1", "c2")])["diagnosis"]
     assert (found["identical"], found["confirmed"]) == (1, None)
 
-    folder = release("--public")
+    folder = release()
     command("verify_release", folder)
     modes = document(folder, "manifest.json")["reference_modes"]
     assert modes["diagnosis"] == {"mixed": 1, "proposal_hidden": 1}
@@ -179,3 +181,12 @@ def test_a_sheet_says_for_itself_whether_the_proposal_was_hidden(team, command, 
     command("import_reads", "bench", tmp_path / "reads.csv")
     modes = [team.labels()[kind, None]["mode"] for kind in ("diagnosis", "region")]
     assert modes == ["proposal_hidden", "proposal_shown"]
+
+
+def test_an_agent_is_given_the_findings_that_physicians_corrected(checking):
+    checking.read_twice(CONFIRMS | {"findings": ["Marked oedema."]})
+    agent = Agent(checking, setting="oracle-findings")
+    agent.start()
+    told = agent.ask("MRI T1 post-gadolinium").text
+    assert "Marked oedema." in told
+    assert "No oedema." not in told
