@@ -95,8 +95,11 @@ class Role(models.TextChoices):
     AGENT = "agent"
 
 
+PSEUDONYM_PREFIX = "member-"
+
+
 def pseudonym_of(number: int) -> str:
-    return f"member-{number}"
+    return f"{PSEUDONYM_PREFIX}{number}"
 
 
 class Member(models.Model):

@@ -50,6 +50,8 @@ class ProtocolSettings(BaseModel):
     hide_proposal: bool = Field(default=False, exclude_if=lambda hides: not hides)
     # Whether readers box the lesion in every case, and not only on the images that a curator picks.
     ask_lesion: bool = Field(default=False, exclude_if=lambda asks: not asks)
+    # Whether readers' first impressions are graded among the models' answers.
+    grade_impressions: bool = Field(default=False, exclude_if=lambda grades: not grades)
     # The intersection over union from which two readers' boxes agree.
     lesion_overlap: float = Field(
         default=DEFAULT_OVERLAP, gt=0, le=1, exclude_if=lambda overlap: overlap == DEFAULT_OVERLAP

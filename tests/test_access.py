@@ -124,6 +124,8 @@ IN_PROJECT = {
     "api-restore-run": ("POST", MANAGERS),
     "results": ("GET", MANAGERS),
     "reading-plans": ("GET", {LEAD}),
+    "depth-costs": ("GET", {LEAD}),
+    "api-run-costs": ("GET", {LEAD}),
     "api-reading-plans": ("GET", {LEAD}),
     "judge-audit": ("GET", MANAGERS),
     "api-judge-audit": ("GET", MANAGERS),

@@ -1,7 +1,7 @@
 """All that gold is derived from, for one case."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
 from typing import Annotated, Any, Generic, Literal, NamedTuple
@@ -182,6 +182,8 @@ class CaseData(Generic[AnyCase]):
     answers: tuple[AnswerData, ...] = ()
     rulings: tuple[AnswerData, ...] = ()
     decisions: tuple[Decision, ...] = ()
+    # By automatic judge, its grade of each of `impressions_in`. It comes with the trajectories' verdicts.
+    impression_grades: Mapping[str, Sequence[int | None]] = field(default_factory=dict)
 
     @property
     def protocol(self) -> ProtocolSettings:

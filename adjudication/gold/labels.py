@@ -13,7 +13,7 @@ from adjudication.gold.own_kinds import Kinds, kinds_in, with_parents
 from adjudication.gold.questions import Facts, QuestionKind, Subject
 from scoring.digests import digest
 from scoring.gold import Gold, Provenance, Rule, State, counting_answers, settle
-from scoring.protocol import DEPTHS, up_to
+from scoring.protocol import DEPTHS, Depth, up_to
 from scoring.values import Keys, Value
 
 Mode = Literal["proposal_hidden", "proposal_shown", "mixed"]
@@ -67,7 +67,15 @@ class Label(NamedTuple):
         return "mixed" if len(hidden) > 1 else "proposal_hidden" if True in hidden else "proposal_shown"
 
     @property
+    def authors(self) -> set[str]:
+        """Those who gave these words as their first impression."""
+        return {subject.given_by for subject in self.subjects if subject.given_by and subject.depth}
+
+    @property
     def first_run(self) -> int:
+        # An impression is as old as the case, whichever run came to give the same words.
+        if self.subjects[-1].given_by:
+            return 0
         return min((subject.trajectory.run for subject in self.subjects if subject.trajectory), default=0)
 
 
@@ -242,14 +250,19 @@ def _subjects(
 
 def _is_asked(kind: QuestionKind, case_data: CaseData, places: tuple[Subject, ...]) -> bool:
     for place in places:
-        if not place.trajectory:
-            if place.depth:
-                return True
-        elif place.depth in up_to(case_data.depth_of(place.trajectory)):
-            selection = place.trajectory.selection
-            if selection is None or selection.includes(kind.name, place.id):
-                return True
+        if (
+            is_asked_at(kind, place, case_data.depth_of(place.trajectory))
+            if place.trajectory
+            else place.depth
+        ):
+            return True
     return False
+
+
+def is_asked_at(kind: QuestionKind, place: Subject, depth: Depth) -> bool:
+    """Whether this place raises it, if its trajectory is read so deeply."""
+    selection = place.trajectory.selection if place.trajectory else None
+    return place.depth in up_to(depth) and (selection is None or selection.includes(kind.name, place.id))
 
 
 def label_rows(cases: Iterable[CaseGold]) -> list[dict[str, Any]]:

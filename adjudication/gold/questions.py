@@ -112,6 +112,8 @@ class Subject(NamedTuple):
     context: str = ""
     # The room shows its picture, with a ring there.
     point: LesionPoint | None = None
+    # The pseudonym of the reader whose first impression it is. It is never shown.
+    given_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -182,6 +184,8 @@ class QuestionKind:
     is_wording: bool = False
     # It must fit the diagnosis or site, so it waits while a curator has the rubrics to reconfirm.
     follows_diagnosis: bool = False
+    # For a first impression that a protocol may have graded: by which question, and which words of it.
+    graded_as: tuple[str, Callable[[Any], str]] | None = None
     # For one of the lead's own: as the protocol last had it, and whether it has since been taken out.
     own: OwnQuestion | None = None
     is_removed: bool = False

@@ -17,7 +17,7 @@ from adjudication.judges.models import IMPORTED, LlmCall, LlmGrade, LlmJudge, cu
 from adjudication.judges.panel import usable_name
 from adjudication.judges.prompts import remark_on
 from adjudication.judges.spec import Trial
-from adjudication.judges.verdicts import JudgedAnswer, LlmGrades
+from adjudication.judges.verdicts import JudgedAnswer, LlmGrades, impression_answers
 from adjudication.review.loading import each_case_data
 from adjudication.trajectories.records import Remark
 from cases.formats.case_ids import CaseIds
@@ -200,7 +200,7 @@ def _plan_case(
         (answer.kind.name, answer.subject)
         for trajectory in case.data.trajectories
         for answer in task.answers(trajectory, case, {})
-    }
+    } | {(answer.kind.name, answer.subject) for answer in impression_answers(case)}
     distinct = _distinct(rows, given, file_name)
     had, earlier = (_by_answer(each.by_case.get(case.data.case_id, {})) for each in (stored, before))
     regraded = {

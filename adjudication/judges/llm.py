@@ -21,7 +21,7 @@ from adjudication.judges.models import AT_ENDPOINT, LlmCall, LlmGrade, LlmJudge,
 from adjudication.judges.panel import usable_name
 from adjudication.judges.prompts import UnreadableGradesError
 from adjudication.judges.spec import LlmTask
-from adjudication.judges.verdicts import JudgedAnswer
+from adjudication.judges.verdicts import JudgedAnswer, impression_answers
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.loading import load_case_data
 from adjudication.review.panes import Mask
@@ -244,6 +244,9 @@ def _outstanding(
             for answer in task.answers(trajectory, case, said)
             if answer.kind in kinds
         }
+        for answer in impression_answers(case):
+            if answer.kind in kinds and answer.kind.by_definition(case.reference, answer.subject) is None:
+                questions.setdefault(answer.key_in(case), answer)
         found.cached += sum(key in said for key in questions)
         # Sorted, so that an answer's place says nothing of its run or its rank.
         wanted = [questions[key] for key in sorted(questions) if key not in said]

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from adjudication.gold.case_data import QuestionKey, TrajectoryData
+from adjudication.gold.impressions import impressions_in
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.questions import QuestionKind
 from adjudication.trajectories.records import Remark, VerdictRecord
@@ -140,7 +141,11 @@ def with_verdicts(
     """
     wanted = [automatic_judges(case, judge) for judge in judges]
     own, is_wanted = case.reference.benchmark.judges, any(n in OWN_JUDGES for ns in wanted for n in ns)
-    if not (own and case.data.trajectories and (is_wanted or llm.named)):
+    if not (
+        own
+        and case.data.trajectories
+        and (is_wanted or llm.named or ("best" in judges and case.data.protocol.grade_impressions))
+    ):
         return case
     rules, task = own.rules(case) if own.rules else None, own.llm
     if own.rules_by_answer:
@@ -163,7 +168,24 @@ def with_verdicts(
             verdicts["rules"] = rules(replace(trajectory, verdicts=verdicts))
         return replace(trajectory, verdicts=verdicts)
 
-    return replace(case, data=replace(case.data, trajectories=tuple(map(judged, case.data.trajectories))))
+    grades: dict[str, list[int | None]] = {}
+    if answers := impression_answers(case):
+        for name, each in stored.items():
+            found = (each.by_case.get(case.data.case_id, {}).get(answer.key_in(case)) for answer in answers)
+            grades[name] = [remark.score if remark else None for remark in found]
+        if own.rules_by_answer:
+            grades["rules"] = [_remark(by_answer, remarked, answer).score for answer in answers]
+    trajectories = tuple(map(judged, case.data.trajectories))
+    return replace(case, data=replace(case.data, trajectories=trajectories, impression_grades=grades))
+
+
+def impression_answers(case: CaseGold) -> list[JudgedAnswer]:
+    return [JudgedAnswer(each.kind, each.subject, (each.text,)) for each in impressions_in(case.data)]
+
+
+def judges_of_impressions(case: CaseGold, judge: str) -> list[str]:
+    """In order. A judge that came with a run has never seen them, so `best` ends with the rules."""
+    return [*automatic_judges(case, judge), *["rules"] * (judge == "best")]
 
 
 def _verdict(

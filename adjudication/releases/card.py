@@ -19,7 +19,7 @@ from adjudication.releases.contents.manifest import (
 from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.summary import SEXES, UNSTATED
 from adjudication.releases.contents.tables import Column, FlatTables, table_path
-from adjudication.results.leaderboard import in_rank_order
+from adjudication.results.leaderboard import in_rank_order, shown_readers
 from adjudication.results.metrics import MetricSet
 from adjudication.results.scores import metrics_of
 from adjudication.results.svg import Drawing
@@ -74,6 +74,10 @@ def card(
         "published": in_words(window_in(facts.get("window", {}))),
         "kept_out": kept_out(facts),
         "excluded": len(facts["left_out"]) + sum(kept_out(facts).values()),
+        "first_impressions": shown_readers(
+            documents["scores.json"]["best"].get("first_impressions"), release_data.runs
+        ),
+        "own_depths": [run for run in release_data.runs if run.plan.depth],
         "baselines": [run.name for run in release_data.runs if run.settings.player == "doctor"],
         "unfinished_runs": [run for run in release_data.runs if run.unfinished],
         "changes": documents[CHANGES],

@@ -13,10 +13,11 @@ from adjudication.episodes.agent_api import AgentView
 from adjudication.judges.verdicts import JUDGE_HELP
 from adjudication.results.agent_scores import own_scores
 from adjudication.results.agreement import statistics
+from adjudication.results.costs import run_costs
 from adjudication.results.cutoffs import cutoff_of, cutoff_version, set_cutoff
 from adjudication.results.drilldown import DrilldownForm, cases_behind
 from adjudication.results.pages import pages_of, table_of
-from adjudication.results.plans import choose_plan, plan_rows
+from adjudication.results.plans import check_has_run, choose_plan, plan_rows
 from adjudication.results.progress import summary
 from adjudication.results.selection import select
 from adjudication.results.slices import scores_document
@@ -130,6 +131,16 @@ class Plans(ProjectAPIView):
             chosen["depth"] = chosen["depth"] or ""
         choose_plan(self.me, chosen.pop("run"), seen=chosen.pop("version", None), **chosen)
         return self.get(request, slug)
+
+
+class Costs(ProjectAPIView):
+    roles = (Role.LEAD,)
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, slug: str, number: int) -> Response:
+        """What reading this run at each depth would cost, in answers, rulings and hours."""
+        check_has_run(self.me.project, number)
+        return Response(run_costs(self.me.project, number, Scope.as_stored(self.me)))
 
 
 class Progress(ProjectAPIView):

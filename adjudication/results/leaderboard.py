@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 from adjudication.results.counts import narrowed
+from adjudication.results.impressions import comparisons, readers_row, setting_in_words
 from adjudication.results.metrics import TOLERANCE, CaseScores, MetricSet, Tally, Term, TrajectoryScore
 from adjudication.results.samples import automatic_figure
 from adjudication.results.scores import (
@@ -81,7 +82,11 @@ class Board:
 
     def document(self) -> dict[str, Any]:
         """Every metric of every run, and of each of its trajectories."""
-        return {"judge": self.judge, "runs": self.ranked()}
+        return {"judge": self.judge, "runs": self.ranked(), **self.beside_runs()}
+
+    def beside_runs(self) -> dict[str, Any]:
+        """What a document of scores has only where first impressions are graded."""
+        return {"first_impressions": row} if (row := self.derived(first_impressions)) else {}
 
     def run(self, number: int) -> RunInfo | None:
         return next((run for run in self.runs if run.number == number), None)
@@ -140,6 +145,21 @@ def _worked_out(board: Board, derive: Callable[..., Any], given: tuple[object, .
 def leaderboard(board: Board) -> list[dict[str, Any]]:
     ranked = board.ranked((*board.metric_set.headline, *board.metric_set.charted_metrics))
     return [without_cases(run) for run in in_rank_order(ranked)]
+
+
+def first_impressions(board: Board) -> dict[str, Any] | None:
+    if not any(case.impressions for case in board.cases):
+        return None
+    term = board.metric_set.terms[0]
+    return readers_row(
+        board.cases, term, {run.number: board.values(run.number, term.name) for run in board.runs}
+    )
+
+
+def shown_readers(row: Mapping[str, Any] | None, runs: Iterable[RunInfo]) -> dict[str, Any] | None:
+    """Their row, with its words and comparisons for a page."""
+    names = {run.number: run.name for run in runs}
+    return {**row, "words": setting_in_words(row), "compared": comparisons(row, names)} if row else None
 
 
 def without_cases(run: Summary) -> dict[str, Any]:

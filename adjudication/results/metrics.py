@@ -98,6 +98,20 @@ class TrajectoryScore:
     flags: Sequence[str] = ()
 
 
+class ImpressionScore(NamedTuple):
+    """Of one reader's first impression."""
+
+    reader: str
+    # The impression's own provenance.
+    origin: str
+    is_blank: bool
+    score: float | None
+    # Of its grade.
+    source: str
+    # "agreed", "ruled", "own" if only its authors gave the settled grade, or else empty.
+    settled_by: str
+
+
 @dataclass(frozen=True, slots=True)
 class CaseScores:
     """It rests on no other case, so it can be kept until this one changes."""
@@ -114,6 +128,7 @@ class CaseScores:
     if_failed: TrajectoryScore | None = None
     # The runs for which a slice or a filter leaves it out, so that they do not miss it.
     not_for: frozenset[int] = frozenset()
+    impressions: Sequence[ImpressionScore] = ()
 
     @property
     def is_scorable(self) -> bool:

@@ -23,7 +23,7 @@ from adjudication.results.samples import for_sample, size_for
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import Draw, ReadingPlan, Selected
 from adjudication.review.reading_plans import current_plans, seed_of
-from adjudication.review.refreshing import refresh_stale
+from adjudication.review.refreshing import refresh_stale, refresh_stale_among
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.benchmark_types import BenchmarkType
 from cases.revisions import active_cases, benchmark_of, mark_changed
@@ -31,7 +31,7 @@ from projects import audit
 from projects.models import Member, Project
 from projects.transactions import snapshot, writing
 from projects.versions import require_seen, version_of
-from projects.workers import repeat
+from projects.workers import has_worker, repeat
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.plans import SAMPLING, Plan, drawn_order
@@ -64,10 +64,35 @@ def choose_plan(
 ) -> None:
     """Without a kind, or a depth, the run keeps the one that it has. An empty depth is the protocol's."""
     project = by.project
-    offered = benchmark_of(project).require("A reading plan", plan_kinds)
+    check_has_run(project, number)
+    asked = {} if kind is None else _checked(plan_kinds(benchmark_of(project)), kind, size, half_width)
+    _choose(project, by, number, asked, depth, seen)
+    # Judging a whole run and preparing its questions take long, and the worker does both unasked.
+    if not has_worker():
+        advance(project, number)
+    elif kind in (Kind.EVERYTHING, Kind.SAMPLE):
+        _select(project, number)
+
+
+def set_depth(project: Project, number: int, depth: str) -> None:
+    """For a command on the server. An empty depth is the protocol's."""
+    _choose(project, None, number, {}, depth, None)
+
+
+def check_has_run(project: Project, number: int) -> None:
+    benchmark_of(project).require("A reading plan", plan_kinds)
     if not published_runs(project).filter(number=number).exists():
         raise InputError(f"The project has no run {number}. The Runs page lists their numbers.")
-    asked = {} if kind is None else _checked(offered, kind, size, half_width)
+
+
+def _choose(
+    project: Project,
+    by: Member | None,
+    number: int,
+    asked: dict[str, Any],
+    depth: str | None,
+    seen: str | None,
+) -> None:
     if depth is not None:
         asked["depth"] = checked_depth(benchmark_of(project), depth) if depth else None
     with writing(project):
@@ -76,24 +101,23 @@ def choose_plan(
         if chosen != earlier:
             now, yours = describe(earlier), describe(chosen)
             stale = f"The plan for run {number} has meanwhile become: {now}. Yours was not saved: {yours}."
-            require_seen(seen, _version(earlier), stale)
-            if kind in SAMPLING and seed_of(project) is None:
+            require_seen(seen, plan_version(earlier), stale)
+            if chosen.kind in SAMPLING and seed_of(project) is None:
                 seed = Draw.objects.create(project=project, seed=secrets.randbits(48)).seed
                 audit.record(project, by, "sample.drawn", f"Drew the order of cases, with seed {seed}")
             row = project.reading_plans.create(
                 run_number=number, chosen_by=by, **chosen.model_dump(include=_CHOSEN)
             )
-            if chosen.opened and _version(chosen.model_copy(update={"depth": earlier.depth})) == _version(
-                earlier
-            ):
+            if chosen.opened and plan_version(
+                chosen.model_copy(update={"depth": earlier.depth})
+            ) == plan_version(earlier):
                 # A new depth takes no case from the readers.
                 row.openings.create(count=chosen.opened)
             mark_changed(project, _trajectories(project, number).values())
             audit.record(project, by, "plan.chosen", f"Chose to read run {number}: {yours}")
-    advance(project, number)
 
 
-def _version(plan: Plan) -> str:
+def plan_version(plan: Plan) -> str:
     """Of what a lead chooses. The rest moves as the reading goes on."""
     return version_of(plan.kind, plan.size, plan.half_width, plan.depth)
 
@@ -116,7 +140,7 @@ def checked_depth(benchmark: BenchmarkType, depth: str) -> str:
 
 def plan_rows(project: Project) -> list[dict[str, Any]]:
     """Each run's plan, by number alone. It holds no name or grade, so a blind reader may see it."""
-    refresh_stale(project)
+    refresh_stale_among(project)
     plans, cases = current_plans(project), active_cases(project)
     counts = {"count": Count("pk"), "held": Count("pk", filter=~Q(case__standing__grading=Grading.OPEN))}
     whole = published_trajectories(project).filter(case__in=cases).values_list("run__number")
@@ -133,12 +157,17 @@ def plan_rows(project: Project) -> list[dict[str, Any]]:
                 "depth": plan.depth,
                 "trajectories": everything.get(number, (0, 0))[0],
             }
-            | {"selected": count, "awaiting_reference": held, "version": _version(plan)}
+            | {"selected": count, "awaiting_reference": held, "version": plan_version(plan)}
         )
     return rows
 
 
 def advance(project: Project, number: int) -> None:
+    _select(project, number)
+    refresh_stale(project)
+
+
+def _select(project: Project, number: int) -> None:
     """Select what the run's plan now calls for. It is idempotent, and does its thinking outside the lock."""
     with snapshot():
         # A run that has always been read whole has none.
@@ -154,7 +183,6 @@ def advance(project: Project, number: int) -> None:
             if plan.kind == Kind.UNTIL_NARROW:
                 audit.record(project, None, "sample.opened", f"Opened the first {opened} of run {number}")
         _store(project, number, wanted)
-    refresh_stale(project)
 
 
 def _checked(offered: Sequence[str], kind: str, size: int | None, half_width: float | None) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from pydantic_core import from_json, to_json
 from adjudication.results.metrics import (
     CaseScores,
     Facets,
+    ImpressionScore,
     MetricSet,
     Sampled,
     SampleValues,
@@ -24,7 +25,10 @@ from adjudication.results.metrics import (
 
 def case_to_json(case: CaseScores) -> str:
     """Of a whole case, and not of a slice. It is one line."""
-    own = {name: getattr(case, name) for name in ("case_id", "is_settled", "references", "published")}
+    own = {
+        name: getattr(case, name)
+        for name in ("case_id", "is_settled", "references", "published", "impressions")
+    }
     by_run = {run: _stated(score) for run, score in case.by_run.items()}
     return to_json([own, case.facets, by_run, case.if_failed and _stated(case.if_failed)]).decode()
 
@@ -32,7 +36,11 @@ def case_to_json(case: CaseScores) -> str:
 def case_from_json(text: str, metric_set: MetricSet) -> CaseScores:
     (own, facets, by_run, if_failed), score_type = from_json(text), metric_set.score_type
     return CaseScores(
-        **own | {"references": Counter(own["references"])},
+        **own
+        | {
+            "impressions": list(map(ImpressionScore._make, own["impressions"])),
+            "references": Counter(own["references"]),
+        },
         metric_set=metric_set,
         facets=_facets(facets),
         by_run={int(run): _score(score, score_type) for run, score in by_run.items()},

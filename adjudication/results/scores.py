@@ -9,6 +9,7 @@ from pydantic import Field, field_serializer
 
 from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import Status, standing
+from adjudication.results.impressions import score_impressions
 from adjudication.results.metrics import CaseScores, MetricSet, TrajectoryScore
 from adjudication.results.samples import SampledRun, for_sample, sample_report
 from adjudication.trajectories.records import RunSettings
@@ -93,7 +94,7 @@ def score_case_under(case: CaseGold, judges: Sequence[str], sampled: Collection[
         for each in case.data.trajectories:
             if each.run in sampled and metric_set.correction:
                 by_run[each.run] = replace(by_run[each.run], sample=for_sample(metric_set, case, each, judge))
-        found.append(replace(unplayed, by_run=by_run))
+        found.append(replace(unplayed, impressions=score_impressions(case, judge), by_run=by_run))
     return found
 
 

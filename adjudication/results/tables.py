@@ -1,13 +1,16 @@
 """The tables of results that any kind can have. Each can be downloaded, or fetched through the API."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from adjudication.results.counts import total, unjudged
+from adjudication.results.impressions import setting_in_words
 from adjudication.results.leaderboard import (
     compared,
     corrected_in,
     coverage_of,
+    first_impressions,
     how_ranked,
     in_rank_order,
     why_not_ranked,
@@ -16,6 +19,7 @@ from adjudication.results.scores import Summary
 from adjudication.results.selection import ChosenResults, worst_first
 from adjudication.results.table_files import Cell, ResultTable
 from scoring.intervals import NO_ESTIMATE, Estimate
+from scoring.wording import count_of
 
 MakeTable = Callable[[ChosenResults], ResultTable]
 _BOUNDS = ("ungraded", "at_least", "at_most")
@@ -113,7 +117,28 @@ def leaderboard_table(
             sources = {name: _corrected_source(run, each) if each else "" for name, each in corrected.items()}
             rows.append((run, row(run, f"{run['name']}, corrected", corrected, sources)))
     notes = [*filter(None, [how_ranked(runs)]), *map(origin_of, runs)]
-    return table_by_run("Leaderboard", ["run", *names, *details], rows, details, notes)
+    table = table_by_run("Leaderboard", ["run", *names, *details], rows, details, notes)
+    readers = selection.board.derived(first_impressions)
+    return _with_readers(table, readers) if readers else table
+
+
+def _with_readers(table: ResultTable, readers: Mapping[str, Any]) -> ResultTable:
+    """Their row goes last, among those without a rank."""
+    sources = source_counts(readers["grade_sources"])
+    cells: dict[str, Cell] = {
+        "run": readers["name"],
+        "setting": "first impression",
+        "coverage": f"{count_of(readers['cases'], 'case')}, another setting",
+    }
+    for name, estimate in readers["metrics"].items():
+        cells |= {name: estimate_in(estimate), f"{name} rests on": sources}
+    # A column of figures has one in every row.
+    row = [
+        cells.get(column, NO_ESTIMATE if isinstance(above, Estimate) else None)
+        for column, above in zip(table.columns, table.rows[0], strict=True)
+    ]
+    note = f"{readers['name']}: grades {sources}. {setting_in_words(readers)}"
+    return replace(table, rows=[*table.rows, row], notes=[*table.notes, note], apart=table.apart + 1)
 
 
 def _corrected_source(run: Summary, estimate: Mapping[str, Any]) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
+from django.db.models.lookups import Contains
 
 from adjudication.review.models import (
     Answer,
@@ -25,7 +27,7 @@ from adjudication.review.models import (
 from cases.models import Case, Draft
 from cases.revisions import benchmark_of
 from projects import invitations
-from projects.models import Member, Project, Role
+from projects.models import PSEUDONYM_PREFIX, Member, Project, Role
 from projects.prepared import prepared
 from projects.protocols import current_protocol
 from projects.transactions import while_locked
@@ -219,10 +221,15 @@ def awaits_a_reader(project: Project) -> bool:
     return any(Role.READER in each.roles for each in invitations.pending().filter(project=project))
 
 
-def _answered_by(accounts: list[int]) -> Exists:
-    """An adjudicator's blind answer is not a read. The exposure that follows it bars them from one."""
+def _answered_by(accounts: list[int]) -> Q:
+    """Or that grade the person's own first impression.
+
+    An adjudicator's blind answer is not a read. The exposure that follows it bars them from one.
+    """
     answers = Answer.objects.filter(question=OuterRef("pk"), member__in=accounts)
-    return Exists(answers.exclude(purpose=Purpose.PRE_RULING))
+    named = Concat(Value(f",{PSEUDONYM_PREFIX}"), "number", Value(","), output_field=TextField())
+    authors = Member.objects.filter(Contains(OuterRef("own_words_of"), named), pk__in=accounts)
+    return Q(Exists(answers.exclude(purpose=Purpose.PRE_RULING))) | (~Q(own_words_of="") & Exists(authors))
 
 
 def _grades_own_case(member: Member) -> Q:

@@ -18,12 +18,26 @@ from scoring.protocol import ProtocolSettings
 
 _SECTIONS = {
     "Readers and consensus": ("readers", "consensus", "lesion_overlap", "instructions"),
-    "What is asked": ("case_kinds", "hide_proposal", "ask_lesion", "accept_reference", "depth"),
+    "What is asked": (
+        "case_kinds",
+        "hide_proposal",
+        "ask_lesion",
+        "accept_reference",
+        "depth",
+        "grade_impressions",
+    ),
     "Models and judges": ("budget", "fallback_judge"),
     "Safeguards": ("adjudicators_answer_first", "training_first", "repeat_share", "repeat_after_days"),
     "Exceptions for a small team": ("readers_may_rule", "authors_may_read"),
 }
-_OF_SOME_KINDS = ("hide_proposal", "budget", "fallback_judge", "ask_lesion", "lesion_overlap")
+_OF_SOME_KINDS = (
+    "hide_proposal",
+    "grade_impressions",
+    "budget",
+    "fallback_judge",
+    "ask_lesion",
+    "lesion_overlap",
+)
 _JUDGE_WORDS = {
     "rules": "Workup's rule judge",
     "llm": "Workup's language-model judge",
@@ -36,6 +50,7 @@ def form_values(settings: ProtocolSettings) -> dict[str, Any]:
     """With those that a stored protocol leaves out while they have their defaults."""
     lesions = {
         "hide_proposal": settings.hide_proposal,
+        "grade_impressions": settings.grade_impressions,
         "ask_lesion": settings.ask_lesion,
         "lesion_overlap": settings.lesion_overlap,
     }
@@ -85,6 +100,12 @@ class ProtocolForm(MergingForm):
             ("standard", "Standard: also the usual questions on how it got there"),
             ("full", "Full: every question"),
         ],
+    )
+    grade_impressions = forms.BooleanField(
+        label="Grade first impressions among the models' answers",
+        required=False,
+        help_text="The readers become a row of the leaderboard. Nobody grades their own, so without a reader "
+        "to spare, the adjudicator rules on each impression that no model gave.",
     )
     budget = forms.IntegerField(
         label="Request budget",

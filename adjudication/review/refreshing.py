@@ -14,11 +14,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from django.db.models import F, Q, QuerySet, Subquery
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from adjudication.gold.case_data import CaseData, QuestionKey
+from adjudication.gold.impressions import kept_from
 from adjudication.gold.labels import CaseGold, Label, current_gold
 from adjudication.gold.standing import Standing, standing
 from adjudication.review.case_versions import case_versions
@@ -30,6 +31,7 @@ from adjudication.review.models import (
     CaseStanding,
     CaseWords,
     CaughtUp,
+    Concern,
     Phase,
     Purpose,
     Question,
@@ -249,10 +251,16 @@ class QuestionChanges:
             self.for_curator[case_id, stored.pk] = text
 
     def count_work(
-        self, case_id: int, phase: str, wanted: object, answers: Iterable[tuple[str, str]]
+        self,
+        case_id: int,
+        phase: str,
+        wanted: object,
+        answers: Iterable[tuple[str, str]],
+        own_words_of: object,
     ) -> None:
         """For a live question that wants answers. Those that it has come as pseudonym and purpose."""
         people = {person for person, purpose in answers if purpose != Purpose.PRE_RULING}
+        people.update(filter(None, str(own_words_of).split(",")))
         self.work_items[case_id, phase, wanted, f",{','.join(sorted(people))},"] += 1
 
     def store(self, project: Project, case_ids: Sequence[int]) -> None:
@@ -280,6 +288,8 @@ class Refresh:
     new: list[Question] = field(default_factory=list)
     changes: QuestionChanges = field(default_factory=QuestionChanges)
     standings: list[CaseStanding] = field(default_factory=list)
+    # Each case, with the kind that grades them.
+    with_new_impressions: set[tuple[int, str]] = field(default_factory=set)
 
     def add(
         self, case_id: int, whole: CaseData, stored: dict[QuestionKey, Any], *, is_retired: bool
@@ -304,7 +314,11 @@ class Refresh:
                     cache["is_live"] = False
                 if cache["is_live"] and cache["wanted"]:
                     answers = ((answer.person, answer.purpose) for answer in label.answers)
-                    self.changes.count_work(case_id, label.kind.phase, cache["wanted"], answers)
+                    self.changes.count_work(
+                        case_id, label.kind.phase, cache["wanted"], answers, cache["own_words_of"]
+                    )
+                if key not in stored and label.subjects[-1].given_by:
+                    self.with_new_impressions.add((case_id, key.kind))
         telling = {kind.name for kind in whole.record.benchmark.questions if kind.for_curator}
         for key, question in stored.items():
             if key.kind in telling:
@@ -330,6 +344,22 @@ class Refresh:
             self.standings, update_conflicts=True, unique_fields=["case"], update_fields=changed
         )
         self.changes.store(project, list(self.cases_data))
+        for case_id, kind in self.with_new_impressions:
+            _renumber(case_id, kind)
+
+
+def _renumber(case_id: int, kind: str) -> None:
+    """The room sends questions' ids, and a later one would tell an impression from a model's answer."""
+    unused = Question.objects.filter(
+        case=case_id, kind=kind, in_force=True, reads=None, answers=None, rulings=None
+    )
+    questions = list(
+        unused.filter(~Exists(Concern.objects.filter(question=OuterRef("pk")))).order_by("identity")
+    )
+    Question.objects.filter(pk__in=[each.pk for each in questions]).delete()
+    for each in questions:
+        each.pk = None
+    Question.objects.bulk_create(questions)
 
 
 def plan_refresh(project: Project, case_ids: Sequence[int], *followers: Follower) -> Refresh:
@@ -359,7 +389,16 @@ def _retired(case_ids: list[int]) -> QuerySet[Case, int]:
 
 @prepared
 def _stored_questions(case_ids: list[int]) -> QuerySet[Question, Any]:
-    columns = ("pk", "case", *QuestionKey._fields, *_OUT_OF_FORCE, "state", "first_run", "sitting_rank")
+    columns = (
+        "pk",
+        "case",
+        *QuestionKey._fields,
+        *_OUT_OF_FORCE,
+        "state",
+        "first_run",
+        "sitting_rank",
+        "own_words_of",
+    )
     return Question.objects.filter(case__in=case_ids).values_list(*columns, named=True)
 
 
@@ -381,9 +420,8 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
         "is_live": not label.kind.is_blind and stands.is_live(label),
         "state": gold.state.value,
         "wanted": wanted,
-        "sitting_rank": min(
-            (ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default=""
-        ),
+        "sitting_rank": _sitting_rank(label, ranks),
+        "own_words_of": f",{','.join(sorted(barred))}," if (barred := kept_from(case, label)) else "",
         "moves_score": case.moves_score(label),
     }
 
@@ -392,6 +430,13 @@ def _wanted_along(case: CaseGold, label: Label) -> int:
     while label.parent and not label.applies:
         label = case.labels[label.parent]
     return answers_wanted(label.gold)
+
+
+def _sitting_rank(label: Label, ranks: dict[int, str]) -> str:
+    if label.subject.given_by and ranks:
+        # With any one of the trajectories, so that its sitting does not give it away.
+        return min(ranks.values(), key=lambda rank: digest(rank, label.subject.id))
+    return min((ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default="")
 
 
 def answers_wanted(gold: Gold) -> int:

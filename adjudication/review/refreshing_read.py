@@ -96,7 +96,7 @@ def _refreshed_in_place(read: Read, answered: set[int]) -> bool:
             cache = {"state": states[row.pk], "wanted": wanted, "is_live": is_live, "moves_score": moves}
             changes.update(row, cache)
         if is_live and wanted:
-            changes.count_work(read.case_id, row.phase, wanted, case.answerers(row.pk))
+            changes.count_work(read.case_id, row.phase, wanted, case.answerers(row.pk), row.own_words_of)
     for row in touched.values():
         if (label := gold.labels[row.kind, row.subject]).kind.for_curator:
             changes.tell_curator(read.case_id, row, label)
@@ -113,6 +113,9 @@ def _keeps_its_questions(
     kinds = gold.kinds
     is_about_case = any(row.phase == Phase.CASE and row.pk in answered for row in touched.values())
     if is_about_case and any(kinds[row.kind].waits_for_case for row in stored):
+        return False
+    # The read may have brought an impression to grade, or settled what those wait for.
+    if is_about_case and gold.data.protocol.grade_impressions:
         return False
     stands_alone = gold.reference.benchmark.grades_stand_alone
     if not stands_alone and any(
@@ -214,7 +217,7 @@ def _current_questions(project_id: int, case_id: int, revision_id: int) -> Query
     questions = Question.objects.filter(is_plain, case=case_id, in_force=True)
     return questions.annotate(has_decisions=Exists(CuratorDecision.objects.filter(case=case_id))).values_list(
         *("pk", "kind", "subject", "basis", "phase", "asked", "is_live", "state", "wanted", "moves_score"),
-        *("case__standing__grading", "has_decisions"),
+        *("own_words_of", "case__standing__grading", "has_decisions"),
         named=True,
     )
 

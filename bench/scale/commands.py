@@ -64,6 +64,7 @@ _OTHERS = [
     Row("judge bench --model judge"),
     Row("import_grades bench grades.csv --judge theirs"),
     Row("set_jury bench llm imported:theirs", FLAT),
+    Row("depth bench 1 diagnosis"),
     Row("withdraw_run bench 2 --reason Mistaken"),
     Row("purge bench --text --reason Name --confirm"),
     Row("import_release copy release"),

@@ -82,6 +82,7 @@ ROWS = [
     *_get("results compare-runs result-slices result-flags result-chart result-table api-results", SUMMARY),
     *_get("results", SUMMARY, query="release=1"),
     *_get("judge-audit api-judge-audit reading-plans api-reading-plans", SUMMARY),
+    *_get("depth-costs api-run-costs", SUMMARY),
     *_get("runs run api-runs api-run withdraw-run enrol-doctor api-baselines", SUMMARY),
     *_get("restore-run", SUMMARY, given={"number": lambda s: s.withdrawn_run}),
     *_get("assignments api-assignments reminders api-reminders training api-training", SUMMARY),

@@ -34,6 +34,8 @@ def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(c
         "open",
     }
     runs = command("score", "demo")["runs"]
+    readers = command("score", "demo")["first_impressions"]
+    assert (readers["name"], readers["cases"]) == ("Simulated readers' first impressions", 6)
     assert [run.get("wrong_lesion", {}).get("cases") for run in runs] == [["demo-02", "demo-03"], None, None]
     lesions = {each["case_id"]: each["state"] for each in labels if each["question"] == "lesion"}
     assert (len(lesions), lesions["demo-03"], lesions["demo-04"], lesions["demo-08"]) == (

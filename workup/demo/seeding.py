@@ -93,7 +93,12 @@ def _import_everything(project: Project, others: dict[str, Project], progress: P
 
 def _import_workups(project: Project, folder: Path, progress: Progress) -> None:
     if not (protocol := current_protocol(project).settings).ask_lesion:
-        set_protocol(project, protocol.model_copy(update={"ask_lesion": True}), by=None, reason="Lesions")
+        set_protocol(
+            project,
+            protocol.model_copy(update={"ask_lesion": True, "grade_impressions": True}),
+            by=None,
+            reason="Lesions and first impressions",
+        )
     import_cases(SLUG, folder / "cases.json", progress=progress)
     add_series(project)
     _note_no_text(project)

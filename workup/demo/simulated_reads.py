@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
+from adjudication.gold.impressions import kept_from
 from adjudication.gold.labels import CaseGold, Label
 from scoring.digests import digest
 from scoring.reveal_order import tiers_from_ranks
@@ -35,6 +36,13 @@ RULINGS = {
 WIDER = {
     "demo-04": (34, "I took in the oedema.", ""),
     "demo-08": (40, "With the oedema round it.", "The haematoma alone is the lesion."),
+}
+# The first impressions that are not the proposed diagnosis, by case and reader.
+IMPRESSIONS = {
+    ("demo-01", SECOND): "Postictal change",
+    ("demo-04", FIRST): "Glioblastoma",
+    ("demo-04", SECOND): "Solitary metastasis",
+    ("demo-08", SECOND): "",
 }
 NEED_DISPUTED, NEED_RULED = "demo-04", "demo-02"
 
@@ -71,6 +79,16 @@ def _case_rows(case: CaseGold) -> Iterator[Row]:
         )
     if key not in (*READ_TWICE, *READ_ONCE):
         return
+    for reader in (FIRST, SECOND) if key in READ_TWICE else ():
+        yield (
+            key,
+            reader,
+            "first_impression",
+            "",
+            IMPRESSIONS.get((key, reader), case.data.record.diagnosis),
+            "",
+            "",
+        )
     contested = next(unit.id for unit in case.reference.requestable if unit.need != "essential")
     for label in (label for label in case.current if label.kind.phase == "case"):
         kind, subject = label.kind.name, label.subject.name or ""
@@ -139,6 +157,11 @@ def _grade_rows(case: CaseGold) -> Iterator[Row]:
             yield from (
                 (key, reader, kind, subject, _stop(case, label), "", "") for reader in (FIRST, SECOND)
             )
+            continue
+        if kept_from(case, label):
+            # The second reader's impression, which is another entry of the reference differential.
+            yield key, FIRST, kind, subject, "1", "", ""
+            yield key, ADJUDICATOR, kind, subject, "1", "yes", "The rubric says so."
             continue
         grade = {normalise_parts(text): grade for text, grade in tables[kind].items()}[
             normalise_parts(subject)

@@ -11,7 +11,14 @@ PAGES = Pages(
     headline_title="Proposed diagnosis and history",
     results=RESULTS,
     panes=PANES,
-    protocol_settings=("hide_proposal", "budget", "fallback_judge", "ask_lesion", "lesion_overlap"),
+    protocol_settings=(
+        "hide_proposal",
+        "grade_impressions",
+        "budget",
+        "fallback_judge",
+        "ask_lesion",
+        "lesion_overlap",
+    ),
     depths=(
         ("diagnosis", "Diagnosis: the final diagnosis alone"),
         ("final", "Final: the final diagnosis and location"),

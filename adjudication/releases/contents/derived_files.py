@@ -92,6 +92,7 @@ class _Scored(NamedTuple):
     tables: list[dict[str, bytes]]
     # Without their cases.
     runs: list[dict[str, Any]]
+    beside_runs: dict[str, Any]
 
 
 class Derivation:
@@ -190,7 +191,7 @@ class Derivation:
             )
             for lines in scored.tables:
                 files.add(lines)
-            scores[judge] = {"runs": scored.runs}
+            scores[judge] = {"runs": scored.runs, **scored.beside_runs}
         files.write(SCORES, [b"}\n"])
         return documents | {SCORES: scores}
 
@@ -216,9 +217,10 @@ class Derivation:
         runs = earlier_summaries(self._earlier, board) if self._earlier else board.ranked()
         return _Scored(
             # Indenting the scores of a dozen runs would take seconds, and double their size.
-            list(encoded_in_parts({"judge": judge, "runs": runs}, depth=2)),
+            list(encoded_in_parts({"judge": judge, "runs": runs, **board.beside_runs()}, depth=2)),
             [encoded_files(self._tables.of_scores(run)) for run in runs if judge == "best"],
             [{name: value for name, value in run.items() if name != "cases"} for run in runs],
+            board.beside_runs(),
         )
 
     def workbooks(self) -> dict[str, bytes]:

@@ -107,4 +107,5 @@ def allowed_case_data(case_data: CaseData) -> CaseData:
         answers=entries(case_data.answers),
         rulings=entries(case_data.rulings),
         decisions=tuple(_rebuilt(each, _DECISION) for each in case_data.decisions),
+        impression_grades=case_data.impression_grades,
     )

@@ -111,6 +111,7 @@ class RecordFiles:
             answers=tuple(map(AnswerData.checked, self._rows_of(case_id, ANSWERS, files[ANSWERS]))),
             rulings=tuple(map(AnswerData.checked, self._rows_of(case_id, RULINGS, files[RULINGS]))),
             decisions=tuple(map(Decision.model_validate, case["decisions"])),
+            impression_grades=case.get("impression_grades", {}),
         )
 
     def refuse_damage(self) -> None:

@@ -68,6 +68,7 @@ def _case_row(case_data: CaseData) -> dict[str, Any]:
         "record": case_data.record.model_dump(mode="json"),
         "earlier": {str(number): record.model_dump(mode="json") for number, record in seen.items()},
         "decisions": [decision.model_dump(mode="json") for decision in case_data.decisions],
+        **({"impression_grades": case_data.impression_grades} if case_data.impression_grades else {}),
     }
 
 

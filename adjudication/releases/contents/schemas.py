@@ -34,6 +34,9 @@ class CaseLine(Record):
     record: BaseCase
     earlier: dict[str, BaseCase] = Field(description="What is needed of the revisions that trajectories saw.")
     decisions: list[Decision]
+    impression_grades: dict[str, list[int | None]] = Field(
+        {}, description="By automatic judge, its grade of each first impression that counts, oldest first."
+    )
     canary: str = ""
 
 

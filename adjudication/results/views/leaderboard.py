@@ -19,7 +19,7 @@ from adjudication.judges.panel import Panel
 from adjudication.judges.panel_views import llm_form
 from adjudication.judges.verdicts import JUDGE_NAMES, judge_title
 from adjudication.results.cutoffs import cutoff_version, set_cutoff
-from adjudication.results.leaderboard import better, compared_in, ranks_of
+from adjudication.results.leaderboard import better, compared_in, first_impressions, ranks_of, shown_readers
 from adjudication.results.metrics import CUTOFF
 from adjudication.results.pages import pages_of, table_of
 from adjudication.results.selection import HELD_OUT, ChosenResults, select
@@ -89,7 +89,14 @@ def results(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     ]
     board, form = selection.board, llm_form(selection.project, selection.judge)
     return _page(
-        request, selection, "results", runs=board.summaries, later=board.later, charts=charts, **form
+        request,
+        selection,
+        "results",
+        runs=board.summaries,
+        later=board.later,
+        readers=shown_readers(board.derived(first_impressions), board.runs),
+        charts=charts,
+        **form,
     )
 
 

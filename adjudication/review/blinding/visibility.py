@@ -54,6 +54,11 @@ def reveal(member: Member, what: Collection[ExposureType], case: Case | None = N
         refresh_stale_among(member.project, [case.pk])
     else:
         refresh_stale(member.project)
+    reveal_as_stored(member, what, case)
+
+
+def reveal_as_stored(member: Member, what: Collection[ExposureType], case: Case | None = None) -> None:
+    """Without a refresh, which is safe only for one who is no reader: no new question can be theirs."""
     if not _unrecorded(member, what, case) and not _cases_at_stake(member, what, case):
         return
     # Under the member's lock, so that the queue cannot hand them a read between the check and the record.
@@ -309,6 +314,11 @@ class Scope:
     @classmethod
     def of(cls, me: Member) -> "Scope":
         refresh_stale(me.project)
+        return cls.as_stored(me)
+
+    @classmethod
+    def as_stored(cls, me: Member) -> "Scope":
+        """For figures over stored questions, which must not wait for a refresh."""
         spots = blind_spots(me)
         whole = {case for case, phase in spots if phase == Phase.CASE}
         whole |= reserved_ids(me)

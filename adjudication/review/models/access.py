@@ -112,7 +112,8 @@ class ReadingPlan(AppendOnly):
     half_width = models.FloatField(null=True)
     # Empty for the protocol's.
     depth = models.CharField(max_length=12, blank=True, default="")
-    chosen_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    # Empty for a command run on the server.
+    chosen_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
 
     def __str__(self) -> str:
         return f"Plan for run {self.run_number}"

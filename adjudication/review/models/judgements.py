@@ -54,6 +54,11 @@ class Question(models.Model):
     first_run = models.PositiveIntegerField(default=0, help_text="The earliest run that raised it.")
     sitting_rank = models.CharField(max_length=13, blank=True, help_text="Where its first trajectory comes.")
     moves_score = models.BooleanField(default=False, help_text="Its differing answers score a run apart.")
+    own_words_of = models.TextField(
+        blank=True,
+        default="",
+        help_text="The pseudonyms, between commas, of those whose impression it grades.",
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["case", "identity"], name="one_question_per_identity")]

@@ -106,6 +106,12 @@ def _with_order(case: WorkupCase, subject: str, value: Value) -> WorkupCase:
     return case.model_copy(update={"evidence": tuple(units)})
 
 
+def _without_side(impression: str) -> str:
+    """The side has a field of its own, and would tell an impression from a model's diagnosis."""
+    diagnosis, _, side = impression.rpartition("|")
+    return diagnosis.strip() if diagnosis and side.strip() in SIDES else impression
+
+
 FIRST_IMPRESSION = QuestionKind(
     name="first_impression",
     phase="case",
@@ -113,6 +119,7 @@ FIRST_IMPRESSION = QuestionKind(
     prompt="What is your first impression?",
     value_type=Text(may_be_empty=True),
     widget="impression",
+    graded_as=("diagnosis_grade", _without_side),
     rests_on=_presentation,
     makes_gold=False,
     optional=True,

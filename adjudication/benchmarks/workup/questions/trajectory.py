@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
+from adjudication.gold.impressions import impressions_in
 from adjudication.gold.questions import Facts, QuestionKind, Subject, normalised_prose
 from scoring.digests import digest
 from scoring.protocol import Depth
@@ -72,6 +73,13 @@ def _diagnoses(facts: Facts[WorkupCase]) -> Iterator[Subject]:
                 yield Subject(subject, subject, entry.diagnosis, depth, trajectory, talked + number)
                 # Those behind the leading one.
                 depth = "standard" if last else "full"
+    if impressions := impressions_in(facts.data):
+        # Any sooner, the count of open questions would tell a blind reader of a colleague's impression.
+        diagnosis = facts.proposal.benchmark.question("diagnosis")
+        is_due = (diagnosis.name, "") in facts.settled or not diagnosis.is_asked_under(facts.data.protocol)
+        due: Depth | None = "diagnosis" if is_due else None
+        for each in impressions:
+            yield Subject(each.subject, each.subject, each.text, due, given_by=each.person)
 
 
 def _whole_workups(facts: Facts[WorkupCase]) -> Iterator[TrajectoryData[WorkupTrajectory]]:

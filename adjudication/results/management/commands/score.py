@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from adjudication.judges.panel import check_judge
 from adjudication.judges.verdicts import JUDGE_HELP
 from adjudication.results.cutoffs import cutoffs_of
+from adjudication.results.impressions import comparisons, setting_in_words
 from adjudication.results.leaderboard import how_ranked, in_rank_order, why_not_ranked
 from adjudication.results.pages import pages_of
 from adjudication.results.project_scores import board_of_release, project_scores, score_ahead
@@ -49,6 +50,8 @@ class Command(WorkupCommand):
             self.stdout.write("The project has no runs. Add one with import_run.")
         else:
             self._show_ranks(report["runs"])
+        if readers := report.get("first_impressions"):
+            self._show_readers(readers, {run["number"]: run["name"] for run in report["runs"]})
         for run in report["runs"]:
             notes = [
                 note
@@ -90,6 +93,17 @@ class Command(WorkupCommand):
             self.table(("rank", "run", "on those cases"), rows)
         for run in ordered[len(ranked) :]:
             self.stdout.write(f"Not ranked: {run['name']} ({why_not_ranked(run)})")
+        self.stdout.write("")
+
+    def _show_readers(self, row: Report, names: dict[int, str]) -> None:
+        self.stdout.write(f"{row['name']}, not ranked. {setting_in_words(row)}")
+        self.stdout.write(
+            f"Grades: {', '.join(f'{n} {source}' for source, n in row['grade_sources'].items())}"
+        )
+        for name, each in row["metrics"].items():
+            self.stdout.write(f"{name}: {figure(each['mean'], each['low'], each['high'])}")
+        if compared := comparisons(row, names):
+            self.table(("on the same cases", "cases", "run", "readers", "run less readers"), compared)
         self.stdout.write("")
 
     def _show_sample(self, sample: Report) -> None:

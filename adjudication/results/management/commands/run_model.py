@@ -9,6 +9,7 @@ from adjudication.episodes.model_runs import DEFAULT_CONCURRENCY, RunOptions, pr
 from adjudication.episodes.player import POINTS_HELP, choices_of_option
 from adjudication.episodes.reports import run_report, summary_of
 from adjudication.episodes.runner import play_run
+from adjudication.results.depth_option import add_depth_argument, apply_depth, check_depth, show_costs_of
 from adjudication.trajectories.runs import recorded_runs
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
@@ -37,6 +38,7 @@ class Command(WorkupCommand):
         parser.add_argument(
             "--concurrency", type=int, help=f"Cases at once; {DEFAULT_CONCURRENCY} by default."
         )
+        add_depth_argument(parser)
         add_chat_arguments(parser)
         parser.add_argument("--image-detail", choices=IMAGE_DETAILS, help="Sent with each image.")
         parser.add_argument(
@@ -44,10 +46,12 @@ class Command(WorkupCommand):
         )
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        project = find_project(options["project"])
+        project = self._project = find_project(options["project"])
+        check_depth(project, options["depth"])
         options["chat"] = ChatOptions.taken_from(options)
         given = {field.name: options[field.name] for field in fields(RunOptions)}
         play = prepare_run(project, RunOptions(cases=case_ids(given.pop("cases")), **given))
+        self._numbers = apply_depth(project, [play.run.name], options["depth"])
         try:
             play_run(play, progress, self.warn)
         except InputError as error:
@@ -65,3 +69,4 @@ class Command(WorkupCommand):
             self.stdout.write(f"Repeat the command{higher} to play what is missing.")
         if report["finished"]:
             self.stdout.write("`workup score` gives its scores.")
+            show_costs_of(self, self._project, self._numbers)

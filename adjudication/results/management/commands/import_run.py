@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from adjudication.results.depth_option import add_depth_argument, apply_depth, check_depth, show_costs_of
 from adjudication.trajectories.importing import import_runs
 from cases.formats.whole_table import column_choices
 from projects.commands import Report, WorkupCommand, add_encoding_argument
@@ -31,11 +32,14 @@ class Command(WorkupCommand):
             metavar="HEADER",
             help="Import this model's column, and none that is not named.",
         )
+        add_depth_argument(parser)
         add_encoding_argument(parser)
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        return import_runs(
-            find_project(options["project"]),
+        project = self._project = find_project(options["project"])
+        check_depth(project, options["depth"])
+        report = import_runs(
+            project,
             options["path"],
             name=options["name"],
             columns=column_choices(options["column"]),
@@ -43,8 +47,11 @@ class Command(WorkupCommand):
             encoding=options["encoding"],
             progress=progress,
         )
+        self._numbers = apply_depth(project, report["runs"], options["depth"])
+        return report
 
     def show(self, report: Report) -> None:
         super().show(report)
         for name in report["runs"]:
             self.stdout.write(f"  {name}")
+        show_costs_of(self, self._project, self._numbers)

@@ -1,0 +1,137 @@
+"""First impressions, graded among the models' answers."""
+
+import json
+
+import pytest
+from django.urls import reverse
+
+from adjudication.releases.freezing import freeze
+from adjudication.releases.stored import write_folder
+from adjudication.releases.verification import verify_release
+from adjudication.results.project_scores import project_scores
+from adjudication.review import queue, submitting
+from adjudication.review.models import Question
+from adjudication.review.refreshing import refresh_stale
+from projects.membership import set_roles
+from projects.models import Role
+from tests.factories import complete
+
+MODELS = "high-grade glioma"
+
+
+def read_case(team, first, second, **protocol):
+    team.set_protocol(**{"depth": "diagnosis", "grade_impressions": True} | protocol)
+    team.import_run()
+    for reader, impression in ((team.first, first), (team.second, second)):
+        read = queue.next_read(reader, Role.READER)
+        submitting.give_impression(read, impression)
+        complete(read)
+
+
+def graded(member, grade, role=Role.READER):
+    read = queue.next_read(member, role)
+    return (
+        sorted(each.subject for each in complete(read, {"diagnosis_grade": grade}).questions.all())
+        if read
+        else []
+    )
+
+
+def row(team, judge="physicians"):
+    return project_scores(team.project, judge).get("first_impressions")
+
+
+def test_nothing_changes_unasked(team):
+    read_case(team, "Lymphoma", "Abscess", grade_impressions=False)
+    assert graded(team.first, 2) == [MODELS]
+    assert project_scores(team.project, "best").keys() == {"synthetic", "judge", "runs"}
+
+
+def test_each_is_graded_by_the_others_and_the_row_is_released(team, tmp_path, client):
+    read_case(team, "Lymphoma | left", "Glioblastoma")
+    assert row(team)["metrics"]["S_dx"]["mean"] is None
+    assert row(team, "best")["grade_sources"] == {"by_definition": 1, "rules": 1}
+    write_folder(freeze(team.project, version="0.1", provisional=True, by=team.lead), tmp_path / "early")
+    verify_release(tmp_path / "early")
+    assert json.loads((tmp_path / "early/scores.json").read_text())["best"]["first_impressions"] == row(
+        team, "best"
+    )
+
+    assert graded(team.first, 1) == [MODELS]
+    assert graded(team.second, 1) == [MODELS, "lymphoma"]
+    assert graded(team.adjudicator, 1, Role.ADJUDICATOR) == ["lymphoma"]
+    found = row(team)
+    assert (found["name"], found["readers"], found["cases"]) == ("Radiologists' first impressions", 2, 1)
+    assert (found["metrics"]["S_dx"]["mean"], found["metrics"]["S_dx"]["n"]) == (pytest.approx(2 / 3), 1)
+    assert found["beside"][0]["difference"]["mean"] == pytest.approx(-1 / 3)
+
+    write_folder(freeze(team.project, version="1.0", provisional=False, by=team.lead), tmp_path / "release")
+    verify_release(tmp_path / "release")
+    assert "2 impressions by 2 readers on 1 case" in (tmp_path / "release/README.md").read_text()
+    client.force_login(team.lead.user)
+    page = client.get(reverse("results", args=["bench"])).text
+    assert 'id="readers"' in page
+    assert "lymphoma" not in page.lower()
+    for ending in ("csv", "tex"):
+        table = client.get(reverse("result-table", args=["bench", "leaderboard", ending]))
+        assert b"first impressions" in table.content
+
+
+def test_a_model_with_one_readers_words_is_graded_by_both(team):
+    read_case(team, "High-grade glioma", "")
+    assert [graded(reader, 2) for reader in (team.first, team.second)] == [[MODELS], [MODELS]]
+    found = row(team)
+    assert (found["metrics"]["S_dx"]["mean"], found["blank"]) == (pytest.approx(1 / 3), 1)
+
+
+def test_words_that_both_readers_gave_go_straight_to_the_adjudicator(team):
+    read_case(team, "High-grade glioma", "high-grade glioma")
+    assert [graded(reader, 3) for reader in (team.first, team.second)] == [[], []]
+    assert graded(team.adjudicator, 2, Role.ADJUDICATOR) == [MODELS]
+    assert row(team)["metrics"]["S_dx"]["mean"] == pytest.approx(2 / 3)
+
+
+def test_an_adjudicator_who_reads_does_not_rule_on_their_own(team):
+    set_roles(team.first, [Role.READER, Role.ADJUDICATOR], by=team.lead)
+    read_case(team, "Lymphoma", "Glioblastoma")
+    graded(team.first, 1), graded(team.second, 1)
+    assert graded(team.first, 3, Role.ADJUDICATOR) == []
+
+
+def test_a_grade_that_only_the_author_gave_counts_for_the_model_alone(team):
+    team.set_protocol(depth="diagnosis", grade_impressions=True, readers=1)
+    team.import_run()
+    read = queue.next_read(team.first, Role.READER)
+    submitting.give_impression(read, "High-grade glioma")
+    complete(read)
+    assert graded(team.first, 3) == [MODELS]
+    assert project_scores(team.project, "physicians")["runs"][0]["metrics"]["S_dx"]["mean"] == 1
+    assert (row(team)["metrics"]["S_dx"]["mean"], row(team)["graded_only_by_authors"]) == (None, 1)
+
+
+def test_neither_a_count_nor_an_id_gives_an_impression_away(team):
+    team.set_protocol(grade_impressions=True)
+    team.import_run()
+    refresh_stale(team.project)
+    grades = Question.objects.filter(kind="diagnosis_grade").order_by("pk")
+    before = grades.count()
+    team.read(team.first)
+    assert grades.count() == before
+    team.read(team.second)
+    identities = list(grades.values_list("identity", flat=True))
+    assert (len(identities), identities) == (before + 1, sorted(identities))
+
+
+def test_a_lead_who_has_yet_to_grade_sees_no_row(team, client):
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    read_case(team, "Lymphoma", "Glioblastoma")
+    client.force_login(team.lead.user)
+    assert client.get(reverse("results", args=["bench"])).status_code == 403
+
+
+def test_imported_impressions_are_called_so(team):
+    team.set_protocol(accept_reference=True, grade_impressions=True)
+    team.import_run()
+    team.import_reads([("c1", "Elsewhere", "first_impression", "", "Glioblastoma")])
+    found = row(team)
+    assert (found["name"], found["origins"]) == ("Readers' first impressions", {"imported": 1})
