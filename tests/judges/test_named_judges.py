@@ -252,7 +252,7 @@ def test_a_release_holds_them_verifies_and_comes_back(team, judge, grades, score
     verify_release(path)
     files = files_in(path)
     names = ["imported:theirs", "jury", "llm:a", "llm:b"]
-    assert list(document(path, "scores.json")) == ["best", "physicians", *names, "rules"]
+    assert list(document(path, "scores.json")) == ["best", "physicians", "imported:rule", *names, "rules"]
     assert b"> Be \\*strict\\*." in files["README.md"]
     command("import_release", "copy", path)
     for name in ("best", *names):
