@@ -22,6 +22,7 @@ from adjudication.review.loading import each_case_data
 from adjudication.trajectories.records import Remark
 from cases.formats.case_ids import CaseIds
 from cases.formats.encodings import decoding
+from cases.formats.garbled import ungarbled
 from cases.formats.json_file import parse_json
 from cases.formats.spreadsheet import plain_id, read_table
 from cases.revisions import benchmark_of, published_cases
@@ -148,7 +149,7 @@ def _read(
         data,
         name=file_name,
         required=("case_id", "grade"),
-        optional=(*trial.fields, "reason"),
+        optional=trial.fields,
         aliases=_ALIASES,
     )
     for row in table:
@@ -157,10 +158,8 @@ def _read(
             raise InputError(
                 f"{file_name} has no column named {' or '.join(trial.fields)}. Add or rename one."
             )
-        try:
-            key = finder.find(renamed(cells["case_id"]))
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+        written = cells["case_id"]
+        key = finder.find_at(place, renamed(written if written in ids else plain_id(written)))
         if key not in ids:
             problem = f"the project has no case “{key[:80]}”" if key else "case_id is empty"
             raise InputError(f"{place}: {problem}. Check the id, or import the case.")
@@ -169,11 +168,15 @@ def _read(
             continue
         if grade not in _GRADES:
             raise InputError(f"{place}: the grade is not 0, 1, 2 or 3. Leave it empty if there is none.")
-        given = {name: _value(purged.cleaned(cells[name]), place) for name in trial.fields if cells[name]}
+        given = {
+            name: _value(purged.cleaned(ungarbled(cells[name])), place)
+            for name in trial.fields
+            if cells[name]
+        }
         # An empty answer has 0 by definition.
         if given or grade != "0":
             answer = trial.read(given, place)
-            rows[key].append(_Row(row.place, answer, remark_on(answer, int(grade), False, cells["reason"])))
+            rows[key].append(_Row(row.place, answer, remark_on(answer, int(grade), False, "")))
     if not rows:
         raise InputError(f"{file_name} has no grade. Give a row for each answer, under the header.")
     left_out = [f"Left out, since the grade is empty: {some_of(blank)}."] * bool(blank)
@@ -215,9 +218,11 @@ def _plan_case(
         basis = known[0] if known else case.bases[kind]
         if (kind, subject) not in had:
             sheet.new.setdefault(pk, []).append((basis, row.remark))
+        defined = row.answer.kind.by_definition(case.reference, subject)
+        sheet.counts["overruled"] += defined not in (None, row.remark.score)
         if basis != case.bases[kind]:
             sheet.counts["lapsed"] += 1
-        elif (kind, subject) in given or row.answer.kind.by_definition(case.reference, subject) is not None:
+        elif (kind, subject) in given or defined is not None:
             in_force.add((kind, subject))
         else:
             waiting.append(row.place)
@@ -271,6 +276,11 @@ def _notes(sheet: GradeSheet, waiting: list[str]) -> Iterator[str]:
         yield (
             f"Imported before the reference changed, and still lapsed: {count_of(lapsed, 'grade')}. "
             "If the judge has graded against the new reference, import the sheet under a new name."
+        )
+    if overruled := sheet.counts["overruled"]:
+        yield (
+            f"Overruled: {count_of(overruled, 'grade')}. Under every judge, the reference's own words get 3, "
+            "and an empty answer 0."
         )
     if sheet.replaces and not sheet.is_in_force:
         yield "This sheet takes the place of that judge's earlier one as a whole. That one stays on record."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar, TypeVarTuple, cast
 
+from adjudication.judges.verdicts import judges_among
 from adjudication.results.counts import narrowed
 from adjudication.results.impressions import comparisons, readers_row, setting_in_words
 from adjudication.results.metrics import TOLERANCE, CaseScores, MetricSet, Tally, Term, TrajectoryScore
@@ -269,7 +270,14 @@ def how_ranked(runs: Sequence[Summary]) -> str:
         return ""
     corrected = ", corrected by a sample where there is one," * any(each["corrected"] for each in bases)
     metric, cases = bases[0]["metric"], count_of(bases[0]["n"], "case")
-    return f"Ranked by {metric}{corrected} on the {cases} that all ranked runs have."
+    return f"Ranked by {metric}{corrected} on the {cases} that all ranked runs have.{_mixed(runs, metric)}"
+
+
+def _mixed(runs: Sequence[Summary], metric: str) -> str:
+    """Judges differ in how generous they are, so that can decide a rank."""
+    sources = {source for run in runs if run["rank"] for source in run["metric_sources"].get(metric, ())}
+    judges = judges_among(sources)
+    return f" The ranking mixes automatic judges: {', '.join(judges)}." if judges[1:] else ""
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,18 @@ from adjudication.judges.jury import jury_grades
 from adjudication.judges.models import LlmGrade, LlmJudge
 from adjudication.judges.panel import Panel, set_jury
 from adjudication.judges.ranking import SettledAnswer, ranking
-from adjudication.judges.tasks import import_grades_job
+from adjudication.judges.tasks import import_grades_job, start_importing
 from adjudication.judges.verdicts import LlmGrades
 from adjudication.purge.purging import purge
 from adjudication.releases.verification import verify_release
+from adjudication.results.leaderboard import how_ranked
 from adjudication.results.plans import choose_plan
+from adjudication.review.blinding.visibility import StillBlindError
 from adjudication.review.models import Selected
 from adjudication.trajectories.records import Remark
 from cases.formats.spreadsheet import write_sheet
-from projects.models import Job
+from projects.membership import set_roles
+from projects.models import Job, Role
 from projects.versions import StaleError
 from scoring.errors import InputError
 from tests.cases.bad_input import refused
@@ -118,6 +121,31 @@ def test_a_faulty_row_is_named_and_nothing_is_stored(grades, row, told):
     with pytest.raises(InputError, match=told):
         grades(FINAL, row)
     assert (LlmJudge.objects.count(), LlmGrade.objects.count()) == (0, 0)
+
+
+def test_ids_and_answers_are_read_as_a_sheet_of_answers_has_them(team, grades, score):
+    team.import_cases([case_entry("18812")])
+    team.import_run([result_entry("18812", final="Rosai–Dorfman disease")])
+    report = grades(("18812.0", "Rosaiâ€“Dorfman disease", "", 1), ("18812", "Glioblastoma", "", 2))
+    assert mean(score("imported:theirs")) == 1 / 3
+    assert report["warnings"][0].startswith("Overruled: 1 grade.")
+
+
+def test_a_ranking_says_when_it_mixes_judges(team, judge, command):
+    team.import_run()
+    judge("", "m-2")
+    assert "mixes" not in how_ranked(command("score", "bench")["runs"])
+    team.import_run([result_entry(final="Migraine")], model="later")
+    assert how_ranked(command("score", "bench")["runs"]).endswith("mixes automatic judges: llm, rules.")
+
+
+def test_a_lead_who_still_reads_blind_cannot_upload_grades(team):
+    team.import_run()
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    team.lead.refresh_from_db()
+    with pytest.raises(StillBlindError):
+        start_importing(team.lead, SimpleUploadedFile("g.csv", write_sheet([HEADER, FINAL], "csv")), "theirs")
+    assert not Job.objects.exists()
 
 
 def test_names_cannot_mix(grades, command):

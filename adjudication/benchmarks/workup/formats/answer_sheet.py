@@ -23,6 +23,7 @@ from adjudication.trajectories.points import GivenPoint, picture_names
 from adjudication.trajectories.records import FINAL_ANSWER, Candidate, RunSettings, Said, Turn
 from cases.formats.case_ids import CaseIds
 from cases.formats.fields import is_absent
+from cases.formats.garbled import ungarbled
 from cases.formats.grid import title_key
 from cases.formats.spreadsheet import Row
 from cases.formats.whole_table import (
@@ -52,9 +53,6 @@ _ANSWER_COLUMNS: Names = {
 _POINT_COLUMNS = {"image": "point_image", "x": "point_x", "y": "point_y"}
 _MAX_ANSWER = 2000
 _CASE_FIELD = {title_key(name): field for field, names in CASE_COLUMNS.items() for name in names}
-# UTF-8 that was read as Windows-1252: an accented or Greek letter, or a dash or quotation mark.
-_AFTER = re.escape(bytes(range(0x80, 0xC0)).decode("cp1252", errors="ignore"))
-_GARBLED = re.compile(f"[ÂÃÎÏ][{_AFTER}]|â[{_AFTER}]{{2}}")
 # What a script writes where it got no reply. "Error of metabolism" is not one.
 _NO_REPLY = re.compile(
     r"\W*((api |http |connection |server )?\w*(error|exception)( code)?\s*([:(\]>]|\d{3}|$)|traceback \("
@@ -182,7 +180,7 @@ def _read_answers(
             runs[model].failures[key] = "No answer."
             runs[model].own_failures.add(key)
             continue
-        text = _GARBLED.sub(_restored, written)
+        text = ungarbled(written)
         repaired += text != written
         record = final_answer(text, said)
         if point := _given_point(table, row, pointing, cases[key]):
@@ -251,10 +249,6 @@ def _cells(
             yield key, row, model, fields["diagnosis"]
         else:
             raise table.refusal(row, fields["model"], "the answer has no model. Give the model's name.")
-
-
-def _restored(garbled: re.Match[str]) -> str:
-    return garbled[0].encode("cp1252").decode()
 
 
 def _why_no_diagnoses(title: str, cells: Sequence[str], cases: Sequence[WorkupCase | None]) -> str:
