@@ -10,6 +10,7 @@ from adjudication.judges.verdicts import judges_among
 from adjudication.results.counts import narrowed
 from adjudication.results.impressions import comparisons, readers_row, setting_in_words
 from adjudication.results.metrics import TOLERANCE, CaseScores, MetricSet, Tally, Term, TrajectoryScore
+from adjudication.results.own_columns import own_figures
 from adjudication.results.samples import automatic_figure
 from adjudication.results.scores import (
     RunInfo,
@@ -62,8 +63,8 @@ class Board:
 
     def ranked(self, metrics: Sequence[str] | None = None) -> list[dict[str, Any]]:
         """Each run's summary with its rank, in the order of the runs. By default, with every metric."""
-        ranks = ranks_of(self)
-        return [self.summary(run, metrics) | ranks[run.number] for run in self.runs]
+        ranks, own = ranks_of(self), own_figures(self.runs, self.cases)
+        return [self.summary(run, metrics) | ranks[run.number] | own[run.number] for run in self.runs]
 
     def derived(self, derive: Callable[["Board", *Given], T], *given: *Given) -> T:
         """What is worked out from a board and those arguments alone, once.
@@ -123,7 +124,10 @@ class Board:
             )
             for case in self.cases
         ]
-        return replace(self, runs=list(map(_unsampled, self.runs)), cases=cases)
+        return replace(self.unsampled(), cases=cases)
+
+    def unsampled(self) -> "Board":
+        return replace(self, runs=list(map(_unsampled, self.runs)))
 
     def without(self, drops: Callable[[TrajectoryScore], bool]) -> "Board":
         """``drops`` may rest on what was read, so a run that loses any trajectory loses its sample."""

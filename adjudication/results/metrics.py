@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
 from adjudication.judges.verdicts import JUDGE_NAMES
+from adjudication.results.own_ratings import Rated
 from adjudication.trajectories.records import RunSettings
 from scoring.intervals import SHARE, Bounds, Estimate
 from scoring.judge_names import is_named
@@ -129,6 +130,8 @@ class CaseScores:
     # The runs for which a slice or a filter leaves it out, so that they do not miss it.
     not_for: frozenset[int] = frozenset()
     impressions: Sequence[ImpressionScore] = ()
+    # The lead's own questions, by name.
+    own: Mapping[str, Rated] = field(default_factory=dict)
 
     @property
     def is_scorable(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from adjudication.results.charts import Chart, runs_chart
 from adjudication.results.metrics import MetricSet, Term, TrajectoryScore
+from adjudication.results.own_tables import with_own_columns
 from adjudication.results.scores import Summary
 from adjudication.results.selection import ChosenResults, ScoreRows, worst_first
 from adjudication.results.slices import MOST_SLICES
@@ -44,7 +45,7 @@ def printed_counts(metric_set: MetricSet, run: Summary) -> Iterator[Printed]:
                 [value, *(f"{figure(each[t.name]['mean'])}  {_count_words(t, each[t.name])}" for t in terms)]
                 for value, each in slices.items()
             ]
-            yield (metric_set.facets[facet], *(term.name for term in terms)), rows
+            yield (metric_set.facets.get(facet, facet), *(term.name for term in terms)), rows
 
 
 def _count_words(term: Term, estimate: Mapping[str, Any]) -> str:
@@ -88,4 +89,4 @@ def table_of(selection: ChosenResults, name: str) -> ResultTable:
     if name not in (tables := pages_of(selection.benchmark).tables):
         kind = selection.benchmark.title.lower()
         raise InputError(f"The results of {kind} have no table “{name}”. Choose one of: {', '.join(tables)}.")
-    return tables[name](selection)
+    return with_own_columns(name, tables[name](selection), selection)

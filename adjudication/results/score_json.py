@@ -21,13 +21,14 @@ from adjudication.results.metrics import (
     Tally,
     TrajectoryScore,
 )
+from adjudication.results.own_ratings import ratings_from_json
 
 
 def case_to_json(case: CaseScores) -> str:
     """Of a whole case, and not of a slice. It is one line."""
     own = {
         name: getattr(case, name)
-        for name in ("case_id", "is_settled", "references", "published", "impressions")
+        for name in ("case_id", "is_settled", "references", "published", "impressions", "own")
     }
     by_run = {run: _stated(score) for run, score in case.by_run.items()}
     return to_json([own, case.facets, by_run, case.if_failed and _stated(case.if_failed)]).decode()
@@ -40,6 +41,7 @@ def case_from_json(text: str, metric_set: MetricSet) -> CaseScores:
         | {
             "impressions": list(map(ImpressionScore._make, own["impressions"])),
             "references": Counter(own["references"]),
+            "own": ratings_from_json(own["own"]),
         },
         metric_set=metric_set,
         facets=_facets(facets),

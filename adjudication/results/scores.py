@@ -11,6 +11,7 @@ from adjudication.gold.labels import CaseGold
 from adjudication.gold.standing import Status, standing
 from adjudication.results.impressions import score_impressions
 from adjudication.results.metrics import CaseScores, MetricSet, TrajectoryScore
+from adjudication.results.own_ratings import own_ratings
 from adjudication.results.samples import SampledRun, for_sample, sample_report
 from adjudication.trajectories.records import RunSettings
 from cases.benchmark_types import BenchmarkType
@@ -87,6 +88,7 @@ def score_case_under(case: CaseGold, judges: Sequence[str], sampled: Collection[
         published=case.reference.published,
         by_run={},
         if_failed=metric_set.score_failure(case),
+        own=own_ratings(case),
     )
     found = []
     for judge, scores in zip(judges, metric_set.score_under(case, judges), strict=True):

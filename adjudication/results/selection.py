@@ -14,9 +14,10 @@ from adjudication.judges.verdicts import judge_words
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.leaderboard import Board
 from adjudication.results.metrics import Exclusion, MetricSet, Term, TrajectoryScore
+from adjudication.results.own_ratings import FACET
 from adjudication.results.project_scores import board_of_release, live_board
 from adjudication.results.scores import RunInfo
-from adjudication.results.slices import Slicer, slice_summaries
+from adjudication.results.slices import Slicer, own_facets, slice_summaries
 from adjudication.review.blinding.visibility import reveal
 from adjudication.review.models import ExposureType
 from cases.benchmark_types import BenchmarkType
@@ -84,9 +85,17 @@ class ChosenResults:
         part = ", held-out part" if version != self.release else ""
         return f"release {version}{part}" if version else "current gold"
 
+    @cached_property
+    def facets(self) -> dict[str, str]:
+        """Titles by name."""
+        own = self.whole.derived(own_facets)
+        return {**self.metric_set.facets, **{facet: f"Question {each.name}" for facet, each in own.items()}}
+
     @property
     def facet_title(self) -> str:
         """As it stands inside a sentence."""
+        if self.facet.startswith(FACET):
+            return f"question {self.facet.removeprefix(FACET)}"
         title = self.metric_set.facets[self.facet]
         return title if title[:2].isupper() else title.lower()
 
@@ -152,12 +161,14 @@ def select(me: Member, query: Mapping[str, str]) -> ChosenResults:
     check_judge(me.project, judge := query.get("judge") or "best")
     benchmark = benchmark_of(me.project)
     facets, exclusion = benchmark.metrics.facets, benchmark.metrics.exclusion
-    if (facet := query.get("by") or next(iter(facets))) not in facets:
-        raise InputError(f"Results cannot be sliced by “{facet}”. Choose one of: {', '.join(facets)}.")
+    facet = query.get("by") or next(iter(facets))
     if exclusion and query.get(exclusion.parameter, "").lower() not in ("1", "true"):
         exclusion = None
     release, value = query.get("release", ""), query.get("value", "")
     selection = ChosenResults(me.project, benchmark, query, judge, release, facet, value, exclusion)
+    if facet not in facets and facet not in selection.facets:
+        offered = ", ".join(selection.facets)
+        raise InputError(f"Results cannot be sliced by “{facet}”. Choose one of: {offered}.")
     # Scored first, so that the exposure covers a run that arrives meanwhile.
     # Scores and slices also tell what readers settled about a case.
     reveal(me, [ExposureType.RUN_IDENTITY, *[ExposureType.CASE_ANSWERS] * bool(selection.whole.runs)])

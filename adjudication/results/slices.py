@@ -8,6 +8,8 @@ from typing import Any
 
 from adjudication.results.leaderboard import Board, without_cases
 from adjudication.results.metrics import CUTOFF, CaseScores, Tally, in_order
+from adjudication.results.own_columns import questions_in
+from adjudication.results.own_ratings import FACET, Asked, facet_values
 from adjudication.results.scores import RunInfo, sampled_runs
 from scoring.dates import days_of
 
@@ -24,6 +26,9 @@ class Slicer:
     cutoffs: Mapping[str, date]
 
     def slice(self, board: Board, value: str) -> Board:
+        if self.facet.startswith(FACET):
+            # It rests on what was read, so what is left of a sample would not be random.
+            board = board.unsampled()
         kept = board.where(lambda case, run: value in self._values_of(case, run))
         if self.facet in board.metric_set.question_facets:
             return kept.with_tallies(lambda tally: value in self._of_question(tally))
@@ -45,6 +50,8 @@ class Slicer:
     def _values_of(self, case: CaseScores, run: RunInfo) -> tuple[str, ...]:
         if self.facet == CUTOFF:
             return (side_of_cutoff(case.published, self.cutoffs.get(run.settings.model)),)
+        if self.facet.startswith(FACET):
+            return facet_values(case.own[self.facet.removeprefix(FACET)], run.number) or (_UNSTATED,)
         if self.facet in case.metric_set.question_facets:
             tallies = score.tallies if (score := run.score_in(case) or case.if_failed) else ()
             return tuple(value for tally in tallies for value in self._of_question(tally))
@@ -63,10 +70,17 @@ class Slicer:
             for value in {value for _, own in values for value in own}:
                 every[value].append(case)
         place = board.metric_set.facet_order.get(self.facet, in_order(_BEFORE, _AFTER))
+        if self.facet.startswith(FACET) and (own := own_facets(board).get(self.facet)):
+            place = in_order(*own.options or ("yes", "no"))
         ordered = sorted(
             scored, key=lambda value: (value == _UNSTATED, place(value), value.casefold(), value)
         )
         return {value: every[value] for value in ordered}
+
+
+def own_facets(board: Board) -> dict[str, Asked]:
+    """The lead's own questions that have options to slice by."""
+    return {FACET + each.name: each for each in questions_in(board.cases) if each.type != "number"}
 
 
 def slice_summaries(
@@ -88,14 +102,13 @@ def side_of_cutoff(published: str, cutoff: date | None) -> str:
 
 
 def scores_document(board: Board, cutoffs: Mapping[str, date]) -> dict[str, Any]:
-    """The board's document, with each run's slices where its kind lists them."""
+    """The board's document, with each run's slices where its kind lists them, and by the lead's questions."""
     document, metric_set = board.document(), board.metric_set
-    if metric_set.lists_slices:
-        for facet in metric_set.facets:
-            found = Slicer(facet, cutoffs).slices(board)[0]
-            for run in document["runs"]:
-                figures = dict(_figures(found, run["number"], metric_set.metrics_by(facet)))
-                run.setdefault("slices", {})[facet] = {} if figures.keys() == {_UNSTATED} else figures
+    for facet in (*(metric_set.facets if metric_set.lists_slices else ()), *own_facets(board)):
+        found = Slicer(facet, cutoffs).slices(board)[0]
+        for run in document["runs"]:
+            figures = dict(_figures(found, run["number"], metric_set.metrics_by(facet)))
+            run.setdefault("slices", {})[facet] = {} if figures.keys() == {_UNSTATED} else figures
     return document
 
 

@@ -21,6 +21,7 @@ from adjudication.judges.verdicts import JUDGE_NAMES, judge_title
 from adjudication.results.cutoffs import cutoff_version, set_cutoff
 from adjudication.results.leaderboard import better, compared_in, first_impressions, ranks_of, shown_readers
 from adjudication.results.metrics import CUTOFF
+from adjudication.results.own_columns import own_figures, trajectory_words
 from adjudication.results.pages import pages_of, table_of
 from adjudication.results.selection import HELD_OUT, ChosenResults, select
 from adjudication.results.slices import MOST_SLICES
@@ -110,7 +111,8 @@ def run_results(request: HttpRequest, selection: ChosenResults, number: int) -> 
         request,
         selection,
         "run",
-        run=board.summary(run) | ranks_of(board)[number],
+        run=board.summary(run) | ranks_of(board)[number] | own_figures(board.runs, board.cases)[number],
+        own_words=trajectory_words(run, board.cases),
         rows=[
             (key, selection.case_pks[key], score, pages.note(score))
             for key, score in pages.trajectories(selection, number)
@@ -164,7 +166,7 @@ def slices(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         selection,
         "slices",
         asked=("metric", "by", "value"),
-        facets=metric_set.facets,
+        facets=selection.facets,
         headline=metric_set.terms,
         term=metric_set.term(selection.sliced_metric()),
         values=list(summaries),

@@ -79,6 +79,8 @@ class Command(WorkupCommand):
                 self.stdout.write(f"Version of {judge}: {version}")
             for header, rows in pages_of(self._benchmark).printed(self._benchmark.metrics, run):
                 self.table(header, rows)
+            if "questions" in run:
+                self._show_own(run["questions"])
             if run.get("sample", {}).get("metrics"):
                 self._show_sample(run["sample"])
             for case_id, reasons in run.get("flagged", {}).items():
@@ -105,6 +107,20 @@ class Command(WorkupCommand):
         if compared := comparisons(row, names):
             self.table(("on the same cases", "cases", "run", "readers", "run less readers"), compared)
         self.stdout.write("")
+
+    def _show_own(self, questions: Report) -> None:
+        rows = (
+            [
+                column,
+                figure(each["mean"], each["low"], each["high"]),
+                f"{each['n']} {'shared' if question['on_shared_cases'] else 'of its own'}",
+                f"{question['settled']} of {question['of']}",
+                ", ".join(f"{count} {source}" for source, count in question["sources"].items()),
+            ]
+            for question in questions.values()
+            for column, each in question["columns"].items()
+        )
+        self.table(("own question", "mean (95% interval)", "cases", "settled", "rests on"), rows)
 
     def _show_sample(self, sample: Report) -> None:
         self.stdout.write(f"{sample['judge']}, corrected by physicians' grades of a random sample:")
