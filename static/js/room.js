@@ -26,6 +26,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   const steps = [...form.querySelectorAll(".step")].map(
     (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
   );
+  for (const step of steps.filter((each) => each.onlyIf)) step.parents = steps.filter((each) => step.onlyIf.split(" ").includes(each.id));
   const marks = byId("marks") && new Marks(byId("marks"), { viewer, readers: state.marks, onChange: onMarksChange });
   const markedStep = steps.find((step) => step.id === String(marks?.question));
   const boxSteps = steps.filter((step) => step.root.dataset.widget === "boxes");
@@ -45,8 +46,12 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     onChange(step, step === current);
   });
 
+  const asked = () => steps.filter((step) => step.isAsked);
   // "Not usable" ends the read, so nothing else is then needed.
-  const needed = () => (steps.some((step) => step.endsRead) ? steps.filter((step) => step.endsRead) : steps);
+  const needed = () => (steps.some((step) => step.endsRead) ? steps.filter((step) => step.endsRead) : asked());
+  // A remark is never needed, but the reader comes by it once.
+  const isToCome = (step) => !step.isDone || (step.widget.isOptional && !steps.slice(steps.indexOf(step)).some((each) => each.isAnswered));
+  const following = () => needed().find((step) => steps.indexOf(step) > steps.indexOf(current) && isToCome(step)) ?? unanswered()[0];
   const unanswered = () => needed().filter((step) => !step.isDone);
   const items = new Map([...form.querySelectorAll("[data-step]")].map((item) => [item.dataset.step, item]));
   const itemOf = (step) => items.get(step.id);
@@ -72,8 +77,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   }
 
   function moveOn() {
-    const open = unanswered();
-    const next = open.find((step) => steps.indexOf(step) > steps.indexOf(current)) ?? open[0];
+    const next = following();
     if (next) show(next);
     else document.activeElement.blur();
   }
@@ -143,8 +147,10 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   }
 
   function refresh() {
+    if (!current.isAsked) turnTo(following() ?? asked()[0]);
     for (const step of steps) {
-      itemOf(step).classList.toggle("done", step.isDone);
+      itemOf(step).parentElement.hidden = !step.isAsked;
+      itemOf(step).classList.toggle("done", step.isDone && step.isAnswered);
       itemOf(step).querySelector(".given").textContent = step.summary;
       itemOf(step).querySelector(".text").dataset.signs = step.signs;
       itemOf(step).classList.toggle("passed", step.cannot.checked);
@@ -177,7 +183,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     if (mayBeSecondPress()) return complain("You gave these answers earlier. Check them, and then submit.");
     form.inert = true;
     byId("count").textContent = "Submitting…";
-    const replies = Object.fromEntries(steps.filter((step) => step.isDone).map((step) => [step.id, drafts.withVersion(step.id, step.reply)]));
+    const replies = Object.fromEntries(asked().filter((step) => step.isDone).map((step) => [step.id, drafts.withVersion(step.id, step.reply)]));
     try {
       await finish({ url: form.dataset.submit, key: form.dataset.key, replies, label: form.dataset.label });
     } catch (error) {
@@ -227,6 +233,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     if (folding.handleKey(event)) return true;
     // Before the question, or deleting a measurement would delete a lesion's box.
     if (/^(Delete|Backspace)$/.test(key) && viewer.handleKey(key)) return true;
+    if (key === "Enter" && current.widget.movesOnAtEnter && current.isDone && following() && !target.matches("button, a")) return !moveOn();
     if (key === "Enter") return !target.matches("button, a") && Boolean(submit());
     if (key.toLowerCase() === "u") return (event.shiftKey && current.handleKey(event)) || undo();
     if (current.widget.holdsArrows && current.widget.handleKey(event)) return true;
@@ -235,7 +242,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
       return true;
     }
     if (key === "ArrowDown" || key === "ArrowUp") {
-      show(steps[steps.indexOf(current) + (key === "ArrowDown" ? 1 : -1)] ?? current);
+      show(asked()[asked().indexOf(current) + (key === "ArrowDown" ? 1 : -1)] ?? current);
       return true;
     }
     return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
@@ -248,7 +255,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     marks?.restore(markedStep?.marks);
     keepMeasurements(viewer, drafts);
     startAfresh();
-    const first = unanswered()[0] ?? needed().at(-1);
+    const first = needed().find(isToCome) ?? needed().at(-1);
     if (first !== current) {
       viewer.show("");
       turnTo(first);

@@ -9,6 +9,8 @@ export class Step {
   #ruledOn;
   marks = [];
   rivals = [];
+  // For a follow-up, the steps of this read whose answers decide whether it is asked.
+  parents = [];
 
   constructor(root, { viewer, isRuling, readersAnswers, onChange }) {
     Object.assign(this, root.dataset, { root, isRuling });
@@ -80,6 +82,15 @@ export class Step {
     for (const box of this.flags) box.checked = flags.includes(box.dataset.flag);
   }
 
+  get isAsked() {
+    const opens = (step) => step.isAsked && [step.widget.value].flat().map(String).includes(this.onlyValue);
+    return !this.parents.length || this.parents.some(opens);
+  }
+
+  get isAnswered() {
+    return this.cannot.checked || this.widget.isComplete;
+  }
+
   get endsRead() {
     return !this.isRuling && this.kind === "usable" && this.widget.value === "no";
   }
@@ -109,7 +120,7 @@ export class Step {
 
   get isDone() {
     if (this.doubt) return false;
-    return this.cannot.checked || (this.widget.isComplete && !this.lacksReason);
+    return this.cannot.checked || ((this.widget.isComplete || Boolean(this.widget.isOptional)) && !this.lacksReason);
   }
 
   get summary() {

@@ -218,4 +218,95 @@ class Groups extends UsualOrDetail {
   }
 }
 
-export const WIDGETS = { choice: Choice, grade: Grade, usable: Usable, confirm: Confirm, sites: Sites, entries: Entries, groups: Groups, board: Board, highlights: Highlights, boxes: Boxes };
+class Multiple {
+  movesOnAtEnter = true;
+
+  constructor(root, { changed }) {
+    this.boxes = [...root.querySelectorAll("[data-option]")];
+    this.none = root.querySelector("[data-none]");
+    for (const box of this.boxes) {
+      box.addEventListener("click", () => {
+        this.none.checked = false;
+        changed({ finished: false });
+      });
+    }
+    this.none.addEventListener("click", () => {
+      this.value = [];
+      changed({ finished: true });
+    });
+  }
+
+  get value() {
+    const chosen = this.boxes.filter((box) => box.checked).map((box) => box.value);
+    return chosen.length || this.none.checked ? chosen : null;
+  }
+
+  set value(chosen) {
+    for (const box of this.boxes) box.checked = Boolean(chosen?.includes(box.value));
+    this.none.checked = chosen?.length === 0;
+  }
+
+  get isComplete() {
+    return this.value !== null;
+  }
+
+  get summary() {
+    return this.value.join("; ") || "None";
+  }
+}
+
+class Amount {
+  movesOnAtEnter = true;
+
+  constructor(root, { changed }) {
+    this.input = root.querySelector("[data-number]");
+    this.input.addEventListener("input", () => {
+      this.input.ariaInvalid = Boolean(this.input.value) && !this.isComplete;
+      changed({ finished: false, continues: true });
+    });
+  }
+
+  // The field takes the focus only now, so that the room's other keys work until then.
+  handleKey({ key, code }) {
+    const typed = /^[\d.,-]$/.test(key) && !/^Digit/.test(code) ? key : code.match(/^Digit(\d)$/)?.[1];
+    if (!typed) return false;
+    this.input.value = typed;
+    this.input.focus();
+    return this.input.dispatchEvent(new Event("input"));
+  }
+
+  get value() {
+    const text = this.input.value.trim();
+    // A comma is a decimal sign, but 1,500 could be read either way.
+    if (!/^-?(\d+[.,]?\d*|[.,]\d+)$/.test(text) || /^-?[1-9]\d{0,2},\d{3}$/.test(text)) return null;
+    return Number(text.replace(",", "."));
+  }
+
+  set value(value) {
+    if (value === null || value !== this.value) this.input.value = value?.toLocaleString("en", { useGrouping: false, maximumFractionDigits: 20 }) ?? "";
+    this.input.ariaInvalid = false;
+  }
+
+  get isComplete() {
+    return this.value !== null;
+  }
+
+  get summary() {
+    return `${this.value} ${this.input.nextElementSibling.textContent}`;
+  }
+}
+
+class Remark extends Confirm {
+  isOptional = true;
+  movesOnAtEnter = true;
+
+  get usualValue() {
+    return "";
+  }
+
+  write(text) {
+    this.detail.value = text;
+  }
+}
+
+export const WIDGETS = { multiple: Multiple, number: Amount, remark: Remark, choice: Choice, grade: Grade, usable: Usable, confirm: Confirm, sites: Sites, entries: Entries, groups: Groups, board: Board, highlights: Highlights, boxes: Boxes };
