@@ -154,6 +154,7 @@ def take_snapshot(
         "the runs' names": [run.model_dump() for run in release_data.runs],
         "a judge's name": [each["judge"] for each in stated.get("judges", ())],
         "the validity rules": [r.model_dump() for each in protocols.values() for r in each.measurement_rules],
+        "the lead's questions": [q.model_dump() for each in protocols.values() for q in each.questions],
         "the project's name, the version or a left-out case's id": [
             *(project.name, project.slug, version),
             *stated["left_out"],

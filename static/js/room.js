@@ -26,7 +26,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   const steps = [...form.querySelectorAll(".step")].map(
     (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
   );
-  for (const step of steps.filter((each) => each.onlyIf)) step.parents = steps.filter((each) => step.onlyIf.split(" ").includes(each.id));
+  for (const step of steps.filter((each) => each.onlyIf)) step.parent = steps.find((each) => each.id === step.onlyIf);
   const marks = byId("marks") && new Marks(byId("marks"), { viewer, readers: state.marks, onChange: onMarksChange });
   const markedStep = steps.find((step) => step.id === String(marks?.question));
   const boxSteps = steps.filter((step) => step.root.dataset.widget === "boxes");

@@ -9,8 +9,8 @@ export class Step {
   #ruledOn;
   marks = [];
   rivals = [];
-  // For a follow-up, the steps of this read whose answers decide whether it is asked.
-  parents = [];
+  // For a follow-up, the step whose answer decides whether it is asked, if that is in this read.
+  parent;
 
   constructor(root, { viewer, isRuling, readersAnswers, onChange }) {
     Object.assign(this, root.dataset, { root, isRuling });
@@ -83,8 +83,8 @@ export class Step {
   }
 
   get isAsked() {
-    const opens = (step) => step.isAsked && [step.widget.value].flat().map(String).includes(this.onlyValue);
-    return !this.parents.length || this.parents.some(opens);
+    const { parent } = this;
+    return !parent || (parent.isAsked && parent.widget.isComplete && [parent.widget.value].flat().map(String).includes(this.onlyValue));
   }
 
   get isAnswered() {

@@ -18,10 +18,14 @@ WITHHELD = "[Withheld]"
 
 
 def withhold_protocols(protocols: dict[int, ProtocolSettings], prose: Prose) -> dict[int, ProtocolSettings]:
-    return {
-        version: settings.model_copy(update={"instructions": prose(settings.instructions)})
-        for version, settings in protocols.items()
-    }
+    def withheld(settings: ProtocolSettings) -> ProtocolSettings:
+        questions = tuple(
+            each.model_copy(update={"prompt": prose(each.prompt), "help": prose(each.help)})
+            for each in settings.questions
+        )
+        return settings.model_copy(update={"instructions": prose(settings.instructions), "questions": questions})
+
+    return {version: withheld(settings) for version, settings in protocols.items()}
 
 
 def withhold(case_data: CaseData, names: MemberNames) -> CaseData:

@@ -25,7 +25,8 @@ def protocol(request: HttpRequest, me: Member) -> HttpResponse:
         messages.success(request, outcome)
         return redirect("protocol", me.project.slug)
     versions = me.project.protocols.select_related("created_by").order_by("-version")
-    return render(request, "review/protocol.html", {"form": form, "versions": versions})
+    own = current_protocol(me.project).settings.questions
+    return render(request, "review/protocol.html", {"form": form, "own_questions": own, "versions": versions})
 
 
 def _own_judges(project: Project) -> list[str]:
