@@ -205,7 +205,8 @@ def gold_for_scoring(case_data: CaseData, also: Collection[str] = ()) -> CaseGol
     The kinds in ``also`` have all their subjects.
     """
     answered, kinds = _answered_kinds(case_data), kinds_in(case_data)
-    also = with_parents(kinds, also)
+    # Results say how much of the lead's own questions is still open.
+    also = with_parents(kinds, {*also, *(each.name for each in case_data.protocol.questions)})
     unlisted = {
         kind.name
         for kind in kinds.values()

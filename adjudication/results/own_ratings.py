@@ -1,10 +1,11 @@
 """What has settled of the lead's own questions in one case, as results need it. It needs no Django."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from adjudication.gold.labels import CaseGold
+from adjudication.gold.labels import CaseGold, Label
 from adjudication.judges.verdicts import weakest
 from scoring.intervals import COUNT, SHARE, Bounds
 from scoring.values import Value
@@ -12,6 +13,8 @@ from scoring.values import Value
 FACET = "question:"
 # The rating of a question about the case or its evidence is every run's.
 OF_CASE = 0
+# As in "4" or "4 - Good", but not in a range such as "1-25%".
+_NUMBER = re.compile(r"[+-]?[0-9]{1,12}(\.[0-9]+)?(?![\d.,]*\W{0,3}\d)")
 
 
 class Column(NamedTuple):
@@ -37,10 +40,10 @@ class Asked(NamedTuple):
 
     @property
     def steps(self) -> dict[str, float]:
-        """What each step of a scale counts: its own number if all are numbers, or else its place from 1."""
-        numbers = [each.removeprefix("-").replace(".", "", 1) for each in self.options]
-        if all(each.isascii() and each.isdecimal() for each in numbers):
-            return {each: float(each) for each in self.options}
+        """What each step of a scale counts: the number that it begins with, if all do, or else its place."""
+        numbers = {each: float(found[0]) for each in self.options if (found := _NUMBER.match(each))}
+        if len(set(numbers.values())) == len(self.options):
+            return numbers
         return {each: float(place) for place, each in enumerate(self.options, 1)}
 
     @property
@@ -89,18 +92,26 @@ def own_ratings(case: CaseGold) -> dict[str, Rated]:
         return {}
     found: dict[str, dict[int, list[tuple[Value, str | None]]]] = {n: defaultdict(list) for n in questions}
     for (name, _), label in case.labels.items():
-        if name in questions:
+        if name in questions and not _is_ruled_out(case, label):
             source = label.gold.provenance.value if label.gold.provenance else None
             for subject in label.subjects:
                 run = subject.trajectory.run if subject.trajectory else OF_CASE
                 found[name][run].append((label.gold.value, source))
     return {
         name: Rated(
-            Asked(name, each.prompt, each.about, each.type, list(each.options), each.unit or ""),
+            Asked(name, each.prompt, each.about, each.type, list(each.options), each.unit),
             {run: _rating(golds) for run, golds in found[name].items()},
         )
         for name, each in questions.items()
     }
+
+
+def _is_ruled_out(case: CaseGold, label: Label) -> bool:
+    """Whether it is a follow-up that the settled answer before it does not call for."""
+    if label.applies:
+        return False
+    parent = case.labels.get(label.parent) if label.parent else None
+    return not parent or parent.gold.state.settled or _is_ruled_out(case, parent)
 
 
 def _rating(golds: list[tuple[Value, str | None]]) -> Rating:
@@ -118,5 +129,7 @@ def ratings_from_json(stated: Mapping[str, Value]) -> dict[str, Rated]:
 def facet_values(rated: Rated, run: int) -> tuple[str, ...]:
     """The settled options, of any turn or evidence."""
     rating = rated.ratings.get(run if rated.question.is_of_runs else OF_CASE)
-    chosen = (rated.question.chosen_in(value) or ["none of these"] for value in rating.values) if rating else ()
+    chosen = (
+        (rated.question.chosen_in(value) or ["none of these"] for value in rating.values) if rating else ()
+    )
     return tuple(dict.fromkeys(option for options in chosen for option in options))

@@ -88,7 +88,9 @@ def as_typed(question: OwnQuestion) -> Typed:
 
 def as_document(typed: Typed) -> dict[str, Any]:
     """Without what was typed for another type of answer."""
-    document: dict[str, Any] = {name: typed.get(name, "") for name in ("name", "prompt", "help", "about", "type")}
+    document: dict[str, Any] = {
+        name: typed.get(name, "") for name in ("name", "prompt", "help", "about", "type")
+    }
     document |= {"options": _options(typed), "round": typed.get("round") or 0}
     if typed.get("type") == "number":
         tolerance = typed.get("tolerance", "").strip().replace(",", ".")

@@ -10,7 +10,7 @@ from adjudication.gold.labels import derive
 from adjudication.gold.own_kinds import checked_questions
 from adjudication.review.loading import each_case_data
 from adjudication.review.models import Answer, Purpose
-from cases.identifiers.text import stated_spans
+from cases.identifiers.text import likely_identifiers
 from cases.revisions import active_cases, benchmark_of
 from projects.declarations import LONGEST_REASON
 from projects.models import Member, Project, Protocol, Role
@@ -118,8 +118,10 @@ def as_stored(
     for question in questions:
         # A release blanks identifiers in the wording, but answers rest on these.
         for text in (*question.options, question.unit):
-            if found := {what for what, _ in stated_spans(text)} - {"a full date"}:
-                raise InputError(f"An option of “{question.name}” seems to hold {min(found)}. Take it out.")
+            if found := [
+                each.what for each in likely_identifiers(text) if not (each.is_bare or each.is_guessed)
+            ]:
+                raise InputError(f"An option of “{question.name}” seems to hold {found[0]}. Take it out.")
     versions = (each for each in protocols_of(project) if after is None or each.version <= after)
     earlier = [question for each in versions for question in each.settings.questions]
     return with_rounds(earlier, checked_questions(questions, benchmark_of(project)), ask_again)
@@ -138,7 +140,9 @@ def effects_of(project: Project, stored: Questions, shown_to: Member | None) -> 
     effects = []
     for name, change in changes_between(present, stored).items():
         meant = next(q for q in present if q.name == name) if change == "asked_again" else latest[name]
-        alike = {v: q for v, own in versions.items() for q in own if (q.name, q.meaning) == (name, meant.meaning)}
+        alike = {
+            v: q for v, own in versions.items() for q in own if (q.name, q.meaning) == (name, meant.meaning)
+        }
         # One that comes back takes up its answers, so its words must be compared too.
         if change == "added" and alike and alike[max(alike)].prompt != meant.prompt:
             change = "reworded"

@@ -1,6 +1,7 @@
 """All that the reading room shows for one read. What is not built here never reaches a reader."""
 
 import json
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from cases.records import BaseCase
 from projects.protocols import current_protocol
 from scoring.gold import State
 from scoring.highlights import Highlights, supported_by
+from scoring.own_values import Several
 from scoring.text import normalise
 from scoring.values import Choice, Grade, Text, UnitOrChoice, Value
 
@@ -36,6 +38,9 @@ OPTION_KEYS = (*"1234567890o", *(f"⇧{letter}" for letter in ascii_uppercase))
 # Wherever something is proposed, 1 confirms it and 2 begins a correction. Neither may choose anything else.
 _YES_AND_NO = ("1", "2")
 _READER = "Reader"
+# Of a lead's options, more than this many are set in two columns.
+_MOST_IN_A_COLUMN = 9
+_LEADING_DIGIT = re.compile(r"[0-9](?![.,]?\w)")
 
 
 @dataclass(frozen=True)
@@ -88,10 +93,14 @@ class RoomStep:
     image: str = ""
     # It has a pane of its own.
     point: LesionPoint | None = None
+    # For a follow-up to another step: that one's id, and the answer that calls for it.
+    only_if: tuple[int, str] | None = None
 
     @property
     def lists(self) -> str:
         """What its options are, where they may be many and so are set closer."""
+        if self.kind.own and len(self.options) > _MOST_IN_A_COLUMN:
+            return "many"
         return (
             "evidence"
             if isinstance(self.kind.value_type, UnitOrChoice)
@@ -159,7 +168,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         _step(each, case, titles, mask, hide, answers.get(each.question.pk, []), read.is_ruling)
         for each in placed
     ]
-    steps = _with_blind_answers(read, placed, steps)
+    steps = _with_conditions(placed, _with_blind_answers(read, placed, steps))
     if read.is_ruling:
         steps = [replace(step, dispute=disputes[step.id]) for step in steps]
     panes = panes_of(read.benchmark)
@@ -291,6 +300,8 @@ def _step(
 def options_of(
     kind: QuestionKind, case: BaseCase, subject: str, hide: IdentifierMask, proposal: Value | None = None
 ) -> list[Option]:
+    if kind.own:
+        return _own_options(kind)
     scale = kind.scale(case)
     if isinstance(kind.value_type, Grade):
         return [Option(grade, scale[grade], key=grade) for grade in "3210"]
@@ -312,6 +323,32 @@ def options_of(
             hide.value(kind, value) == proposal,
         )
         for value, label in labels.items()
+    ]
+
+
+def _own_options(kind: QuestionKind) -> list[Option]:
+    """An option that begins with a digit has that key, so that pressing 1 never answers 0."""
+    labels = kind.value_type.labels if isinstance(kind.value_type, Choice | Several) else {}
+    # There, 0 is "None of these".
+    taken: dict[str, str | None] = {"0": None} if isinstance(kind.value_type, Several) else {}
+    for value in filter(_LEADING_DIGIT.match, labels):
+        taken.setdefault(value[0], value)
+    keys, free = {value: key for key, value in taken.items()}, (k for k in OPTION_KEYS if k not in taken)
+    return [Option(value, label, key=keys.get(value) or next(free, "")) for value, label in labels.items()]
+
+
+def preview_step(kind: QuestionKind, number: int) -> RoomStep:
+    """One of the lead's own questions, without a case."""
+    return RoomStep(number, "", kind, kind.title, [], "", "", _own_options(kind), None, [], "", None, None)
+
+
+def _with_conditions(placed: list[PlacedQuestion], steps: list[RoomStep]) -> list[RoomStep]:
+    ids = {(each.question.kind, each.question.subject): each.question.pk for each in placed}
+    return [
+        replace(step, only_if=(ids[parent], step.kind.only_if.value))
+        if step.kind.only_if and (parent := each.label.parent) and parent in ids
+        else step
+        for each, step in zip(placed, steps, strict=True)
     ]
 
 

@@ -66,6 +66,7 @@ _OTHERS = [
     Row("set_jury bench llm imported:theirs", FLAT),
     Row("depth bench 1 diagnosis"),
     Row("withdraw_run bench 2 --reason Mistaken"),
+    Row("set_questions bench questions.json --reason New"),
     Row("purge bench --text --reason Name --confirm"),
     Row("import_release copy release"),
     Row("restore backup.zip --force"),

@@ -55,6 +55,8 @@ def write_files(folder: Path, cases: int) -> None:
         }
     path.write_text(json.dumps(entries))
     reading_project.gather_runs(folder, RUNS)
+    question = {"name": "clear", "prompt": "Is it clear?", "about": "case", "type": "yes_no"}
+    (folder / "questions.json").write_text(json.dumps([question]))
     Image.new("L", (64, 64)).save(folder / "picture.png")
     (folder / "grades.csv").write_text("case_id,diagnosis,grade\ncase-1,Glioma,2\n")
     (folder / "one.jsonl").write_text(

@@ -15,6 +15,7 @@ from adjudication.results.cutoffs import cutoff_version
 from bench.scale.costs import Growth
 from bench.scale.scene import Scene
 
+_OWN_QUESTION = {"name": "safe", "prompt": "Is it safe?", "about": "trajectory", "type": "yes_no"}
 Data = Mapping[str, object] | bytes | Callable[[Scene], object]
 
 
@@ -183,6 +184,8 @@ ROWS = [
     ),
     *_post("api-stop", _STEP, who="agent"),
     # Leading.
+    *_post("questions", {"action": "add:Potential harm"}),
+    *_post("api-questions", {"questions": [_OWN_QUESTION], "reason": "A new question"}, "PUT"),
     *_post("cutoffs", {"run-1": "2023-06-30", "seen-1": cutoff_version(None)}),
     *_post("api-cutoff", {"date": "2023-06-30"}, "PUT"),
     *_post("place-cases", lambda s: {"part": "held_out", "cases": "case-1", "seen": placements_version([])}),

@@ -150,6 +150,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     if (!current.isAsked) turnTo(following() ?? asked()[0]);
     for (const step of steps) {
       itemOf(step).parentElement.hidden = !step.isAsked;
+      // That is how a follow-up that was not asked is stored, and an amendment may yet ask it.
+      if (!step.isAsked) step.cannot.checked = false;
       itemOf(step).classList.toggle("done", step.isDone && step.isAnswered);
       itemOf(step).querySelector(".given").textContent = step.summary;
       itemOf(step).querySelector(".text").dataset.signs = step.signs;

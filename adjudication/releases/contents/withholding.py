@@ -23,7 +23,9 @@ def withhold_protocols(protocols: dict[int, ProtocolSettings], prose: Prose) -> 
             each.model_copy(update={"prompt": prose(each.prompt), "help": prose(each.help)})
             for each in settings.questions
         )
-        return settings.model_copy(update={"instructions": prose(settings.instructions), "questions": questions})
+        return settings.model_copy(
+            update={"instructions": prose(settings.instructions), "questions": questions}
+        )
 
     return {version: withheld(settings) for version, settings in protocols.items()}
 

@@ -152,7 +152,9 @@ def _preview(typed: Typed, place: int) -> str:
 def questions_file(request: HttpRequest, me: Member) -> HttpResponse:
     content = as_json(as_documents(current_protocol(me.project).settings.questions))
     disposition = content_disposition_header(True, f"{me.project.slug}-questions.json") or ""
-    return HttpResponse(content, content_type="application/json", headers={"Content-Disposition": disposition})
+    return HttpResponse(
+        content, content_type="application/json", headers={"Content-Disposition": disposition}
+    )
 
 
 class OwnQuestionsSerializer(serializers.Serializer[None]):
