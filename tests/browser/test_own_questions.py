@@ -42,7 +42,6 @@ def define(lead):
         page.locator(".own-question").last.get_by_role("button", name="Move up").click()
     expect(page.locator("#effects")).to_contain_text("“potential_harm” is added. That takes 2 answers")
     assert barriers(page) == []
-    page.screenshot(path="/tmp/scratch/ownui/form.png")
     page.get_by_label("Reason for this change").fill("Our own reading.")
     lead.click("Save as a new version")
 
@@ -68,8 +67,8 @@ def test_one_question_of_each_type_is_read_disputed_reworded_and_released(team, 
         follow_up = page.locator(".checklist li", has_text="Shift")
         reader.press("2")
         expect(follow_up).to_be_hidden()
-        assert reader.kind == "where" and fits_the_screen(page)
-        page.screenshot(path="/tmp/scratch/ownui/room.png")
+        assert reader.kind == "where"
+        assert fits_the_screen(page)
         reader.press("ArrowUp", "1")
         expect(follow_up).to_be_visible()
         page.keyboard.type(shift)
@@ -89,8 +88,8 @@ def test_one_question_of_each_type_is_read_disputed_reworded_and_released(team, 
     assert adjudicator.start()
     for kind, key in (("where", "Shift+A"), ("potential_harm", "1")):
         adjudicator.enter_room()
-        assert adjudicator.kind == kind and fits_the_screen(adjudicator.page)
-        adjudicator.page.screenshot(path=f"/tmp/scratch/ownui/{kind}.png")
+        assert adjudicator.kind == kind
+        assert fits_the_screen(adjudicator.page)
         adjudicator.press(key)
         adjudicator.page.keyboard.type("The images show this.")
         adjudicator.press("Enter")
@@ -114,7 +113,6 @@ def test_one_question_of_each_type_is_read_disputed_reworded_and_released(team, 
     lead.click("Save as a new version")
     expect(page.get_by_role("alert")).to_contain_text("Say whether it is still the same question")
     page.get_by_label("Same question, reworded: keep its 2 answers").check()
-    page.screenshot(path="/tmp/scratch/ownui/reword.png")
     lead.click("Save as a new version")
     assert gold() == before
 
@@ -122,7 +120,6 @@ def test_one_question_of_each_type_is_read_disputed_reworded_and_released(team, 
     expect(page.locator("[data-column=potential_harm] strong")).to_have_text("1.00")
     expect(page.locator("[data-column='faults: Missed a finding'] strong")).to_have_text("0.00")
     assert barriers(page) == []
-    page.screenshot(path="/tmp/scratch/ownui/results.png")
 
     release = release("--provisional")
     command("verify_release", release)

@@ -74,7 +74,8 @@ def test_a_stale_tab_keeps_what_was_typed_and_says_what_saving_would_now_remove(
     assert "That takes 2 answers" in page.send(action="add:Confidence").text
     ask(team, CLEAR)
     refused = page.send(action="save", reason="Mine.", **{"0-prompt": "How sure?"}).text
-    assert "Nothing was saved" in refused and "“clear” is no longer asked" in refused
+    assert "Nothing was saved" in refused
+    assert "“clear” is no longer asked" in refused
     assert [each.name for each in stored(team)] == ["clear"]
     page.send(action="save")
     assert [each.prompt for each in stored(team)] == ["How sure?"]
