@@ -187,6 +187,12 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         **panes.hanging(shown.evidence),
         "titles": titles_in(shown),
         "steps": steps,
+        # Their captions may still say what physicians have overruled.
+        "corrected_findings": {
+            unit.id
+            for unit, proposed in zip(shown.evidence, case.data.record.evidence, strict=False)
+            if unit.findings != proposed.findings
+        },
         "sitting_version": sitting_version(read.case.current_id, disputes),
         "timelines": timelines,
         "instructions": case.data.protocol.instructions,

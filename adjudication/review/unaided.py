@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from adjudication.review.blinding.first_looks import impression_due, may_answer_unaided
 from adjudication.review.drafts import ReadClosedError, arriving, save_work
+from adjudication.review.follow_ups import ruled_out
 from adjudication.review.leases import why_void
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.models import Answer, Purpose, Question, Read
@@ -46,6 +47,7 @@ def lock_answers(read: Read, fields: Mapping[str, str], *, active_seconds: int =
         if read.member.answers.filter(question__in=questions, purpose=read.purpose).exists():
             raise StaleError(_FINAL)
         given = {question: values[question.kind] for question in questions}
+        given |= dict.fromkeys(skipped := _follow_ups_ruled_out(read, given))
         # The same page asks it, so nobody types a diagnosis twice.
         if "diagnosis" in values and all(q.in_force for q in questions) and (first := impression_due(read)):
             given[first] = read.benchmark.question(first.kind).value_type.clean(look.answer(fields), {})
@@ -58,7 +60,7 @@ def lock_answers(read: Read, fields: Mapping[str, str], *, active_seconds: int =
                 # A repeat looks the same, but its reader has seen the proposal before.
                 proposal_hidden=question in questions and read.purpose == Purpose.PRIMARY,
             )
-        _take_out(read, questions)
+        _take_out(read, [*questions, *skipped])
         refresh_cases(read.member.project, [read.case_id])
         summary = f"Locked a diagnosis and site for case {read.case}"
         audit.record(read.member.project, read.member, "read.locked", summary)
@@ -71,6 +73,17 @@ def _value(read: Read, name: str, text: str | None) -> Value | None:
         return None if text is None else kind.value_type.parse(text, {})
     except InputError as error:
         raise InputError(f"{kind.title}: {error}") from None
+
+
+def _follow_ups_ruled_out(read: Read, given: Mapping[Question, Value | None]) -> list[Question]:
+    """The room could not hide them, since the answer that decides is no longer in it."""
+    kinds = {question.kind for question in given}
+    following = [
+        q for q in read.load_questions() if (on := read.kind(q.kind).only_if) and on.question in kinds
+    ]
+    out = ruled_out(read, [*given, *following], {}, {question.pk: given[question] for question in given})
+    found = [question for question in following if question.pk in out]
+    return found and [*found, *_follow_ups_ruled_out(read, dict.fromkeys(found))]
 
 
 def _take_out(read: Read, questions: list[Question]) -> None:

@@ -1,21 +1,24 @@
 """Physicians set the written parts of a reference, and may give the diagnosis and site unaided."""
 
 import json
+from io import StringIO
 
 import pytest
 from django.urls import reverse
 
 from adjudication.curation.decisions import reconfirm
 from adjudication.gold.agreement import agreement_by_kind
+from adjudication.gold.labels import label_rows
 from adjudication.gold.protocol import first_case_kinds
 from adjudication.gold.standing import Grading, rubrics_basis, standing
 from adjudication.review import queue, submitting
-from adjudication.review.loading import case_gold
+from adjudication.review.loading import case_gold, project_gold
 from adjudication.review.unaided import lock_answers
-from projects.models import Role
+from projects.models import Project, Role
 from projects.versions import StaleError
 from scoring.entries import Entries, RubricLines
 from scoring.errors import InputError
+from scoring.own_questions import parse_questions
 from tests.agents import Agent
 from tests.factories import PROPOSAL, Team, case_entry, complete
 from tests.release_files import document
@@ -190,3 +193,36 @@ def test_an_agent_is_given_the_findings_that_physicians_corrected(checking):
     told = agent.ask("MRI T1 post-gadolinium").text
     assert "Marked oedema." in told
     assert "No oedema." not in told
+
+
+def test_corrected_findings_that_name_the_diagnosis_go_to_the_adjudicator(checking):
+    checking.read_twice(CONFIRMS | {"findings": ["Typical of glioblastoma."]})
+    assert checking.labels()["findings", "Figure 2"]["state"] == "disputed"
+
+
+def test_a_follow_up_that_a_locked_answer_rules_out_is_not_asked(team):
+    asks = {"name": "crosses", "prompt": "Does it cross?", "about": "case", "type": "yes_no"}
+    team.set_protocol(
+        hide_proposal=True, questions=parse_questions([asks | {"only_if": {"laterality": "right"}}])
+    )
+    for reader, side in ((team.first, "right"), (team.second, "left")):
+        read = queue.next_read(reader, Role.READER)
+        lock_answers(read, UNAIDED | {"side": side})
+        assert read.questions.filter(kind="crosses").exists() == (side == "right")
+
+
+def test_a_purge_and_an_imported_release_keep_the_corrections_and_the_mode(
+    checking, release, command, monkeypatch
+):
+    checking.set_protocol(hide_proposal=True)
+    for reader in (checking.first, checking.second):
+        lock_answers(queue.next_read(reader, Role.READER), UNAIDED)
+        checking.read(reader, CONFIRMS | {"findings": ["Oedema, says Zebulon Quist."]})
+    monkeypatch.setattr("sys.stdin", StringIO("Zebulon Quist\n"))
+    command("purge", "bench", "--text", "--reason", "A name.", "--confirm")
+    label = checking.labels()["findings", "Figure 2"]
+    assert label["state"] == "agreed"
+    assert "Quist" not in label["value"][0]
+    command("import_release", "copy", release())
+    labels = {each["question"]: each for each in label_rows(project_gold(Project.objects.get(slug="copy")))}
+    assert (labels["diagnosis"]["mode"], labels["findings"]["value"]) == ("proposal_hidden", label["value"])

@@ -29,6 +29,8 @@ def impression_due(read: Read) -> Question | None:
 
 def unaided_due(read: Read) -> list[Question]:
     """Those of its questions that are to be answered before the proposal is shown."""
+    if read.is_ruling or read.phase != Phase.CASE:
+        return []
     if not current_protocol(read.member.project).settings.hide_proposal or not may_answer_unaided(read):
         return []
     kinds = {kind.name for kind in read.benchmark.questions if kind.may_hide_proposal}

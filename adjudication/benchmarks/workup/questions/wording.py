@@ -14,6 +14,7 @@ from adjudication.benchmarks.workup.questions.trajectory import reference_sites
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.questions import Facts, QuestionKind, Subject, normalised_prose
 from scoring.entries import Entries, RubricLines, rubric_in, rubric_lines
+from scoring.gold import Gold
 from scoring.text import normalise
 from scoring.values import Value
 
@@ -98,6 +99,17 @@ def _findings(case: WorkupCase, subject: str) -> list[str] | None:
     return next((_one_line(unit.findings) for unit in case.evidence if unit.id == subject), None)
 
 
+def _names_the_answer(facts: Facts[WorkupCase], subject: str, gold: Gold) -> str:
+    """The checks for leaks have seen only the proposal."""
+    before, now = (
+        normalise(" ".join(each or ())) for each in (_findings(facts.proposal, subject), gold.value)
+    )
+    answers = map(normalise, (*facts.proposal.hidden_answers(), facts.reference.diagnosis))
+    if any(answer in now and answer not in before for answer in answers):
+        return "The corrected findings name the diagnosis, which gives it away to a model that is told them."
+    return ""
+
+
 def _with_findings(case: WorkupCase, subject: str, value: Value) -> WorkupCase:
     if value == _findings(case, subject):
         return case
@@ -148,6 +160,7 @@ WORDING_QUESTIONS = (
         subjects=_units_with_findings,
         proposals=_findings,
         apply=_with_findings,
+        objection=_names_the_answer,
         optional=True,
         asked_by_default=False,
         graded_against=True,
