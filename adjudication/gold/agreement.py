@@ -347,10 +347,12 @@ class RepeatTally:
 def _pairs(label: Label) -> Iterator[tuple[AnswerData, AnswerData]]:
     """A repeat is held against the answer that stood before it, so no later amendment can make them fit."""
     standing: dict[str, AnswerData] = {}
-    for answer in (answer for answer in label.answers if answer.independent):
+    independent = [answer for answer in label.answers if answer.independent]
+    undone = {answer.supersedes for answer in independent}
+    for answer in independent:
         if answer.purpose == "primary":
             standing[answer.person] = answer
-        elif answer.purpose == "repeat":
+        elif answer.purpose == "repeat" and answer.id not in undone:
             first = standing.get(answer.person)
             if first and first.value is not None and answer.value is not None:
                 yield first, answer

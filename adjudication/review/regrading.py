@@ -30,9 +30,8 @@ _OVERTAKEN = "An answer or a ruling has come since yours, so yours was not chang
 def regrade(read: Read, submission: Submission) -> None:
     """Store the grades that differ from those that stand, or none of them."""
     if read.state != Read.State.SUBMITTED:
-        # It has overtaken its read's submission, and holds all of that.
+        # It has overtaken its read's submission, and holds all of that. Either may be stored first.
         submitting.receive(read, submission)
-        return
     project = read.member.project
     with writing(project):
         read.refresh_from_db(fields=["draft"])

@@ -130,7 +130,7 @@ def test_several_answers_of_a_case_by_touch_with_a_skip_and_then_other_work(grad
     answer(reader, "Glioma of c2")
     tap("Skip this case")
     expect(page.get_by_text("Other work comes next")).to_be_visible()
-    assert dict(Answer.objects.values_list("value", "question__subject"))[2] == first.lower().replace(",", "")
+    assert dict(Answer.objects.values_list("value", "question__subject"))[2] == first.lower()
     assert sorted(stored(reader)) == [("c1", 0, []), ("c1", 2, [])]
     page.get_by_role("link", name="Continue").click()
     page.wait_for_selector("#read[data-ready]")

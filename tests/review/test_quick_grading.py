@@ -3,9 +3,11 @@
 import pytest
 from django.urls import reverse
 
+from adjudication.gold.agreement import intra_reader_agreement
 from adjudication.results.plans import choose_plan
 from adjudication.review import queue
 from adjudication.review.blinding.visibility import EVERYTHING, give_up_blindness
+from adjudication.review.loading import project_gold
 from adjudication.review.models import Answer, Read, Ruling
 from projects.models import Role
 from tests.factories import case_entry, result_entry
@@ -71,6 +73,21 @@ def test_a_change_of_grade_stays_with_its_question_when_the_case_is_edited(grade
     assert send("regrade", read, 3, tab=2).status_code == 200
     assert [answer.question for answer in Answer.objects.all()] == [read.questions.get()] * 2
     assert graded.labels()["diagnosis_grade", "high-grade glioma"]["answers"] == []
+
+
+def test_a_slip_in_a_hidden_repeat_is_undone_like_any_other_and_counts_once(graded, send):
+    graded.set_protocol(repeat_share=1, repeat_after_days=0)
+    graded.read(graded.first, {"diagnosis_grade": 2})
+    repeat = queue.next_read(graded.first, Role.READER)
+    send("submit", repeat, 0, tab=1)
+    assert send("regrade", repeat, 2, tab=2).json() == {}
+    assert list(Answer.objects.order_by("pk").values_list("purpose", flat=True)) == [
+        "primary",
+        "repeat",
+        "repeat",
+    ]
+    (row,) = intra_reader_agreement(project_gold(graded.project))
+    assert (row.n, row.percent.value) == (1, 1)
 
 
 def test_the_replies_are_the_same_whether_or_not_the_other_reader_agreed(graded, send):

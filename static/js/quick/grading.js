@@ -38,7 +38,8 @@ function show(answer) {
 }
 
 function draw() {
-  const left = onward ? 0 : latest.left + (latest.isSent || latest.isLeft ? 0 : latest.answers.filter((each) => !each.isGraded).length || 1);
+  const here = latest.isSent || latest.isLeft ? 0 : latest.answers.filter((each) => !each.isGraded).length || 1;
+  const left = onward && !READ.test(onward) ? 0 : latest.left + here;
   byId("count").textContent = `${left} left`;
   drawPrevious(previous());
   if (current) drawAnswer(current);
@@ -82,7 +83,10 @@ async function fetchPage(address, form) {
   for (;;) {
     try {
       const response = await fetch(address, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) });
-      if (response.status < 500) return { next: response.ok ? response.url : latest.url, html: await response.text() };
+      const next = new URL(response.url).pathname;
+      if (response.ok && next !== byId("outbox").dataset.signIn) return { next, html: await response.text() };
+      // Signing in leads back to the read.
+      if (response.status < 500) return new Promise(() => location.assign(latest.url));
     } catch {
       // As for a fault of the server.
     }
@@ -97,9 +101,8 @@ function arrive({ next, html }) {
   fetchAhead(sitting);
 }
 
-async function finish(sitting) {
+async function finish(sitting, delivery = sitting.submit(ahead)) {
   const following = ahead;
-  const delivery = sitting.submit(following);
   if (following) open(following);
   // The outbox shows a refusal. The queue then says what is open, which may be the same read.
   let answer = await delivery.catch(() => null);
@@ -134,14 +137,14 @@ function change(fields) {
 function grade(fields) {
   if (!isSeen()) return;
   const { sitting } = current;
-  const isLast = !sitting.isSent && sitting.answers.every((each) => each === current || each.isGraded) && (!current.isGraded || current === trail.at(-1));
-  if (!isLast) change(fields);
-  else {
-    sitting.isTouched = true;
-    current.change(fields);
-  }
   const after = trail.slice(trail.indexOf(current) + 1).find((each) => !each.isFinal);
-  if (!isLast) return show(after ?? trail.find((each) => !each.isGraded));
+  const missing = sitting.answers.find((each) => each !== current && !each.isGraded);
+  if (sitting.isSent || missing || (after && current.isGraded)) {
+    change(fields);
+    return show(after ?? missing);
+  }
+  sitting.isTouched = true;
+  current.change(fields);
   current = null;
   finish(sitting);
   if (!current) show(null);
@@ -218,8 +221,8 @@ watch((all, trouble) => {
 
 open(new Sitting(document.querySelector(".sitting")));
 // The page was reloaded before its last key had reached the server.
-if (latest.unsent.some((each) => each.kind === "submission" && !each.refusal) && latest.answers.every((each) => each.isGraded)) {
-  finish(latest);
+if (latest.unsent.some((each) => each.kind === "submission" && !each.refusal)) {
+  finish(latest, latest.sentEarlier());
   show(null);
 } else fetchAhead(latest);
 byId("trail").dataset.ready = "";

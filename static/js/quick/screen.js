@@ -1,16 +1,27 @@
 // Draws one answer beside its case, and the images when they are asked for.
 
-const [LARGEST_PX, SMALLEST_PX] = [16, 11];
+const [LARGEST_PX, EASY_PX, SMALLEST_PX] = [16, 14, 11];
 const between = document.getElementById("between");
 let viewer;
 
-// Past the smallest size, the column scrolls.
+// Returns the size at which it is whole. Past the smallest, the column scrolls.
+function shrink(column) {
+  let size = LARGEST_PX;
+  do column.style.setProperty("--size", `${size}px`);
+  while (column.scrollHeight > column.clientHeight && size-- > SMALLEST_PX);
+  return size;
+}
+
+// A long history takes width from the rubric, if that leaves the smaller text larger.
 function fit() {
-  for (const column of document.querySelectorAll("[data-fit]:not([hidden])")) {
-    let size = LARGEST_PX;
-    do column.style.setProperty("--size", `${size}px`);
-    while (column.scrollHeight > column.clientHeight && size-- > SMALLEST_PX);
-  }
+  const main = document.querySelector(".sitting main");
+  if (!main) return;
+  const smallest = (isWide) => {
+    main.classList.toggle("wide", isWide);
+    return Math.min(...[...main.querySelectorAll("[data-fit]:not([hidden])")].map(shrink));
+  };
+  const usual = smallest(false);
+  if (usual < EASY_PX && smallest(true) <= usual) smallest(false);
 }
 
 export function drawAnswer(answer) {
@@ -69,7 +80,7 @@ export async function toggleImages({ root }) {
   if (closeImages()) return;
   const { Viewer } = await import("../viewer/viewer.js");
   if (viewer || !root.isConnected) return;
-  const template = root.querySelector("main > template");
+  const template = root.querySelector(".case > template");
   template.after(document.importNode(template.content, true));
   viewer = new Viewer(root.querySelector(".viewer"));
   root.querySelector("[data-do=images]").setAttribute("aria-pressed", true);

@@ -1,6 +1,6 @@
 // One read on the quick-grading screen: its answers, and how they reach the server.
 import { secondsOn } from "../active_time.js";
-import { deliver, keep, parcels, readOf, send } from "../outbox.js";
+import { deliver, keep, parcels, readOf, send, watch } from "../outbox.js";
 import { edited, hasSeen, joined, newName } from "../versions.js";
 
 const PAGE = newName();
@@ -100,6 +100,16 @@ export class Sitting {
     if (!this.isSent) return keep({ kind: "draft", url: `${url}draft/`, label, body }, DRAFT_MS);
     // The outbox shows a refusal.
     send({ kind: "correction", url: `${url}regrade/`, label, body: { ...body, key: this.root.dataset.submission } }).catch(() => null);
+  }
+
+  // Sending it anew could overtake a change of grade that waits behind it.
+  sentEarlier() {
+    this.isSent = true;
+    return new Promise((resolve, reject) => watch((all) => {
+      const own = all.find((each) => each.url === `${this.url}submit/`);
+      if (!own) resolve({});
+      else if (own.refusal) reject(new Error(own.refusal));
+    }));
   }
 
   submit(following) {
