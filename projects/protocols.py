@@ -11,6 +11,7 @@ from projects import audit
 from projects.models import Member, Project, Protocol
 from projects.prepared import prepared
 from projects.transactions import count_change, while_locked, writing
+from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
 
 _remembered: ContextVar[dict[str, Any]] = ContextVar("remembered")
@@ -62,6 +63,7 @@ def set_protocol(
             created_by=by,
             change_count=count_change(project),
         )
+        _check_questions_intact(protocol, settings)
         (while_locked(project) or {}).clear()
         _remembered.get({}).clear()
         if latest:
@@ -69,3 +71,9 @@ def set_protocol(
             summary = f"Set protocol version {protocol.version}, changing: {', '.join(changed)}"
             audit.record(project, by, "protocol.changed", summary)
         return protocol
+
+
+def _check_questions_intact(protocol: Protocol, given: ProtocolSettings) -> None:
+    """Purged text is taken out of whatever is stored, which could leave a protocol that cannot be read."""
+    if protocol.values.get("questions") != given.model_dump(mode="json").get("questions"):
+        raise InputError("A question holds text that was purged from this project. Reword it.")

@@ -32,6 +32,7 @@ from projects.append_only import overwrite_for_purge
 from projects.identifier_pattern import Identifier
 from projects.models import AuditEvent, Job, Member, Project
 from projects.progress import in_batches, silent
+from projects.protocols import protocols_of
 from projects.purged_text import forget, purged_texts, remember
 from projects.transactions import snapshot, writing
 from scoring.errors import InputError
@@ -139,7 +140,8 @@ def _planner(project: Project, text: str, image: str) -> Callable[[], PurgePlan]
         raise InputError("Give either a piece of text or an image to purge.")
     if image:
         return lambda: plan_image(project, image)
-    identifier = identifier_from(text, benchmark_of(project))
+    own = [question for each in protocols_of(project) for question in each.settings.questions]
+    identifier = identifier_from(text, benchmark_of(project), own)
     search = FileSearch(project, identifier)
     # Now, so that nobody waits for the transaction while files are read.
     search.files_hit()

@@ -35,6 +35,7 @@ from projects.models import Project
 from projects.storage import store_blob
 from scoring.errors import InputError
 from scoring.highlights import Highlights
+from scoring.own_questions import OwnQuestion
 from scoring.text import UNSTORABLE, normalise
 from scoring.values import Choice, OneOffered
 from scoring.wording import count_of
@@ -52,7 +53,7 @@ def checked_identifier(text: str) -> Identifier:
     return Identifier(text)
 
 
-def identifier_from(text: str, benchmark: BenchmarkType) -> Identifier:
+def identifier_from(text: str, benchmark: BenchmarkType, own: Iterable[OwnQuestion] = ()) -> Identifier:
     identifier = checked_identifier(text)
     words = [REMOVED, "turn", "trajectory", *(f"u{unit}" for unit in range(1000))]
     words += [*benchmark.imported_settings, *(benchmark.player.settings if benchmark.player else ())]
@@ -63,6 +64,8 @@ def identifier_from(text: str, benchmark: BenchmarkType) -> Identifier:
             *kind.flags,
             *(kind.value_type.labels if isinstance(kind.value_type, Choice | OneOffered) else ()),
         ]
+    # Answers are found by these, in every case.
+    words += [word for question in own for word in (question.name, question.unit, *question.options)]
     if any(map(identifier.is_in, words)):
         raise InputError(_OWN_WORD)
     return identifier

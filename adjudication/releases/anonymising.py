@@ -8,6 +8,7 @@ from adjudication.gold.case_data import AnswerData, CaseData, Decision, Trajecto
 from adjudication.gold.labels import CaseGold, derive
 from adjudication.gold.questions import USABLE
 from adjudication.releases.contents.question_moves import QuestionMoves, label_states
+from adjudication.releases.contents.remarks import fixed_answers, is_remark, with_remarks
 from adjudication.trajectories.records import BaseTrajectory, VerdictRecord
 from cases.anonymising import CaseAnonymiser
 from cases.identifiers.text import REDACTED
@@ -48,7 +49,10 @@ def sifted(case_data: CaseData, anonymiser: CaseAnonymiser) -> CaseData:
         for each in case_data.trajectories
     )
     answers, rulings = tuple(map(entry, case_data.answers)), tuple(map(entry, case_data.rulings))
-    return replace(case_data, record=record, trajectories=trajectories, answers=answers, rulings=rulings)
+    return with_remarks(
+        replace(case_data, record=record, trajectories=trajectories, answers=answers, rulings=rulings),
+        lambda text: anonymiser.whole.prose(anonymiser.unquoted(text), "remarks", is_strict=True),
+    )
 
 
 def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
@@ -56,7 +60,7 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
     before = case.data
     records = {each.revision: each.seen for each in before.trajectories} | {before.revision: before.record}
     records = {number: anonymiser.redacted(each) for number, each in records.items()}
-    record = records[before.revision]
+    record, fixed = records[before.revision], fixed_answers(before)
     highlighted = {
         kind.name for kind in record.benchmark.questions if isinstance(kind.value_type, Highlights)
     }
@@ -71,7 +75,8 @@ def redacted(case: CaseGold, anonymiser: CaseAnonymiser) -> CaseGold:
         )
 
     def entry(each: AnswerData) -> AnswerData:
-        if not anonymiser.identifiers:
+        # An option is the protocol's word, and must stay one of its options.
+        if not anonymiser.identifiers or (each.kind in fixed and not is_remark(each, fixed)):
             return each
         value = with_texts_cleaned(each.value, anonymiser.text)
         if each.kind in highlighted and value and REDACTED in record.history:

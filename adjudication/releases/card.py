@@ -24,6 +24,8 @@ from adjudication.results.metrics import MetricSet
 from adjudication.results.scores import metrics_of
 from adjudication.results.svg import Drawing
 from cases.benchmark_types import BenchmarkType
+from scoring.own_questions import OwnQuestion
+from scoring.protocol import ProtocolSettings
 from scoring.wording import count_of
 
 # The Hub takes only the ids on its own list. These are the ones in use for data.
@@ -58,6 +60,7 @@ def card(
         "first_protocol": history[protocols[0][0]],
         "amendments": amendments,
         "agreement": (agreement := documents["agreement.json"]["questions"]),
+        "own_questions": _own_questions(protocols, agreement),
         "confirming": {kind: each for kind, each in agreement.items() if each["confirmed"] is not None},
         "reference_labels": sum(facts["reference_provenance"].values()),
         "hid_proposal": any(set(each) != {"proposal_shown"} for each in modes.values()),
@@ -91,6 +94,42 @@ def card(
     )
     text = render_to_string([f"{release_data.benchmark.name}/card.md", "releases/card.md"], context)
     return f"---\n{header}---\n\n{text}"
+
+
+def _own_questions(
+    protocols: list[tuple[int, ProtocolSettings]], agreement: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """A row for each wording, with the versions that had it. Agreement goes with the last."""
+    by_name: dict[str, list[dict[str, Any]]] = {}
+    for version, settings in protocols:
+        for question in settings.questions:
+            rows = by_name.setdefault(question.name, [])
+            if rows and (rows[-1]["question"], rows[-1]["last"]) == (question, version - 1):
+                rows[-1]["last"] = version
+            else:
+                rows.append(
+                    {
+                        "question": question,
+                        "first": version,
+                        "last": version,
+                        "answers": _answers_to(question),
+                    }
+                )
+    for name, rows in by_name.items():
+        rows[-1]["agreement"] = agreement.get(name)
+    return [row for rows in by_name.values() for row in rows]
+
+
+def _answers_to(question: OwnQuestion) -> str:
+    options, tolerance = "; ".join(question.options), question.value_type().describe(question.tolerance, {})
+    return {
+        "yes_no": "Yes or no",
+        "choice": f"One of: {options}",
+        "multiple": f"Any of: {options}",
+        "scale": f"A scale: {options}",
+        "number": f"A number. Those within {tolerance} agree, and gold is their mean",
+        "text": "Text",
+    }[question.type]
 
 
 def _metadata(

@@ -16,7 +16,8 @@ from adjudication.releases.contents.manifest import encoded_files
 from adjudication.releases.contents.pictures import Pictures
 from adjudication.releases.contents.public_fields import allowed_case_data
 from adjudication.releases.contents.release_data import ReleaseData, case_lines
-from adjudication.releases.contents.withholding import withhold
+from adjudication.releases.contents.remarks import with_remarks
+from adjudication.releases.contents.withholding import WITHHELD, withhold
 from adjudication.releases.readiness import Objections, Requirements
 from adjudication.review.case_rows import CaseRows
 from cases.anonymising import Anonymiser
@@ -80,7 +81,8 @@ class Copier:
         original, anonymiser = stored.rows.case_data(), self.anonymiser.afresh()
         case_data = withhold(_as_shown(original, self.copies), self.requirements.names)
         case_data, key = replace(case_data, protocols=self.release_data.protocols), case_data.case_id
-        case_data = allowed_case_data(case_data) if self.release_data.canary else case_data
+        if self.release_data.canary:
+            case_data = with_remarks(allowed_case_data(case_data), lambda text: WITHHELD)
         of_case = None if key in self.held_out else anonymiser.of_case(key, original.record, stored.revisions)
         case = current_gold(sifted(case_data, of_case) if of_case else case_data)
         noted = Noted(

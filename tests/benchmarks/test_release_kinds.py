@@ -227,7 +227,8 @@ def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_the_fiel
                 del now["$defs"]["TrajectoryRecord"]["properties"]["point"], now["$defs"]["LesionPoint"]
             if path == SCHEMA_PATHS["protocol"]:
                 settings = now["$defs"]["ProtocolSettings"]["properties"]
-                del settings["ask_lesion"], settings["lesion_overlap"]
+                del settings["ask_lesion"], settings["lesion_overlap"], settings["questions"]
+                del now["$defs"]["OwnQuestion"], now["$defs"]["Condition"]
             if path == SCHEMA_PATHS["runs"]:
                 del now["properties"]["own_failures"], now["$defs"]["RunSettings"]["properties"]["points"]
             if path in (SCHEMA_PATHS["answers"], SCHEMA_PATHS["rulings"]):

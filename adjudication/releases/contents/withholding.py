@@ -8,6 +8,7 @@ from adjudication.gold.labels import derive
 from adjudication.gold.questions import presentation_digest, withheld_history
 from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.contents.question_moves import label_states
+from adjudication.releases.contents.remarks import with_remarks
 from adjudication.releases.contents.spec import Prose
 from cases.checks.redaction import without_kept_history
 from cases.records import BaseCase
@@ -72,7 +73,7 @@ def withhold(case_data: CaseData, names: MemberNames) -> CaseData:
             f"A label of case {case_data.case_id} rests on an earlier revision, which a release withholds. "
             "Leave the case out, or withdraw the run that saw that revision."
         )
-    return spec.unquoted(case_data, withheld)
+    return with_remarks(spec.unquoted(case_data, withheld), names.removed_from)
 
 
 def _wording(case: BaseCase) -> list[object]:
