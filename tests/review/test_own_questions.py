@@ -102,7 +102,7 @@ def test_every_type_about_everything_is_read_ruled_and_released(db, tmp_path, cl
             complete(read, {name: TYPES[type_][place] for name, (type_, _) in table.items()})
 
     agreement = project_agreement(team.project)
-    progress = {each["kind"]: each for each in statistics(Scope.of(team.lead))["agreement"]}
+    progress = {each["kind"]: each for each in statistics(Scope(team.lead, frozenset(), frozenset()))["agreement"]}
     for name, (type_, _) in table.items():
         if type_ == "text":
             assert (gold(team, name), name in agreement, name in progress) == ([], False, False)
@@ -148,7 +148,7 @@ def test_a_later_question_is_asked_alone_and_outlasts_rewording_and_removal(team
 
 def test_a_wider_tolerance_ends_a_dispute_and_reaches_stored_figures(team):
     def percent():
-        return statistics(Scope.of(team.lead))["agreement"][0]["percent"]["value"]
+        return statistics(Scope(team.lead, frozenset(), frozenset()))["agreement"][0]["percent"]["value"]
 
     alone(team, own("size", "number"))
     team.read(team.first, {"size": 10})
