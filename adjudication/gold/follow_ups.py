@@ -34,9 +34,11 @@ class Parents:
             return place.trajectory.run, None if self._kind.about == "trajectory" else place.turn
         return place.id if self._kind.about == "evidence" or self._kind.phase == "trajectory" else ""
 
-    def key_for(self, place: Subject) -> tuple[str, str] | None:
-        found = self._ids.get(self._where(place)) if self._kind else None
-        return None if found is None else (self._condition.question, found)
+    def key_for(self, places: Sequence[Subject], given: Sequence[AnswerData]) -> tuple[str, str] | None:
+        """Runs that share a turn can each have a parent for it. Any one is enough to have it asked."""
+        found = (self._ids.get(self._where(place)) for place in places if self._kind)
+        keys = [(self._condition.question, id_) for id_ in found if id_ is not None]
+        return max(keys, key=lambda key: (self.is_met(key), self.goes_along(key, given)), default=None)
 
     def is_met(self, key: tuple[str, str] | None) -> bool:
         """By gold, or by what stands in for it where no reader is asked."""

@@ -147,7 +147,7 @@ def derive(case_data: CaseData, *, known: Mapping[str, Iterable[Subject]] | None
         for subject, places in _subjects(kind, listed, facts, [*answers_to, *rulings_on]).items():
             given, ruled = tuple(answers_to.get(subject, ())), tuple(rulings_on.get(subject, ()))
             asked = is_used and _is_asked(kind, case_data, places)
-            parent = parents.key_for(places[0]) if parents else None
+            parent = parents.key_for(places, given) if parents else None
             if parents and not parents.is_met(parent):
                 asked = asked and parents.goes_along(parent, given)
                 gold = unanswered._replace(answers=counting_answers(_primary(given)))

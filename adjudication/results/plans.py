@@ -29,6 +29,7 @@ from cases.benchmark_types import BenchmarkType
 from cases.revisions import active_cases, benchmark_of, mark_changed
 from projects import audit
 from projects.models import Member, Project
+from projects.protocols import current_protocol
 from projects.transactions import snapshot, writing
 from projects.versions import require_seen, version_of
 from projects.workers import has_worker, repeat
@@ -44,12 +45,18 @@ _PAUSE_SECONDS = 3
 _CHOSEN = {"kind", "size", "half_width", "depth"}
 
 
-def plan_kinds(benchmark: BenchmarkType) -> list[ReadingPlan.Kind]:
+def plan_kinds(benchmark: BenchmarkType, project: Project) -> list[ReadingPlan.Kind]:
     """Those that it can have. There are none unless physicians are asked about its trajectories."""
-    if not any(kind.phase == "trajectory" for kind in benchmark.questions):
+    if not any(kind.phase == "trajectory" for kind in benchmark.questions) and not any(
+        question.phase == "trajectory" for question in current_protocol(project).settings.questions
+    ):
         return []
     needs = {Kind.UNTIL_NARROW: benchmark.metrics.correction, Kind.UNSURE: benchmark.metrics.unsure}
     return [kind for kind in Kind if needs.get(kind, True)]
+
+
+def plans_offered(project: Project) -> list[ReadingPlan.Kind]:
+    return benchmark_of(project).require("A reading plan", lambda each: plan_kinds(each, project))
 
 
 def choose_plan(
@@ -65,7 +72,7 @@ def choose_plan(
     """Without a kind, or a depth, the run keeps the one that it has. An empty depth is the protocol's."""
     project = by.project
     check_has_run(project, number)
-    asked = {} if kind is None else _checked(plan_kinds(benchmark_of(project)), kind, size, half_width)
+    asked = {} if kind is None else _checked(plans_offered(project), kind, size, half_width)
     _choose(project, by, number, asked, depth, seen)
     # Judging a whole run and preparing its questions take long, and the worker does both unasked.
     if not has_worker():
@@ -80,7 +87,7 @@ def set_depth(project: Project, number: int, depth: str) -> None:
 
 
 def check_has_run(project: Project, number: int) -> None:
-    benchmark_of(project).require("A reading plan", plan_kinds)
+    plans_offered(project)
     if not published_runs(project).filter(number=number).exists():
         raise InputError(f"The project has no run {number}. The Runs page lists their numbers.")
 

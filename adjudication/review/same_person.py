@@ -21,6 +21,7 @@ from projects.progress import in_batches, silent
 from projects.protocols import current_protocol
 from projects.transactions import snapshot, writing
 from projects.versions import require_seen, version_of
+from scoring.values import Value, ValueType
 
 _STALE = "Nothing was declared: these members or their answers have changed. Look at the figures again."
 
@@ -57,9 +58,13 @@ class LabelChanges:
                 self.reopened += 1
             elif key not in was:
                 self.settled += 1
-            # A box that moves at all is changed gold.
-            elif not label.kind.value_type.requiring(1).agree(was[key].gold.value, now[key].gold.value):
+            elif not _is_the_same(label.kind.value_type, was[key].gold.value, now[key].gold.value):
                 self.changed += 1
+
+
+def _is_the_same(value_type: ValueType, was: Value, now: Value) -> bool:
+    """A box or a number that moves at all is changed gold."""
+    return bool(was == now) if value_type.level else value_type.requiring(1).agree(was, now)
 
 
 def preview(member: Member, other: Member, *, is_same: bool, by: Member) -> LabelChanges:

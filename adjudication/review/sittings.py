@@ -73,13 +73,23 @@ def arrange(
         ]
         if own:
             trajectories[letter := next(letters)] = trajectory
-            own.sort(key=lambda pair: (pair[1].turn or 0, list(case.bases).index(pair[0].kind)))
+            own.sort(key=lambda pair: (_turn_asked(case, *pair), list(case.bases).index(pair[0].kind)))
             placed += [
                 PlacedQuestion(question, _label_of(case, question), place, letter) for question, place in own
             ]
             taken = {question.pk for question, _ in own}
             pending = [question for question in pending if question.pk not in taken]
     return placed + [_alone(case, question) for question in pending], trajectories
+
+
+def _turn_asked(case: CaseGold, question: Question, place: Subject) -> int:
+    """A follow-up about a turn waits for its parent, which may be about the whole trajectory."""
+    turn, label = place.turn or 0, _label_of(case, question)
+    while place.trajectory and label.parent in case.labels and label.parent:
+        label = case.labels[label.parent]
+        if label.kind.about == "trajectory" and (whole := _place(label, place.trajectory)):
+            turn = max(turn, whole.turn or 0)
+    return turn
 
 
 def _alone(case: CaseGold, question: Question) -> PlacedQuestion:

@@ -1,6 +1,10 @@
 """A lead's own questions go through the one mechanism, for every kind of benchmark."""
 
+import re
+from io import StringIO
+
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 
 from adjudication.gold.agreement import intra_reader_agreement
@@ -9,20 +13,24 @@ from adjudication.purge.purging import purge
 from adjudication.releases.importing import import_release
 from adjudication.releases.verification import verify_release
 from adjudication.results.agreement import statistics
+from adjudication.results.plans import choose_plan
 from adjudication.review import queue, submitting
 from adjudication.review.blinding.visibility import Scope
-from adjudication.review.loading import project_gold
+from adjudication.review.loading import case_gold, project_gold
 from adjudication.review.models import Answer
+from adjudication.review.sittings import arrange
 from adjudication.review.stored_gold import gold_rows, project_agreement
 from adjudication.review.training import feedback_on, set_training_case
 from cases.revisions import benchmark_of
 from projects.models import Project, Role
+from projects.protocols import current_protocol
 from scoring.errors import InputError
 from scoring.own_questions import parse_questions
 from tests import factories
 from tests.benchmarks import samples
 from tests.benchmarks.released import holding, written
 from tests.factories import complete, member
+from tests.open_form import OpenForm
 from tests.release_files import document
 from tests.review.test_amending import amend
 from tests.review.test_submitting import body, post
@@ -102,7 +110,9 @@ def test_every_type_about_everything_is_read_ruled_and_released(db, tmp_path, cl
             complete(read, {name: TYPES[type_][place] for name, (type_, _) in table.items()})
 
     agreement = project_agreement(team.project)
-    progress = {each["kind"]: each for each in statistics(Scope(team.lead, frozenset(), frozenset()))["agreement"]}
+    progress = {
+        each["kind"]: each for each in statistics(Scope(team.lead, frozenset(), frozenset()))["agreement"]
+    }
     for name, (type_, _) in table.items():
         if type_ == "text":
             assert (gold(team, name), name in agreement, name in progress) == ([], False, False)
@@ -285,6 +295,8 @@ def test_a_reads_sheet_answers_them_and_adds_nothing_the_second_time(team):
         team.import_reads(rows)
         rows.reverse()
     assert Answer.objects.count() == 7
+    call_command("agreement", "bench", stdout=(shown := StringIO()))
+    assert re.search(r"Q1 +\S+ and \S+ +1 +0\.0", shown.getvalue())
     assert gold(team, "Q1") == [("ruled", "yes")]
     assert (gold(team, "faults")[0], gold(team, "sure")[0]) == (
         ("agreed", ["Noise", "Motion"]),
@@ -296,11 +308,12 @@ def test_a_remark_is_checked_for_identifiers_withheld_from_the_public_and_purged
     team = samples.empty_team(tmp_path)
     team.folder.mkdir()
     samples.add_case(team.project, samples.explained_case().model_copy(update={"licence": "CC0"}))
+    member(team.project, "Philippa Oakeshott", Role.CURATOR)
     alone(team, own("why", "text"), own("side", "choice"))
-    team.read_twice({"why": "Quillfeather, MRN 48213377, as Second reader knows.", "side": "Left side"})
+    team.read_twice({"why": "Quillfeather, MRN 48213377, as Philippa Oakeshott knows.", "side": "Left side"})
 
     internal = written(team)
-    assert holding(internal, "48213377") == holding(internal, "Second reader") == []
+    assert holding(internal, "48213377") == holding(internal, "Oakeshott") == []
     public = written(team, public=True)
     verify_release(public)
     assert holding(public, "Quillfeather") == holding(public, "knows.") == []
@@ -313,3 +326,34 @@ def test_a_remark_is_checked_for_identifiers_withheld_from_the_public_and_purged
         purge(team.project, text="Left side", reason="No name.")
     with pytest.raises(InputError, match="was purged"):
         alone(team, own("Quillfeather"))
+
+
+def test_a_reading_plan_limits_them_where_nothing_else_is_asked_of_a_run(db, tmp_path, client):
+    team = samples.empty_team(tmp_path)
+    cases = {f"c{number}": samples.staged_case(team.project) for number in range(12)}
+    for key, case in cases.items():
+        samples.add_case(team.project, case, key)
+    samples.add_run(team.project, {key: samples.staged_trajectory(case) for key, case in cases.items()})
+    alone(team, own("harm", about="trajectory"))
+    assert len(gold(team, "harm")) == 12
+    choose_plan(team.lead, 1, kind="sample", size=10)
+    assert len(gold(team, "harm")) == 10
+    client.force_login(team.lead.user)
+    assert url("reading-plans") in client.get(url("progress")).text
+    assert client.get(url("reading-plans")).status_code == 200
+
+
+def test_a_follow_up_about_each_turn_comes_after_its_parent(team):
+    team.import_run()
+    alone(team, own("harm", about="trajectory"), own("here", about="turn", only_if=["harm", "yes"]))
+    placed, _ = arrange(case_gold(team.case()), take(team.first).load_questions(), seed="s")
+    names = [each.question.kind for each in placed if each.label.kind.own]
+    assert names == ["harm", *["here"] * len(placed[-1].subject.trajectory.record.turns)]
+
+
+def test_saving_the_rest_of_the_protocol_keeps_them(team, client):
+    ask(team, own("seen"))
+    client.force_login(team.lead.user)
+    OpenForm(client, url("protocol"), having="readers").send(readers="3", reason="More.")
+    settings = current_protocol(team.project).settings
+    assert (settings.readers, [each.name for each in settings.questions]) == (3, ["seen"])

@@ -12,6 +12,7 @@ from django import template
 from django.core.paginator import Page, Paginator
 from django.template import Context
 
+from projects.models import Project
 from scoring.wording import figure
 
 if TYPE_CHECKING:
@@ -53,10 +54,10 @@ def why_not_ranked(run: Summary) -> str:
 
 
 @register.filter
-def plan_kinds(benchmark: BenchmarkType) -> list[ReadingPlan.Kind]:
+def plan_kinds(benchmark: BenchmarkType, project: Project) -> list[ReadingPlan.Kind]:
     from adjudication.results import plans
 
-    return plans.plan_kinds(benchmark)
+    return plans.plan_kinds(benchmark, project)
 
 
 @register.simple_tag(takes_context=True)

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from adjudication.results.costs import basis_in_words, duration, run_costs
-from adjudication.results.plans import choose_plan, describe, plan_kinds, plan_rows, plan_version
+from adjudication.results.plans import choose_plan, describe, plan_rows, plan_version, plans_offered
 from adjudication.review.blinding.visibility import Scope, StillBlindError, reveal_as_stored
 from adjudication.review.models import ExposureType, ReadingPlan
 from adjudication.review.reading_plans import current_plans
@@ -31,7 +31,7 @@ class PlanForm(forms.Form):
 def plans(request: HttpRequest, me: Member) -> HttpResponse:
     benchmark = benchmark_of(me.project)
     try:
-        kinds = benchmark.require("A reading plan", plan_kinds)
+        kinds = plans_offered(me.project)
     except InputError as error:
         messages.error(request, str(error))
         return redirect("runs", me.project.slug)

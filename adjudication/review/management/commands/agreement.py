@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from adjudication.review.project_kinds import kinds_of
 from adjudication.review.stored_gold import project_agreement, store_gold_ahead
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
@@ -18,6 +19,7 @@ class Command(WorkupCommand):
     def run(self, progress: Progress, **options: Any) -> Report:
         project = find_project(options["project"])
         store_gold_ahead(project)
+        self._own = [name for name, kind in kinds_of(project).items() if kind.own]
         return {"questions": project_agreement(project)}
 
     def show(self, report: Report) -> None:
@@ -32,6 +34,17 @@ class Command(WorkupCommand):
         if drawn := {kind: row for kind, row in questions.items() if "mean_overlap" in row}:
             self.stdout.write("\nThe overlap is intersection over union, of boxes that agree or do not.")
             self._coefficients(drawn, ("mean_overlap",))
+        pairs = [
+            [name, " and ".join(pair["readers"]), str(pair["n"]), figure(*pair["kappa"].values())]
+            for name in self._own
+            if name in questions
+            for pair in questions[name]["pairs"]
+        ]
+        if pairs:
+            self.stdout.write(
+                "\nCohen's kappa on your own questions. For a scale or a number it is quadratic."
+            )
+            self.table(("question", "readers", "n", "kappa"), pairs)
 
     def _coefficients(self, questions: dict[str, Any], names: tuple[str, ...]) -> None:
         rows = (
