@@ -143,7 +143,8 @@ def reason_to_leave_out(
     export: TrainingExport, case: CaseGold, trajectory: TrajectoryData[Any], faults: Collection[str]
 ) -> str | None:
     stands, seen, now = standing(case), trajectory.seen, case.data.record
-    labels = labels_on(case, trajectory)
+    # Workup cannot tell from an answer to one of the lead's own whether a trajectory is sound.
+    labels = [label for label in labels_on(case, trajectory) if not label.kind.own]
     holds = {
         "case_unusable": stands.status == Status.SENT_BACK
         or any(label.gold.value == "no" for label in _usability(export, case)),
