@@ -1,15 +1,21 @@
 """Questions that are asked only if another has a certain answer."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from adjudication.gold.case_data import AnswerData
 from adjudication.gold.questions import Facts, QuestionKind, Subject
-from scoring.gold import State
+from scoring.gold import Gold, State
 from scoring.own_questions import Condition
 
-if TYPE_CHECKING:
-    from adjudication.gold.labels import Label
+
+class _Label(Protocol):
+    @property
+    def asked(self) -> bool: ...
+    @property
+    def gold(self) -> Gold: ...
+    @property
+    def answers(self) -> Sequence[AnswerData]: ...
 
 
 class Parents:
@@ -20,7 +26,7 @@ class Parents:
         condition: Condition,
         kind: QuestionKind | None,
         facts: Facts[Any],
-        labels: Mapping[tuple[str, str], "Label"],
+        labels: Mapping[tuple[str, str], _Label],
     ) -> None:
         self._condition, self._kind, self._facts, self._labels = condition, kind, facts, labels
         self._ids: dict[object, str] = {}
