@@ -131,7 +131,7 @@ def test_every_type_about_everything_is_read_ruled_and_released(db, tmp_path, cl
 
     folder = written(team)
     verify_release(folder)
-    assert "What of turn\\_scale?" in (folder / "README.md").read_text()
+    assert "What of turn_scale?" in (folder / "README.md").read_text()
     assert document(folder, "agreement.json")["questions"] == agreement
     import_release("copy", folder)
     copy = Project.objects.get(slug="copy")
