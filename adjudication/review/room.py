@@ -270,6 +270,8 @@ def _step(
         place = f", image {unit.images.index(picture) + 1}" if len(unit.images) > 1 else ""
         # The viewer names it, and a dispute needs the room.
         title, parts = f"{kind.title}: {titles[unit.id]}{place}", []
+    elif kind.about == "turn":
+        parts = [f"Turn {subject.turn}"]
     elif subject.pane:
         # Its text is a paragraph, so its name stands for it.
         title, parts, context = f"{subject.name} · {kind.title}", [], f"{subject.name}. {text}"
@@ -340,7 +342,9 @@ def _own_options(kind: QuestionKind) -> list[Option]:
     for value in filter(_LEADING_DIGIT.match, labels):
         taken.setdefault(value[0], value)
     keys, free = {value: key for key, value in taken.items()}, (k for k in OPTION_KEYS if k not in taken)
-    return [Option(value, label, key=keys.get(value) or next(free, "")) for value, label in labels.items()]
+    keys |= {value: next(free, "") for value in labels if value not in keys}
+    # Beside the key 2, "2 - Limited" need only say "Limited".
+    return [Option(v, label.removeprefix(f"{keys[v]} - "), key=keys[v]) for v, label in labels.items()]
 
 
 def preview_step(kind: QuestionKind, number: int) -> RoomStep:
