@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from adjudication.gold.case_data import CaseData
+from adjudication.gold.impressions import impressions_in
 from adjudication.judges.models import IMPORTED, LlmCall, LlmGrade, LlmJudge
 from adjudication.judges.panel import Panel
+from adjudication.trajectories.records import Remark
 from cases.models import Case
 from projects.models import Project
 from scoring.judge_names import JURY, is_named
@@ -37,6 +39,16 @@ def has_stored_grades(judge: str) -> bool:
     return judge == "llm" or (is_named(judge) and judge != JURY)
 
 
+def _of_impressions(case_data: CaseData, judge: str) -> list[Remark]:
+    """A release has only their grades."""
+    graded = zip(impressions_in(case_data), case_data.impression_grades.get(judge, ()), strict=False)
+    return [
+        Remark(kind=each.kind.name, subject=each.subject, score=grade, sure=False, reason="")
+        for each, grade in graded
+        if grade is not None
+    ]
+
+
 class JudgeRestorer:
     def __init__(self, project: Project, stated: list[Mapping[str, Any]]) -> None:
         self._project, self._stated = project, {each["judge"]: each for each in stated}
@@ -54,7 +66,11 @@ class JudgeRestorer:
             verdicts = [each.verdicts[name] for each in case_data.trajectories if name in each.verdicts]
             if judge := self._judge(name, verdicts[0].version):
                 call = LlmCall.objects.create(case=case, input_tokens=0, output_tokens=0, **judge.of_calls)
-                remarks = dict.fromkeys(remark for verdict in verdicts for remark in verdict.remarks)
+                given = (
+                    *_of_impressions(case_data, name),
+                    *(one for each in verdicts for one in each.remarks),
+                )
+                remarks = {(each.kind, each.subject): each for each in given}.values()
                 LlmGrade.objects.bulk_create(
                     LlmGrade(call=call, basis=bases[each.kind], **dict(each)) for each in remarks
                 )

@@ -28,12 +28,14 @@ from projects.membership import set_roles
 from projects.models import Job, Role
 from projects.versions import StaleError
 from scoring.errors import InputError
+from tests.benchmarks import samples
 from tests.cases.bad_input import refused
 from tests.factories import case_entry, result_entry
 from tests.fake_endpoint import FakeEndpoint
 from tests.judges.test_llm_judge import answers_of
 from tests.judges.test_rule_judge import bearer
 from tests.release_files import document, files_in
+from tests.results.test_first_impressions import read_case
 
 HEADER = ("case_id", "diagnosis", "location", "grade")
 FINAL = ("c1", "high-grade  GLIOMA", "", 1)
@@ -290,6 +292,38 @@ def test_a_release_holds_them_verifies_and_comes_back(team, judge, grades, score
             command("score", "copy", "--judge", name, "--release", "1")["runs"][0]["cases"] == here["cases"]
         )
     assert LlmJudge.objects.get(project__slug="copy", name="a").instructions == "Be *strict*."
+
+
+def test_they_grade_first_impressions_too(team, judge, grades, command, tmp_path):
+    read_case(team, "Lymphoma", "Lymphoma")
+    judge("a", "m-1")
+    judge("b", "other-1")
+    assert grades(("c1", "lymphoma", "", 2))["waiting"] == 0
+    command("release", "bench", "1", "--provisional", "--out", tmp_path / "release")
+    command("import_release", "copy", tmp_path / "release")
+    for project in ("bench", "copy"):
+        rows = (command("score", project, "--judge", name) for name in ("llm:a", "jury", "imported:theirs"))
+        assert [mean(each["first_impressions"]) for each in rows] == [1 / 3, 1 / 3, 2 / 3]
+
+
+def test_a_jury_matches_explained_differentials(db, tmp_path, monkeypatch, command, score):
+    def first_option(request):
+        return {
+            key: {"reason": "So.", "choice": next(iter(each["options"])), "sure": True}
+            for key, each in answers_of(request).items()
+        }
+
+    project = samples.empty_team(tmp_path).project
+    samples.add_case(project, samples.explained_case())
+    samples.add_run(project, {"c1": samples.explained_trajectory({"Brain infection": ["rash"]})})
+    with FakeEndpoint(then=first_option) as endpoint:
+        endpoint.configure(monkeypatch)
+        for name in "ab":
+            command("judge", "bench", "--model", name, "--name", name)
+    jury = score("jury")
+    assert (jury["cases"], jury["grade_sources"]) == (score("llm:a")["cases"], {"jury": 2})
+    command("release", "bench", "1", "--provisional", "--out", tmp_path / "release")
+    verify_release(tmp_path / "release")
 
 
 def test_a_purge_reaches_names_instructions_and_waiting_grades(team, judge, grades, score, tmp_path):
