@@ -296,7 +296,7 @@ class Waiver(AppendOnly):
 
 
 class Terminology(models.Model):
-    """A list of terms that the lead loaded for autocompletion."""
+    """A list of terms that the lead loaded, for autocompletion, the rule judge and the leak check."""
 
     class Of(models.TextChoices):
         DIAGNOSIS = "diagnosis"
@@ -305,6 +305,10 @@ class Terminology(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, related_name="terminologies")
     name = models.CharField(max_length=100)
     of = models.CharField(max_length=12, choices=Of)
+    # A list without any bears on no grade. An earlier version kept none apart from `Term.search`.
+    synonym_count = models.PositiveIntegerField(default=0)
+    # Of the file.
+    sha256 = models.CharField(max_length=64, blank=True)
 
     def __str__(self) -> str:
         return self.name
@@ -316,9 +320,33 @@ class Term(models.Model):
     text = models.CharField(max_length=300)
     # The normalised text, code and synonyms.
     search = models.TextField()
+    # The exact ones, each on a line.
+    synonyms = models.TextField(blank=True)
 
     def __str__(self) -> str:
         return self.text
+
+
+class TermsVersion(AppendOnly):
+    """One change to a project's synonyms: of a terminology, or of one synonym by hand."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="terms_versions")
+    number = models.PositiveIntegerField()
+    # A hash of the files and of the changes by hand.
+    fingerprint = models.CharField(max_length=8)
+    summary = models.TextField()
+    of = models.CharField(max_length=12, choices=Terminology.Of)
+    term = models.CharField(max_length=300, blank=True)
+    synonym = models.CharField(max_length=300, blank=True)
+    removes = models.BooleanField(default=False)
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_version_of_terms")]
+
+    def __str__(self) -> str:
+        return f"Terms {self.number}"
 
 
 class HeldUpload(models.Model):

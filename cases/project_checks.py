@@ -17,6 +17,7 @@ from cases.models import Waiver
 from cases.outdated_stacks import OutdatedStacks
 from cases.records import BaseCase
 from cases.stored_checks import cases_to_check, stored_findings, stored_places
+from cases.terms.thesaurus import thesaurus_of
 from cases.text_search.findings import TextFinding, text_findings, text_findings_of
 from cases.text_search.searching import heed_word_waivers
 from cases.text_search.withholding import note_waiver
@@ -42,7 +43,7 @@ class CaseFinding:
 
 def findings_for(project: Project, key: str, record: BaseCase) -> list[Finding]:
     """The findings of one case, or of a draft that will have this key."""
-    found = own_findings(record, current_protocol(project).settings)
+    found = own_findings(record, current_protocol(project).settings, thesaurus_of(project).diseases)
     found += duplicates_of(project, key, Likeness.of(record))
     if any(unit.stack for unit in record.evidence):
         found += OutdatedStacks(project).findings_in(places_in(record))

@@ -6,6 +6,7 @@ Call these inside ``snapshot``.
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 from cases.benchmark_types import benchmark_types
@@ -16,6 +17,7 @@ from cases.checks.passages import Place, places_in
 from cases.models import Revision
 from cases.records import BaseCase, load_case
 from cases.revisions import active_cases
+from cases.terms.thesaurus import terms_version, thesaurus_of
 from projects.models import Project
 from projects.progress import in_batches, silent
 from scoring.protocol import ProtocolSettings
@@ -41,9 +43,13 @@ def stored_findings(
     """Those that need no other case."""
     checks = (check for kind in benchmark_types() for check in kind.checks)
     taken = [getattr(settings, name) for check in checks for name in check.settings]
-    stored = _stored(
-        project, "findings", cases, lambda each: findings_as_json(own_findings(each, settings)), taken
-    )
+    # Only if a case has to be checked, since a long list takes a moment to index.
+    synonyms = cache(lambda: thesaurus_of(project).diseases)
+
+    def findings(record: BaseCase) -> list[dict[str, Any]]:
+        return findings_as_json(own_findings(record, settings, synonyms()))
+
+    stored = _stored(project, "findings", cases, findings, taken, terms_version(project))
     return {pk: findings_from_json(rows) for pk, rows in stored}
 
 
@@ -83,5 +89,5 @@ def _stored(
         records = records_of([cases[pk].revision for pk in stale])
         return {pk: json.dumps(compute(record)) for pk, record in records}
 
-    cache = CaseCache(project, name, {pk: [case.revision, *rests_on] for pk, case in cases.items()})
-    return ((pk, json.loads(text)) for pk, text in cache.get(computed).items())
+    rows = CaseCache(project, name, {pk: [case.revision, *rests_on] for pk, case in cases.items()})
+    return ((pk, json.loads(text)) for pk, text in rows.get(computed).items())

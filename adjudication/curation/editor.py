@@ -30,6 +30,7 @@ from cases.records import BaseCase, Evidence, KeyImage, Picture, Reformat, load_
 from cases.reformats import store_reformat
 from cases.revisions import published_revisions
 from cases.stacks import stored_stack
+from cases.terms.thesaurus import thesaurus_of
 from cases.text_search.places import images_of
 from projects import audit
 from projects.models import Member, Project
@@ -214,7 +215,7 @@ def _act(
             _confirm_stack(draft, target, by)
             return None
         case "redact":
-            record = redact(record, target)
+            record = redact(record, target, thesaurus_of(draft.project).diseases)
         case "waive":
             waive(draft.project, draft.checked_as, target, by=by, reason=data.get(f"reason-{target}", ""))
             return None

@@ -15,6 +15,7 @@ from cases.records import BaseCase, Document, Evidence, Record
 from scoring.digests import digest
 from scoring.gold import Provenance
 from scoring.protocol import Depth, ProtocolSettings
+from scoring.terms.synonyms import NO_THESAURUS, Thesaurus
 
 MOST_MARKS = 50
 Pixels = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
@@ -182,6 +183,8 @@ class CaseData(Generic[AnyCase]):
     answers: tuple[AnswerData, ...] = ()
     rulings: tuple[AnswerData, ...] = ()
     decisions: tuple[Decision, ...] = ()
+    # For the rule judge, so it is loaded only with verdicts. Gold never rests on it.
+    thesaurus: Thesaurus = NO_THESAURUS
     # By automatic judge, its grade of each of `impressions_in`. It comes with the trajectories' verdicts.
     impression_grades: Mapping[str, Sequence[int | None]] = field(default_factory=dict)
 

@@ -9,6 +9,7 @@ from adjudication.review.blinding.visibility import reveal
 from adjudication.review.loading import load_case_data
 from adjudication.review.models import ExposureType
 from cases.revisions import benchmark_of, case_finder
+from cases.terms.thesaurus import thesaurus_of
 from projects.models import Member, Project
 from projects.transactions import snapshot
 from scoring.errors import InputError
@@ -42,6 +43,7 @@ def grade_answers(
     cases = {case.pk: case for case, _ in asked}
     with snapshot():
         cases_data = load_case_data(project, list(cases))
+        version = thesaurus_of(project).version_of(trial.version)
     if by:
         for case in cases.values():
             reveal(by, GIVEN_AWAY, case)
@@ -51,7 +53,7 @@ def grade_answers(
         | judges[case.pk](answer).model_dump(include={"score", "sure", "reason"})
         for case, answer in asked
     ]
-    return {"judge": "rules", "judge_version": trial.version, "results": results}
+    return {"judge": "rules", "judge_version": version, "results": results}
 
 
 def _case_key(value: object, place: str) -> str:

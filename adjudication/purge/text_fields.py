@@ -71,6 +71,8 @@ EXEMPT_FIELDS = {
     # A mark has no spaces to find words by. It is cleared with its text.
     "cases.BurnedInText": {"kind", "what", "mark", "box"},
     "cases.MarkWaiver": {"mark"},
+    "cases.Terminology": {"sha256"},
+    "cases.TermsVersion": {"fingerprint"},
     "cases.Waiver": {"fingerprint"},
     "trajectories.Trajectory": {"kind"},
     "trajectories.Verdict": {"judge"},

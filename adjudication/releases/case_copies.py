@@ -24,6 +24,7 @@ from cases.anonymising import Anonymiser
 from cases.records import BaseCase
 from cases.shown_pictures import with_copies
 from scoring.errors import InputError
+from scoring.terms.synonyms import Thesaurus
 
 
 class StoredCase(NamedTuple):
@@ -69,6 +70,7 @@ class Copier:
     anonymiser: Anonymiser
     held_out: set[str]
     llm: LlmGrades
+    thesaurus: Thesaurus
     # The pictures that stand in for others, by hash.
     copies: dict[str, str]
     # Pseudonyms, by the case's id and by the run's number.
@@ -95,6 +97,7 @@ class Copier:
         if self.is_refused:
             return CaseCopy(noted)
         # The verdicts go into the record, since a later Workup's judges may grade otherwise.
+        case = replace(case, data=replace(case.data, thesaurus=self.thesaurus))
         case = with_verdicts(case, OWN_JUDGES, self.llm, known_remarks(stored.remarks))
         try:
             case = redacted(case, of_case) if of_case else case

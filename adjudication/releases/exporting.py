@@ -38,6 +38,7 @@ from cases.records import BaseCase
 from cases.revisions import benchmark_of
 from cases.shown_pictures import shown_picture
 from cases.stack_upgrade import upgrade_stacks
+from cases.terms.thesaurus import thesaurus_of
 from cases.text_search.withholding import require_clear
 from projects import audit
 from projects.models import Member, Project
@@ -197,7 +198,10 @@ def _result(trajectory: Trajectory, anonymiser: Anonymiser) -> ExportedTrajector
 
 def _as_of_now(run: Run) -> dict[str, Any]:
     llm = current_judge(run.project)
-    versions = {"rules": RULES_VERSION, "llm": llm.version if llm else None}
+    versions = {
+        "rules": thesaurus_of(run.project).version_of(RULES_VERSION),
+        "llm": llm.version if llm else None,
+    }
     facts: dict[str, Any] = {"run_config": {"workup_judge_versions": versions}}
     if play := Play.objects.filter(run=run).first():
         if play.player == Play.Player.MODEL:

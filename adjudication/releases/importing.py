@@ -78,6 +78,10 @@ from scoring.wording import count_of
 _KEYS = ("question", "supersedes")
 # All of an answer but what tells its copies apart.
 _SAID = attrgetter(*set(AnswerData._fields) - {"id", "kind", "subject", "basis", "supersedes", "at"})
+_WITHOUT_TERMS = (
+    "Its rule judge used synonyms, which a release names in its manifest and does not hold. The release "
+    "keeps its scores. Until you load them under Terminologies, the rule judge here grades without them."
+)
 
 
 @dataclass
@@ -449,4 +453,5 @@ def _report(found: Verified, notes: _Notes, *, is_new: bool) -> dict[str, Any]:
     summary = (
         f"Imported release {version}: {listed}." if is_new else f"The project has release {version} already."
     )
-    return {"version": version, **counts, "warnings": [warning] * has_stacks, "summary": summary}
+    warnings = [warning] * has_stacks + [_WITHOUT_TERMS] * (is_new and "terms" in found.manifest)
+    return {"version": version, **counts, "warnings": warnings, "summary": summary}

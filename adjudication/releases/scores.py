@@ -10,8 +10,9 @@ from adjudication.judges.models import LlmCall
 from adjudication.judges.panel import current_grades
 from adjudication.judges.verdicts import OWN_JUDGES, with_verdicts
 from adjudication.judges.versions import latest_judge
+from adjudication.releases.contents.manifest import MANIFEST
 from adjudication.releases.models import Release
-from adjudication.releases.stored import find_release, stored_release_data
+from adjudication.releases.stored import find_release, stored_document, stored_release_data
 from adjudication.results.leaderboard import Board
 from adjudication.results.project_scores import run_infos
 from adjudication.results.scores import RunInfo, sampled_runs, score_case
@@ -19,10 +20,12 @@ from adjudication.results.stored_boards import BoardRows
 from adjudication.review.loading import load_case_data
 from adjudication.trajectories.runs import published_trajectories
 from cases.revisions import benchmark_of, published_cases
+from cases.terms.thesaurus import terms_version, thesaurus_of
 from projects.models import Project
 from projects.transactions import snapshot
 from scoring.gold import Provenance
 from scoring.plans import Plan
+from scoring.terms.synonyms import NO_THESAURUS
 
 
 def release_board(project: Project, version: str, judge: str, *, held_out: bool) -> Board:
@@ -41,7 +44,7 @@ def _played_since(project: Project, against: list[RunInfo]) -> object:
     played = published_trajectories(project).filter(run__number__in=[run.number for run in against])
     judge, calls = latest_judge(project), LlmCall.objects.filter(case__project=project).count()
     runs = [run.model_dump(mode="json") for run in against]
-    return [runs, played.aggregate(Count("pk"), Max("pk")), judge, calls]
+    return [runs, played.aggregate(Count("pk"), Max("pk")), judge, calls, terms_version(project)]
 
 
 def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]) -> Board:
@@ -60,11 +63,16 @@ def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]
     live = load_case_data(project, published_cases(project)).values() if later else ()
     trajectories = {each.case_id: tuple(a for a in each.trajectories if a.run in numbers) for each in live}
 
+    # Runs are compared, so later ones get synonyms only if the release's own had some.
+    had_terms = later and "terms" in stored_document(release.files, MANIFEST)
+    thesaurus = thesaurus_of(project) if had_terms else NO_THESAURUS
+
     cases, sampled = [], sampled_runs(release_data.runs)
     for case_data in map(_as_imported, release_data.cases) if release.is_imported else release_data.cases:
         if added := trajectories.get(case_data.case_id):
             # Judged apart, since the release's own trajectories keep the verdicts that they were frozen with.
-            judged = with_verdicts(gold_for_scoring(replace(case_data, trajectories=added)), OWN_JUDGES, llm)
+            apart = replace(case_data, trajectories=added, thesaurus=thesaurus)
+            judged = with_verdicts(gold_for_scoring(apart), OWN_JUDGES, llm)
             case_data = replace(case_data, trajectories=(*case_data.trajectories, *judged.data.trajectories))
         cases.append(score_case(gold_for_scoring(case_data), judge, sampled))
     return Board(release_data.benchmark, judge, [*release_data.runs, *later], cases, numbers)

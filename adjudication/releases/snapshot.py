@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from adjudication.episodes.models import ReleasedCase
@@ -33,6 +33,7 @@ from cases.anonymising import Anonymiser
 from cases.removed_images import RemovedImages
 from cases.revisions import active_cases, benchmark_of
 from cases.shown_pictures import plain_copies
+from cases.terms.thesaurus import terms_in_use, thesaurus_of
 from cases.uploaders import case_uploaders
 from projects.authentication.resets import periods_on_a_leads_link
 from projects.cores import disconnect_to_fork
@@ -41,6 +42,7 @@ from projects.progress import Progress, in_batches
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError
 from scoring.gold import Provenance
+from scoring.terms.synonyms import NO_THESAURUS
 
 _CASES_AT_A_TIME = 50
 _DERIVING = "Deriving gold"
@@ -170,6 +172,7 @@ def take_snapshot(
             anonymiser=anonymiser,
             held_out=held_out,
             llm=llm,
+            thesaurus=thesaurus_of(project),
             copies=plain_copies(project) | RemovedImages(project).copies(),
             case_uploaders=of_cases,
             run_uploaders=of_runs,
@@ -193,7 +196,9 @@ def _stored_cases(
     for some in in_batches(case_ids, _CASES_AT_A_TIME, "Loading cases", progress):
         verdicts = StoredVerdicts(project, some)
         for pk, rows in fetch_rows(project, some).items():
-            cases.append(packed(StoredCase(rows, anonymiser.revisions_of(rows.key), verdicts.take(pk))))
+            # The copier has the one thesaurus, which is too large to store with each case.
+            bare = replace(rows, thesaurus=NO_THESAURUS)
+            cases.append(packed(StoredCase(bare, anonymiser.revisions_of(rows.key), verdicts.take(pk))))
     return cases
 
 
@@ -231,7 +236,11 @@ def _stated(project: Project, names: MemberNames, anonymiser: Anonymiser) -> dic
     qualifications = qualifications_by_pseudonym(project)
     for known in qualifications.values():
         known["speciality"] = known["speciality"] and said(known["speciality"], "qualifications")
+    if terms := terms_in_use(project):
+        for each in terms["terminologies"]:
+            each["name"] = said(each["name"], "the terminologies' names")
     return {
+        **({"terms": terms} if terms else {}),
         "left_out": {
             key: said(reason, "reasons", is_strict=True) for key, reason in left_out_of(project).items()
         },

@@ -13,6 +13,7 @@ from adjudication.trajectories.records import RunSettings, VerdictRecord
 from cases.records import BaseCase, Document, load_case
 from scoring.gold import Provenance
 from scoring.protocol import Depth, ProtocolSettings
+from scoring.terms.synonyms import NO_THESAURUS, Thesaurus
 
 COMMAND_LINE = "operator"
 _SOURCES = {each.value: each for each in Provenance}
@@ -57,6 +58,7 @@ class CaseRows:
     # Members' pseudonyms.
     names: Mapping[int, str]
     left_out: Discounts | None
+    thesaurus: Thesaurus = NO_THESAURUS
 
     def case_data(self) -> CaseData:
         revisions = {pk: (number, load_case(data)) for pk, (number, data) in self.revisions.items()}
@@ -74,6 +76,7 @@ class CaseRows:
             answers=tuple([entry for _, entry in answers]),
             rulings=tuple([entry for _, entry in rulings]),
             decisions=self.decisions,
+            thesaurus=self.thesaurus,
         )
 
 

@@ -17,10 +17,12 @@ from adjudication.trajectories.models import Run, Trajectory, Verdict
 from adjudication.trajectories.runs import ON_RECORD
 from cases.models import Case, Revision
 from cases.revisions import active_cases
+from cases.terms.thesaurus import thesaurus_of
 from projects.models import Member, Project, Protocol, pseudonym_of
 from projects.prepared import prepared
 from projects.progress import Progress, in_batches, silent
 from projects.transactions import snapshot
+from scoring.terms.synonyms import NO_THESAURUS
 
 _CASES_AT_A_TIME = 50
 # SQLite limits a query's parameters.
@@ -122,6 +124,7 @@ def fetch_rows(
     answers, rulings = _by_first(_answers(wanted)), _by_first(_rulings(wanted))
     left_out = discounts(project, wanted, counted_as) if counted_as else None
     decisions = load_decisions(wanted)
+    thesaurus = thesaurus_of(project) if with_verdicts else NO_THESAURUS
     return {
         case.pk: CaseRows(
             key=case.key,
@@ -137,6 +140,7 @@ def fetch_rows(
             decisions=tuple(decisions[case.pk]),
             names=names,
             left_out=left_out,
+            thesaurus=thesaurus,
         )
         for case in cases
     }

@@ -46,6 +46,7 @@ _OTHERS = [
     Row("score bench --json", repeats=True),
     Row("check_cases bench --json", repeats=True),
     Row("grade bench one.jsonl", FLAT, repeats=True),
+    Row("terms bench", FLAT, repeats=True),
     Row("match bench one.jsonl", FLAT, repeats=True),
     Row("state_faces bench", repeats=True),
     Row("verify_audit"),

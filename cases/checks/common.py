@@ -11,6 +11,7 @@ from cases.identifiers.text import DATE, NAME, likely_identifiers
 from cases.records import BaseCase
 from cases.vocabulary import Span
 from scoring.protocol import ProtocolSettings
+from scoring.terms.synonyms import NO_SYNONYMS, Synonyms
 from scoring.text import normalise
 from scoring.text_tables import has_short_header
 from scoring.wording import count_of, some_of
@@ -33,14 +34,17 @@ def check_titles() -> dict[str, str]:
     return {name: check.title for name, check in checks_of(*benchmark_types()).items()}
 
 
-def own_findings(record: BaseCase, settings: ProtocolSettings) -> list[Finding]:
+def own_findings(
+    record: BaseCase, settings: ProtocolSettings, synonyms: Synonyms = NO_SYNONYMS
+) -> list[Finding]:
     """Those that need no other case."""
-    return [
-        finding
-        for check in checks_of(record.benchmark).values()
-        if check.find
-        for finding in check.find(record, **{name: getattr(settings, name) for name in check.settings})
-    ]
+
+    def taken_by(check: Check) -> dict[str, object]:
+        taken = {name: getattr(settings, name) for name in check.settings}
+        return taken | {"synonyms": synonyms} if check.takes_synonyms else taken
+
+    checks = checks_of(record.benchmark).values()
+    return [finding for check in checks if check.find for finding in check.find(record, **taken_by(check))]
 
 
 def identifiers(record: BaseCase) -> Iterator[Finding]:

@@ -38,6 +38,8 @@ class Check:
     find: Callable[..., Iterable[Finding]] | None = None
     # The protocol's settings that `find` also takes, by name.
     settings: tuple[str, ...] = ()
+    # Whether `find` also takes the project's `synonyms` of diseases.
+    takes_synonyms: bool = False
     # Whether a new finding stops the editor from opening or revising the case.
     blocks: bool = False
     can_be_waived: bool = True

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from cases.checks.diagnosis_names import Name, Text, is_inside, names_of, whole_names_of
 from cases.checks.findings import Check, Finding
+from cases.checks.own_names import with_own_names
 from cases.checks.passages import Passage, seen_blind
 from cases.records import BaseCase
 from cases.vocabulary import Span, is_common, lines, root
 from scoring.lazy_patterns import lazy_pattern
+from scoring.terms.synonyms import NO_SYNONYMS, Synonyms
 from scoring.text import normalise
 
 _REACH = 200
@@ -88,13 +90,14 @@ def names_an_answer(text: str, answers: tuple[str, ...]) -> bool:
     return bool(_spans(text, _names_of_all(answers)))
 
 
-def leaks(record: BaseCase) -> Iterator[Finding]:
+def leaks(record: BaseCase, synonyms: Synonyms = NO_SYNONYMS) -> Iterator[Finding]:
     """The first of the record's answers is its diagnosis."""
     answers = record.hidden_answers()
     names = _names_of_all(answers)
     for passage in seen_blind(record):
         by_wording: dict[str, list[Span]] = {}
-        for start, end in _spans(passage.text, names):
+        found = _spans(passage.text, names)
+        for start, end in with_own_names(found, passage.text, answers, synonyms):
             by_wording.setdefault(normalise(passage.text[start:end]), []).append((start, end))
         in_history = passage.id == "history"
         for wording, spans in by_wording.items():
@@ -114,13 +117,14 @@ def leaks(record: BaseCase) -> Iterator[Finding]:
             )
 
 
-def mentions_of(answer: str, text: str) -> list[Mention]:
+def mentions_of(answer: str, text: str, synonyms: Synonyms = NO_SYNONYMS) -> list[Mention]:
     """An answer such as "Yes" or "3" names nothing, and a general word such as "Stroke" is at most a hint."""
     name = Name.of(answer)
     if len(name.words) < 2 and all(is_common(root(word)) or _is_no_name(word) for word in name.words):
         spans = [] if all(map(_is_no_name, name.words)) else _spans(text, [name])
         return [Mention(False, Stance.CONCLUDED, at) for at in spans if _stance(text, at) == Stance.CONCLUDED]
     whole = _spans(text, whole_names_of(answer)) or _verbatim(answer, text)
+    whole = with_own_names(whole, text, [answer], synonyms, whole=True)
     parts = (
         span
         for span in _spans(text, names_of(answer))
@@ -146,11 +150,11 @@ def leak_of(answer: str, what: str, passage: Passage, found: Sequence[Mention], 
     )
 
 
-def _stated_answers(record: BaseCase) -> Iterator[Finding]:
+def _stated_answers(record: BaseCase, synonyms: Synonyms = NO_SYNONYMS) -> Iterator[Finding]:
     """For a kind with no leak check of its own."""
     for passage in seen_blind(record):
         for answer in dict.fromkeys(record.hidden_answers()):
-            if found := [each for each in mentions_of(answer, passage.text) if each.is_whole]:
+            if found := [each for each in mentions_of(answer, passage.text, synonyms) if each.is_whole]:
                 is_sure = any(each.stance != Stance.BACKGROUND for each in found)
                 yield leak_of(answer, "the answer", passage, found, is_sure=is_sure)
 
@@ -219,4 +223,4 @@ def _innocent() -> re.Pattern[str]:
     return re.compile("|".join(rf"\b(?:{line})" for line in lines("innocent_phrases")), re.IGNORECASE)
 
 
-LEAK = Check("leak", "Diagnosis given away", _stated_answers, blocks=True)
+LEAK = Check("leak", "Diagnosis given away", _stated_answers, takes_synonyms=True, blocks=True)

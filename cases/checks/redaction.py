@@ -9,10 +9,11 @@ from cases.identifiers.text import REDACTED, blanked, identifier_spans, recurren
 from cases.records import BaseCase
 from cases.vocabulary import Span
 from scoring.errors import InputError
+from scoring.terms.synonyms import NO_SYNONYMS, Synonyms
 
 
-def redact(record: BaseCase, fingerprint: str) -> BaseCase:
-    for leak in leaks(record):
+def redact(record: BaseCase, fingerprint: str, synonyms: Synonyms = NO_SYNONYMS) -> BaseCase:
+    for leak in leaks(record, synonyms):
         if leak.fingerprint == fingerprint and leak.redactable:
             return _without_leak(record, leak.spans)
     for identifier in identifiers(record):

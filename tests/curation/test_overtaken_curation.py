@@ -203,7 +203,9 @@ def test_a_terminology_never_replaces_one_that_was_not_on_the_page(team, client)
         return client.post(url, {"file": file, "of": "diagnosis", "seen": page.context["seen"]})
 
     page = client.get(url)
-    load_terminology(b"term\nTheirs\n", file_name="a.csv", name="own", of="diagnosis", by=team.lead)
+    load_terminology(
+        team.project, b"term\nTheirs\n", file_name="a.csv", name="own", of="diagnosis", by=team.lead
+    )
     page = load(page)
     assert team.project.terminologies.get().terms.get().text == "Theirs"
     load(page)

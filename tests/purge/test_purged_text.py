@@ -271,7 +271,9 @@ def test_nothing_that_people_type_or_upload_brings_it_back(team):
     submitting.submit(read, submitting.Submission(replies=replies))
     recuse(team.second, [team.case().pk], said, by=team.lead)
     save_statement({"description": said}, by=team.lead)
-    load_terminology(f"term\n{said}\n".encode(), file_name="t.csv", name=said, of="site", by=team.lead)
+    load_terminology(
+        team.project, f"term\n{said}\n".encode(), file_name="t.csv", name=said, of="site", by=team.lead
+    )
     upload = SimpleUploadedFile(f"{NAME}.csv", f"case_id,reader,question,value\nc1,A,{NAME},yes\n".encode())
     import_reads_job((job := start_import(team.lead, "reads", upload)).pk)
     agent = Agent(team, model=said)

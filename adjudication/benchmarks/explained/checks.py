@@ -8,17 +8,18 @@ from adjudication.benchmarks.explained.records import ExplainedCase
 from cases.checks.findings import Check, Finding
 from cases.checks.leaks import LEAK, Stance, leak_of, mentions_of
 from cases.checks.passages import Passage, shown_of
+from scoring.terms.synonyms import NO_SYNONYMS, Synonyms
 from scoring.text import normalise
 
 
-def _stated_diagnoses(record: ExplainedCase) -> Iterator[Finding]:
+def _stated_diagnoses(record: ExplainedCase, synonyms: Synonyms = NO_SYNONYMS) -> Iterator[Finding]:
     """A note rightly names the complaint and known conditions, which a differential may list too."""
     units = (passage for unit in record.requestable for passage in shown_of(unit))
     for passage in (Passage("history", "the note", record.history), *units):
         for each in record.by_diagnosis.values():
             telling = [
                 mention
-                for mention in mentions_of(each.diagnosis, passage.text)
+                for mention in mentions_of(each.diagnosis, passage.text, synonyms)
                 if mention.stance == Stance.CONCLUDED or (mention.is_whole and mention.stance == Stance.PLAIN)
             ]
             if telling:

@@ -170,6 +170,7 @@ def _case_text(case: ExplainedCase) -> str:
 def _rule_verdict(trajectory: Explained, case: CaseGold) -> VerdictRecord:
     """The trajectory has the language model's verdict already, if it is to have one."""
     gold = cast(ExplainedCase, case.reference)
+    thesaurus = case.data.thesaurus
     names, note = [each.diagnosis for each in gold.by_diagnosis.values()], _case_text(gold)
 
     def remark(answer: JudgedAnswer, match: matching.Match) -> Remark:
@@ -180,14 +181,14 @@ def _rule_verdict(trajectory: Explained, case: CaseGold) -> VerdictRecord:
         )
 
     remarks = [
-        remark(answer, matching.match_diagnosis(answer.parts[0], names))
+        remark(answer, matching.match_diagnosis(answer.parts[0], names, thesaurus))
         for answer in _diagnoses_to_match(trajectory, case)
     ]
     others = [each for verdict in trajectory.verdicts.values() for each in verdict.remarks]
     for answer in _findings_to_match(trajectory, case, [*remarks, *others]):
         listed = [each for each in answer.choices if each not in kinds.UNMATCHED_FINDINGS]
         remarks.append(remark(answer, matching.match_finding(answer.parts[1], listed, note)))
-    return VerdictRecord(version=RULES_VERSION, remarks=tuple(remarks))
+    return VerdictRecord(version=thesaurus.version_of(RULES_VERSION), remarks=tuple(remarks))
 
 
 def _messages(

@@ -6,12 +6,14 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from cases.terms.grading import is_synonym
 from scoring.judging.clauses import parse
 from scoring.judging.comparison import claim_of
 from scoring.judging.diagnoses import accounts_for, grade_diagnosis, plainly_names
 from scoring.judging.diseases import Disease, Kind
 from scoring.judging.lexicon import distinct_stem
 from scoring.judging.reference import DiagnosisReference
+from scoring.terms.synonyms import NO_THESAURUS, Thesaurus
 from scoring.terms.tables import equivalent_stems, read_lines, split_bars
 from scoring.text import normalise
 from scoring.words import is_slip, spell, stem
@@ -89,11 +91,14 @@ def _are_opposed(*pair: frozenset[str]) -> bool:
     return any(stem(a) in x and stem(b) in y for a, b in _OPPOSITES for x, y in (pair, pair[::-1]))
 
 
-def match_diagnosis(answer: str, diagnoses: Sequence[str]) -> Match:
+def match_diagnosis(answer: str, diagnoses: Sequence[str], thesaurus: Thesaurus = NO_THESAURUS) -> Match:
     said, marks = _phrase(answer), _marks(answer)
     possible = [each for each in diagnoses if _marks(each) <= marks]
     if same := [each for each in possible if said.words and _phrase(each) == said]:
         return Match(same[0], True, "It has the same words.")
+    if synonyms := [each for each in diagnoses if thesaurus and is_synonym(answer, each, thesaurus)]:
+        reason = f"It is a synonym, by version {thesaurus.number} of the project's terms."
+        return Match(synonyms[0], len(synonyms) == 1, reason)
     grades = {each: grade_diagnosis(answer, DiagnosisReference(each)) for each in possible}
     if named := [each for each, grade in grades.items() if grade.score == 3 and _names(answer, each)]:
         closest = max(named, key=lambda each: _likeness(said, _phrase(each)))

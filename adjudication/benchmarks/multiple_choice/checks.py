@@ -9,6 +9,7 @@ from cases.checks.findings import Check, Finding
 from cases.checks.leaks import LEAK, Stance, leak_of, mentions_of
 from cases.checks.passages import Passage, shown_of
 from cases.records import Evidence
+from scoring.terms.synonyms import NO_SYNONYMS, Synonyms
 from scoring.text import normalise
 from scoring.wording import some_of
 
@@ -19,7 +20,7 @@ _ASKING = re.compile(r"(?:^|(?<=[.!?\n]))[^.!?\n]*\?")
 _LONGEST_NAME = 6
 
 
-def _given_away(record: QuestionCase) -> Iterator[Finding]:
+def _given_away(record: QuestionCase, synonyms: Synonyms = NO_SYNONYMS) -> Iterator[Finding]:
     """Each answer is sought in what is shown until its question is answered, so a later stage may name it.
 
     Options are never searched: they must hold the key, and do not say which it is.
@@ -32,13 +33,15 @@ def _given_away(record: QuestionCase) -> Iterator[Finding]:
         seen += [_question(name, stage), *_shown(record.units_of(stage))]
         right = stage.options.get(stage.key, "")
         wrong = [text for letter, text in stage.options.items() if letter != stage.key]
-        found += _leaks_of(right, f"the right option of {name}", seen, wrong)
+        found += _leaks_of(right, f"the right option of {name}", seen, synonyms, wrong)
         if not is_asked and (not stage.options or mentions_of(answer, right) or mentions_of(right, answer)):
-            found += _leaks_of(answer, f"the answer to {name}", seen, wrong)
+            found += _leaks_of(answer, f"the answer to {name}", seen, synonyms, wrong)
             is_asked = True
     if not is_asked:
         # A case about treatment may well start from its diagnosis.
-        found += (replace(each, blocks=False) for each in _leaks_of(answer, "the diagnosis", opening))
+        found += (
+            replace(each, blocks=False) for each in _leaks_of(answer, "the diagnosis", opening, synonyms)
+        )
     # Several questions can have one answer.
     distinct: dict[tuple[str, str], Finding] = {}
     for each in sorted(found, key=lambda each: not each.blocks):
@@ -60,12 +63,18 @@ def _shown(units: Iterable[Evidence]) -> Iterator[Passage]:
             yield Passage(f"{unit.id}.caption", f"the caption of {unit.key}", unit.caption)
 
 
-def _leaks_of(answer: str, what: str, seen: list[Passage], wrong: Sequence[str] = ()) -> Iterator[Finding]:
+def _leaks_of(
+    answer: str, what: str, seen: list[Passage], synonyms: Synonyms, wrong: Sequence[str] = ()
+) -> Iterator[Finding]:
     is_a_name = len(answer.split()) <= _LONGEST_NAME
     for passage in seen:
-        found = mentions_of(answer, passage.text)
+        found = mentions_of(answer, passage.text, synonyms)
         found = [each for each in found if each.is_whole or (is_a_name and each.stance != Stance.BACKGROUND)]
-        rivals = [each for option in wrong for each in mentions_of(option, passage.text)] if found else []
+        rivals = (
+            [each for option in wrong for each in mentions_of(option, passage.text, synonyms)]
+            if found
+            else []
+        )
         # Words that fit a wrong option as well point to neither, and nor does a list that has both.
         is_listed = any(rival.is_whole and rival.stance != Stance.BACKGROUND for rival in rivals)
         telling = [

@@ -30,12 +30,12 @@ from adjudication.judges.spec import (
 )
 from adjudication.judges.verdicts import UNGRADED, JudgedAnswer, automatic_judges
 from adjudication.trajectories.records import DiagnosisLabel, Remark, VerdictRecord
+from cases.terms.grading import grade_diagnosis, grade_list, grade_location
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Provenance
-from scoring.judging.diagnoses import grade_diagnosis, grade_list
-from scoring.judging.locations import grade_location
 from scoring.judging.reference import VERSION, DiagnosisReference, Place, Rubric, SiteReference
+from scoring.terms.synonyms import NO_THESAURUS, Thesaurus
 from scoring.text import is_padding, join_parts, normalise, normalise_parts
 
 Played = TrajectoryData[WorkupTrajectory, WorkupCase]
@@ -139,7 +139,11 @@ class RuleJudge:
     reference: WorkupCase
     diagnoses: DiagnosisReference
     sites: SiteReference
-    version: str = VERSION
+    thesaurus: Thesaurus = NO_THESAURUS
+
+    @property
+    def version(self) -> str:
+        return self.thesaurus.version_of(VERSION)
 
     @classmethod
     def of(cls, case: CaseGold[WorkupCase]) -> "RuleJudge":
@@ -156,16 +160,17 @@ class RuleJudge:
             gold,
             DiagnosisReference(gold.diagnosis, gold.differential, of_diagnosis, site.side or ""),
             SiteReference(Place(side, site.region, site.substructure), gold.other_sites, of_location),
+            case.data.thesaurus,
         )
 
     def remark(self, answer: JudgedAnswer) -> Remark:
         kind, parts = answer.kind, answer.parts
         if kind is kinds.LOCATION_GRADE:
-            found = grade_location(Place(*parts), self.sites)
+            found = grade_location(Place(*parts), self.sites, self.thesaurus)
         elif kind is kinds.DIFFERENTIAL_GRADE:
-            found = grade_list(parts, self.diagnoses)
+            found = grade_list(parts, self.diagnoses, self.thesaurus)
         else:
-            found = grade_diagnosis(parts[0], self.diagnoses)
+            found = grade_diagnosis(parts[0], self.diagnoses, self.thesaurus)
         return Remark(
             kind=kind.name, subject=answer.subject, score=found.score, sure=found.sure, reason=found.reason
         )
@@ -174,7 +179,7 @@ class RuleJudge:
         return answers_to_judge(trajectory, self.reference)
 
     def basis(self) -> str:
-        return digest(repr(self.diagnoses), repr(self.sites))
+        return digest(repr(self.diagnoses), repr(self.sites), self.version)
 
 
 def _rubric(case: WorkupCase, of: Literal["diagnosis", "location"]) -> Rubric:
