@@ -94,6 +94,7 @@ def run_costs(project: Project, number: int, scope: Scope | None = None) -> dict
         "readers": protocol.readers,
         "cases": len(cases),
         "cases_counted": len(counted),
+        "may_grow": not benchmark.grades_stand_alone,
         "seconds_per_answer": answering.overall,
         "seconds_per_answer_by_kind": answering.by_kind,
         "seconds_per_ruling": ruling.overall,
@@ -111,6 +112,8 @@ def basis_in_words(costs: Mapping[str, Any]) -> str:
     ]
     if costs["cases_counted"] < costs["cases"]:
         said.append(f"Estimated from {costs['cases_counted']} of the cases.")
+    if costs["may_grow"]:
+        said.append("Answers may raise further questions, which are not counted.")
     if pace is None:
         said.append("No grading has been timed yet, so the hours are unknown.")
     else:
@@ -177,7 +180,9 @@ def _pace(project: Project, shown: Q, role: Role) -> _Rate:
 
 
 def _dispute_rate(project: Project, shown: Q) -> _Rate:
-    answered = Question.objects.filter(shown, case__project=project, phase=Phase.TRAJECTORY, asked=True)
+    asked = Question.objects.filter(shown, case__project=project, phase=Phase.TRAJECTORY, asked=True)
+    # An impression is ruled on for want of a reader, and not because readers differ.
+    answered = asked.filter(own_words_of="")
     rows = answered.filter(state__in=(State.AGREED, State.DISPUTED, State.RULED)).values_list("kind")
     return _Rate.of(
         list(rows.annotate(contested=Count("pk", filter=~Q(state=State.AGREED)), all=Count("pk")))

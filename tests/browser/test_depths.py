@@ -1,6 +1,5 @@
 """A lead chooses a new run's depth by its cost, and finds the readers on the leaderboard."""
 
-import os
 
 import pytest
 from django.urls import reverse

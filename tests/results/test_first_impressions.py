@@ -1,19 +1,24 @@
 """First impressions, graded among the models' answers."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from django.urls import reverse
 
+from adjudication.gold.impressions import impressions_in
+from adjudication.purge.purging import purge
 from adjudication.releases.freezing import freeze
+from adjudication.releases.importing import import_release
 from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting
+from adjudication.review.loading import case_gold
 from adjudication.review.models import Question
 from adjudication.review.refreshing import refresh_stale
 from projects.membership import set_roles
-from projects.models import Role
+from projects.models import Project, Role
 from tests.factories import complete
 
 MODELS = "high-grade glioma"
@@ -135,3 +140,27 @@ def test_imported_impressions_are_called_so(team):
     team.import_reads([("c1", "Elsewhere", "first_impression", "", "Glioblastoma")])
     found = row(team)
     assert (found["name"], found["origins"]) == ("Readers' first impressions", {"imported": 1})
+
+
+def test_only_a_first_blind_look_at_the_present_case_counts(team):
+    read_case(team, "Lymphoma", "Abscess")
+    data = case_gold(team.case()).data
+    assert [each.text for each in impressions_in(data)] == ["Lymphoma", "Abscess"]
+    for change in ({"purpose": "repeat"}, {"purpose": "training"}, {"independent": False}, {"basis": "old"}):
+        assert not impressions_in(
+            replace(data, answers=tuple(each._replace(**change) for each in data.answers))
+        )
+
+
+def test_the_row_outlasts_a_purge_and_an_import_of_its_release(team, tmp_path):
+    read_case(team, "Lymphoma of Quillfeather", "Glioblastoma")
+    graded(team.first, 1), graded(team.second, 1), graded(team.adjudicator, 1, Role.ADJUDICATOR)
+    before = row(team)
+    purge(team.project, text="Quillfeather", reason="A name", by=team.lead)
+    assert row(team) == before
+    assert not Question.objects.filter(subject__icontains="quillfeather").exists()
+
+    write_folder(freeze(team.project, version="1.0", provisional=False), tmp_path / "release")
+    import_release("copy", tmp_path / "release")
+    copied = project_scores(Project.objects.get(slug="copy"), "physicians")["first_impressions"]
+    assert (copied["metrics"], copied["origins"]) == (before["metrics"], {"imported": 2})
