@@ -152,7 +152,7 @@ def _share(case: CaseGold) -> dict[int, Any]:
     data, found = case.data, defaultdict[int, Any](lambda: defaultdict(lambda: defaultdict(lambda: [0, 0])))
     for label in case.labels.values():
         kind, wanted = label.kind, answers_wanted(label.gold)
-        if kind.phase != Phase.TRAJECTORY or not wanted or not kind.is_asked_under(data.protocol):
+        if kind.phase != "trajectory" or not wanted or not kind.is_asked_under(data.protocol):
             continue
         places = [(place, place.trajectory) for place in label.subjects if place.trajectory]
         asking = {each.run for place, each in places if is_asked_at(kind, place, data.depth_of(each))}

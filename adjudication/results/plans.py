@@ -130,9 +130,9 @@ def plan_version(plan: Plan) -> str:
 
 
 def describe(plan: Plan) -> str:
-    if plan.kind == Kind.SAMPLE:
+    if plan.kind == "sample":
         words = f"a random sample of {plan.size}"
-    elif plan.kind == Kind.UNTIL_NARROW:
+    elif plan.kind == "until_narrow":
         words = f"a random sample, until within ±{plan.half_width:g}"
     else:
         words = Kind(plan.kind).label.lower()

@@ -229,7 +229,7 @@ def _answered_by(accounts: list[int]) -> Q:
     answers = Answer.objects.filter(question=OuterRef("pk"), member__in=accounts)
     named = Concat(Value(f",{PSEUDONYM_PREFIX}"), "number", Value(","), output_field=TextField())
     authors = Member.objects.filter(Contains(OuterRef("own_words_of"), named), pk__in=accounts)
-    return Q(Exists(answers.exclude(purpose=Purpose.PRE_RULING))) | (~Q(own_words_of="") & Exists(authors))
+    return Q(Exists(answers.exclude(purpose=Purpose.PRE_RULING))) | (~Q(own_words_of="") & Q(Exists(authors)))
 
 
 def _grades_own_case(member: Member) -> Q:

@@ -79,13 +79,14 @@ def _case_rows(case: CaseGold) -> Iterator[Row]:
         )
     if key not in (*READ_TWICE, *READ_ONCE):
         return
+    proposed = str(case.reference.benchmark.question("diagnosis").proposal(case.data.record))
     for reader in (FIRST, SECOND) if key in READ_TWICE else ():
         yield (
             key,
             reader,
             "first_impression",
             "",
-            IMPRESSIONS.get((key, reader), case.data.record.diagnosis),
+            IMPRESSIONS.get((key, reader), proposed),
             "",
             "",
         )

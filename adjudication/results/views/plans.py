@@ -41,9 +41,9 @@ def plans(request: HttpRequest, me: Member) -> HttpResponse:
             if not form.is_valid() or not (form.cleaned_data["kind"] or "depth" in request.POST):
                 raise InputError("Choose a plan, with a whole number as its size or a half-width like 0.05.")
             number = form.cleaned_data.pop("run")
-            chosen = form.cleaned_data | {"kind": form.cleaned_data["kind"] or None}
+            asked = form.cleaned_data | {"kind": form.cleaned_data["kind"] or None}
             choose_plan(
-                me, number, depth=request.POST.get("depth"), seen=request.POST.get("seen", ""), **chosen
+                me, number, depth=request.POST.get("depth"), seen=request.POST.get("seen", ""), **asked
             )
             messages.success(request, f"The plan for run {number} is in force.")
         except InputError as error:
