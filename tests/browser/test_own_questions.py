@@ -1,11 +1,15 @@
 """A lead's own questions, from the form to a verified release."""
 
 import json
+from urllib.parse import urljoin
 
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
+from adjudication.review import amendments
 from projects.protocols import current_protocol
+from scoring.own_questions import parse_questions
 from tests.browser.test_room_controls import barriers
 
 pytestmark = pytest.mark.browser
@@ -127,3 +131,36 @@ def test_one_question_of_each_type_is_read_disputed_reworded_and_released(team, 
     assert run["questions"]["potential_harm"]["columns"]["potential_harm"]["mean"] == 1
     assert "Hasty, but right." in (release / "answers.jsonl").read_text()
     assert "Is there mass effect?" in (release / "protocol.jsonl").read_text()
+
+
+def test_an_amendment_opens_a_follow_up_and_a_ruling_takes_a_readers_options(team, visit):
+    of_case = {"prompt": "Well?", "about": "case"}
+    questions = [
+        of_case | {"name": "mass_effect", "type": "yes_no"},
+        of_case | {"name": "shift", "type": "number", "only_if": ["mass_effect", "yes"]},
+        of_case | {"name": "signs", "type": "multiple", "options": ["Oedema", "Blood"]},
+    ]
+    team.set_protocol(accept_reference=True, questions=parse_questions(questions))
+    read = team.read(team.first, {"mass_effect": "no", "shift": None, "signs": []})
+    team.read(team.second, {"mass_effect": "yes", "shift": 9, "signs": ["Blood"]})
+    amendments.begin(read, "I looked again.")
+    reader = visit(team.first)
+    reader.page.goto(urljoin(reader.page.url, reverse("amendment", args=["bench", read.pk])))
+    reader.enter_room()
+    reader.press("ArrowUp", "1")
+    assert reader.kind == "shift"
+    reader.press("3", "Enter")
+    reader.submit()
+
+    adjudicator = visit(team.adjudicator)
+    assert adjudicator.start()
+    adjudicator.enter_room()
+    blood = adjudicator.page.locator(".answer", has_text="Blood").get_attribute("data-key")
+    for keys in (["4", "Enter"], [blood]):
+        adjudicator.press(*keys)
+        adjudicator.page.keyboard.type("The images show this.")
+        adjudicator.press("Enter")
+    adjudicator.submit()
+    labels = team.labels()
+    assert labels["shift", None]["value"] == 4
+    assert labels["signs", None]["value"] == ["Blood"]

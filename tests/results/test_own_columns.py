@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from adjudication.review.question_lists import set_questions
 from scoring.own_questions import parse_questions
+from tests.benchmarks.samples import add_case_and_run, empty_team
 from tests.factories import case_entry, result_entry
 
 OF_RUNS = {"prompt": "Well?", "about": "trajectory"}
@@ -89,3 +90,16 @@ def test_pages_and_downloads_have_the_columns(rated, client):
 def test_without_own_questions_a_run_has_no_such_field(team, command):
     team.import_run()
     assert not {"questions", "slices"} & command("score", "bench")["runs"][0].keys()
+
+
+@pytest.mark.parametrize("kind", ["staged", "explained", "tools"])
+def test_every_kind_has_the_columns(kind, db, tmp_path, client, command):
+    team = empty_team(tmp_path)
+    add_case_and_run(team.project, kind)
+    team.set_protocol(readers=1, questions=parse_questions([OF_RUNS | {"name": "delay", "type": "number"}]))
+    team.import_reads([("c1", "Rater 1", "delay", "secret-model", "-2.5")])
+    (run,) = command("score", "bench")["runs"]
+    assert run["questions"]["delay"]["columns"]["delay"]["mean"] == -2.5
+    client.force_login(team.lead.user)
+    for route, *arguments in (["results"], ["run-results", 1], ["result-table", "trajectories", "csv"]):
+        assert b"-2.5" in client.get(reverse(route, args=["bench", *arguments])).content
