@@ -7,6 +7,7 @@ serve every run that gives the answer, now or later, and lapse when the referenc
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from adjudication.judges.llm import llm_task_of
 from adjudication.judges.models import IMPORTED, LlmCall, LlmGrade, LlmJudge, current_judge, grades_by
 from adjudication.judges.panel import usable_name
 from adjudication.judges.prompts import remark_on
-from adjudication.judges.spec import Trial
+from adjudication.judges.spec import GRADES, Trial
 from adjudication.judges.verdicts import JudgedAnswer, LlmGrades, impression_answers
 from adjudication.review.loading import each_case_data
 from adjudication.trajectories.records import Remark
@@ -36,7 +37,6 @@ from scoring.wording import count_of, some_of
 
 LARGEST = 50 * 2**20
 _ALIASES = {"case": "case_id", "score": "grade"}
-_GRADES = ("0", "1", "2", "3")
 # A question's kind and subject.
 _Answer = tuple[str, str]
 
@@ -163,24 +163,30 @@ def _read(
         if key not in ids:
             problem = f"the project has no case “{key[:80]}”" if key else "case_id is empty"
             raise InputError(f"{place}: {problem}. Check the id, or import the case.")
-        if not (grade := plain_id(cells["grade"])):
+        if not cells["grade"]:
             blank.append(row.place)
             continue
-        if grade not in _GRADES:
-            raise InputError(f"{place}: the grade is not 0, 1, 2 or 3. Leave it empty if there is none.")
+        grade = _grade(cells["grade"], place)
         given = {
             name: _value(purged.cleaned(ungarbled(cells[name])), place)
             for name in trial.fields
             if cells[name]
         }
         # An empty answer has 0 by definition.
-        if given or grade != "0":
+        if given or grade:
             answer = trial.read(given, place)
-            rows[key].append(_Row(row.place, answer, remark_on(answer, int(grade), False, "")))
+            rows[key].append(_Row(row.place, answer, remark_on(answer, grade, False, "")))
     if not rows:
         raise InputError(f"{file_name} has no grade. Give a row for each answer, under the header.")
     left_out = [f"Left out, since the grade is empty: {some_of(blank)}."] * bool(blank)
     return rows, [*finder.warnings(file_name), *left_out, *purged.warnings]
+
+
+def _grade(cell: str, place: str) -> int:
+    with suppress(ValueError):
+        if (grade := float(plain_id(cell))) in GRADES:
+            return int(grade)
+    raise InputError(f"{place}: the grade is not 0, 1, 2 or 3. Leave it empty if there is none.")
 
 
 def _value(cell: str, place: str) -> object:

@@ -85,7 +85,9 @@ def signed_in(member):
 def test_a_sheet_of_final_diagnoses_gives_s_dx_and_leaves_the_rest_null(team, grades, score, format):
     team.import_run()
     before = score("best")
-    report = grades(FINAL, FINAL, ("c1", "Migraine", "", "0.0"), ("c1", "Abscess", "", ""), format=format)
+    report = grades(
+        FINAL, FINAL, ("c1", "Migraine", "", "0.00E+00"), ("c1", "Abscess", "", ""), format=format
+    )
     assert [report[key] for key in ("grades", "matched", "waiting", "ungraded")] == [2, 1, 1, 4]
     assert "grade is empty: row 5" in report["warnings"][0]
     run = score("imported:theirs")
