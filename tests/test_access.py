@@ -178,6 +178,8 @@ IN_PROJECT = {
     "bulk": ("POST", MANAGERS),
     "terms": ("GET", MANAGERS),
     "import-preview": ("GET", MANAGERS),
+    "ratings-preview": ("GET", MANAGERS),
+    "api-import-ratings": ("POST", MANAGERS),
     "import-template": ("GET", MANAGERS),
     "api-checks": ("GET", MANAGERS),
     "cases": ("GET", MANAGERS | {ADJUDICATOR}),

@@ -184,7 +184,7 @@ else:
         environment.shared_broker(CELERY_BROKER_URL, site=f"{WORKUP_URL} {WORKUP_HOME} {SECRET_KEY}")
     )
 # Jobs that are not in an app's own `tasks`, where Celery finds them by itself.
-CELERY_IMPORTS = ["adjudication.curation.imports.tasks"]
+CELERY_IMPORTS = ["adjudication.curation.imports.tasks", "adjudication.curation.imports.ratings.tasks"]
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
 CELERY_TASK_IGNORE_RESULT = True

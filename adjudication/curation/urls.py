@@ -5,6 +5,7 @@ from projects.lazy_views import ViewsIn
 api = ViewsIn("adjudication.curation.api")
 imports_api = ViewsIn("adjudication.curation.imports.api")
 imports = ViewsIn("adjudication.curation.imports.views")
+ratings = ViewsIn("adjudication.curation.imports.ratings.views")
 cases = ViewsIn("adjudication.curation.views.cases")
 checks = ViewsIn("adjudication.curation.views.checks")
 editor = ViewsIn("adjudication.curation.views.editor")
@@ -37,12 +38,14 @@ pages = [
     path("checks/images/<slug:sha256>/<int:frame>/", checks.frame_picture, name="contact-sheet-frame"),
     path("import/", imports.imports, name="imports"),
     path("import/previews/<int:upload_id>/", imports.import_preview, name="import-preview"),
+    path("import/ratings/", ratings.ratings_preview, name="ratings-preview"),
     path("import/templates/<slug:what>.<slug:ending>", imports.import_template, name="import-template"),
 ]
 endpoints = [
     path("imports/cases/", imports_api.ImportCases, name="api-import-cases"),
     path("imports/runs/", imports_api.ImportRuns, name="api-import-runs"),
     path("imports/reads/", imports_api.ImportReads, name="api-import-reads"),
+    path("imports/ratings/", imports_api.ImportRatings, name="api-import-ratings"),
     path("checks/", api.Checks, name="api-checks"),
     path("burned-in-text/", api.BurnedInText, name="api-burned-in-text"),
     path("burned-in-text/black-out/", api.BlackOut, name="api-black-out"),

@@ -60,10 +60,16 @@ def import_sheet(
     # By the rows as they came, so that the sheet is still known after a purge.
     sheet = ReadsImport(project=project, rows_digest=_digest_of(rows), row_count=len(rows), imported_by=by)
     rows, repeated = _cleaned(rows, project, purged), _repeated(project, rows)
-    report = _import(sheet, path, rows, repeated, purges, progress, all_cores)
+    report = _import(sheet, path.name, rows, repeated, purges, progress, all_cores)
     report["warnings"] = [*ids.warnings(path.name), *report["warnings"], *purged.warnings]
     texts = (text for row in rows for text in (row.person, row.subject, row.value, row.note))
     return decodings.added_to(report, texts, is_blind=bool(by and by.is_reader))
+
+
+def import_rows(project: Project, rows: list[SheetRow], *, by: Member | None) -> dict[str, Any]:
+    """Rows that another kind of sheet gave, with known ids and nothing purged. Call it inside ``writing``."""
+    sheet = ReadsImport(project=project, rows_digest=_digest_of(rows), row_count=len(rows), imported_by=by)
+    return _import(sheet, "This set of answers", rows, set(), audit.purge_count(project), silent, False)
 
 
 def _digest_of(rows: list[SheetRow]) -> str:
@@ -116,7 +122,7 @@ def _cleaned(rows: list[SheetRow], project: Project, purged: PurgedTexts) -> lis
 
 def _import(
     sheet: ReadsImport,
-    path: Path,
+    name: str,
     rows: list[SheetRow],
     repeated: set[str],
     purges: int,
@@ -127,7 +133,7 @@ def _import(
     earlier = ReadsImport.objects.filter(project=project, rows_digest=sheet.rows_digest)
     # Without this, an old sheet would undo later amendments, or grade against a later reference.
     if earlier.exists():
-        return _report([], [f"{path.name} has been imported before."])
+        return _report([], [f"{name} has been imported before."])
 
     with snapshot():
         plan = ImportPlan(project, rows, repeated)
@@ -137,10 +143,10 @@ def _import(
 
     with writing(project):
         if earlier.exists():
-            return _report([], [f"{path.name} has been imported before."])
+            return _report([], [f"{name} has been imported before."])
         purged = "An identifier was purged meanwhile, so nothing was imported. Import again."
         require_seen(purges, audit.purge_count(project), purged)
-        submitted = f"Someone named in {path.name} submitted a read during the import. Import again."
+        submitted = f"Someone named in {name} submitted a read during the import. Import again."
         require_seen(own_work, _last_ids(member__in=people), submitted)
         # Under the lock, or a busy project could overtake it for ever.
         plan = plan.catch_up()

@@ -146,6 +146,10 @@ class ImportPlan:
     def new_rows(self) -> list[PlannedRow]:
         return [self._planned_row(case, position) for case in self._in_order() for position in case.new]
 
+    def all_rows(self) -> list[PlannedRow]:
+        """With those that are on record already, and without the outdated."""
+        return [self._planned_row(case, at) for case in self._in_order() for at in sorted(case.meanings)]
+
     def warnings(self) -> list[str]:
         cases = self._in_order()
         warnings = [*self._warnings, *(warning for case in cases for warning in case.warnings)]

@@ -45,6 +45,15 @@ class SheetRow(NamedTuple):
         return InputError(f"{self.place}, column “{column}”: {problem}")
 
 
+class CellRow(SheetRow):
+    """It was one cell of a rater's own sheet, which has none of those columns."""
+
+    __slots__ = ()
+
+    def error(self, column: str, problem: object) -> InputError:
+        return InputError(f"{self.place}: {problem}")
+
+
 def read_sheet(data: bytes, name: str, kinds: Mapping[str, QuestionKind]) -> list[SheetRow]:
     required, optional = (
         ("case_id", "reader", "question", "value"),

@@ -32,7 +32,7 @@ def split_conversation(text: str) -> tuple[Said, ...]:
         lines = list(_OPENS_A_LINE.finditer(text))
         times = Counter(each[1] for each in lines)
         speakers = {each[1] for each in lines[:2]} | {name for name, count in times.items() if count > 1}
-        if lines and not text[: lines[0].start()].strip():
+        if lines[1:] and not text[: lines[0].start()].strip():
             labels = [each for each in lines if each[1] in speakers]
     starts = [*(each.start() for each in labels), len(text)]
     said = [Said(speaker="", text=before)] if (before := text[: starts[0]].strip()) else []

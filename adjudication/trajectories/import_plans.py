@@ -153,7 +153,7 @@ def _plan(
     file = found.read(cleaner.case_key.finding(seen), earlier.settings if earlier else None)
     file.read_points(shown_size, found.label)
     file = cleaner.cleaned(file)
-    _sift(file, found.label)
+    sift(file, found.label)
     adds_anything = earlier is None or _continues(file, earlier, found.label)
     if found.review:
         found.review(
@@ -164,7 +164,7 @@ def _plan(
     return RunPlan(name, file, earlier, True, seen.pinned, _pictures_in(file))
 
 
-def _sift(file: RunFile, label: str) -> None:
+def sift(file: RunFile, label: str) -> None:
     """Leave likely identifiers out of the file's own fields, its prompts, and what its tools said."""
     sieve = Sieve(is_for_runs=True)
     file.extra = sieve.fields(file.extra)

@@ -1,15 +1,17 @@
 """Importing runs: all or nothing, and repeating it changes nothing."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from django.utils import timezone
 
-from adjudication.trajectories.formats import RunSource, find_runs
+from adjudication.trajectories.formats import ReadTrajectory, RunFile, RunSource, find_runs
 from adjudication.trajectories.import_plans import RunCleaner, RunPlan, SeenCases, plan_runs
 from adjudication.trajectories.models import Run, Trajectory, Verdict
+from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.runs import next_number, published_runs
 from cases.formats.encodings import decoding
 from cases.formats.found_pictures import PictureSources
@@ -45,7 +47,7 @@ def import_runs(
     is_blind = bool(by and by.is_reader)
     with (
         decoding(encoding) as decodings,
-        one_at_a_time(project, "runs", lambda: progress("Waiting for another import of runs", 0, 0)),
+        turn_for_runs(project, progress),
     ):
         cases = _cases_as_of(project, given_at)
         staging.check_no_purge()
@@ -83,6 +85,30 @@ def import_runs(
     return decodings.added_to(
         report, (text for plan in plans for text in plan.file.texts()), is_blind=is_blind
     )
+
+
+def turn_for_runs(project: Project, progress: Progress) -> AbstractContextManager[None]:
+    return one_at_a_time(project, "runs", lambda: progress("Waiting for another import of runs", 0, 0))
+
+
+def add_to_runs(project: Project, files: Mapping[str, RunFile], *, by: Member | None) -> None:
+    """Make each named run, or give it more cases. Call this inside ``turn_for_runs`` and ``writing``."""
+    cases, plans = _cases_as_of(project, timezone.now()), []
+    for name, file in files.items():
+        earlier, pinned = published_runs(project).filter(name=name).first(), {}
+        if earlier:
+            had = {}
+            for each in earlier.trajectories.select_related("case", "revision").prefetch_related("verdicts"):
+                verdicts = {v.judge: VerdictRecord.model_validate(v.data) for v in each.verdicts.all()}
+                had[each.case.key] = ReadTrajectory(each.record, verdicts, each.extra)
+                pinned[each.case.key] = each.revision
+            read, failed = had | file.trajectories, earlier.failures | file.failures
+            failures = {key: why for key, why in failed.items() if key not in read}
+            own = {*earlier.own_failures, *file.own_failures}
+            file = RunFile(earlier.settings, read, failures, own, earlier.extra)
+        plans.append(RunPlan(name, file, earlier, True, pinned, frozenset()))
+    if plans:
+        _Staging(project, by, silent).store(plans, cases, {})
 
 
 def _cases_as_of(project: Project, given_at: datetime) -> dict[str, Case]:

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cases.formats.encodings import decode_text
 from cases.formats.grid import Columns, GridRow, Header, column_letter, possible_delimiters, split_rows
@@ -59,14 +59,39 @@ def read_rows(data: bytes, *, name: str, columns: Columns) -> list[Row]:
 
 def each_row(data: bytes, *, name: str, columns: Columns) -> Iterable[Row]:
     """For a long sheet. A faulty row may be refused only when its turn comes."""
+    if _is_workbook(data, name):
+        return _read_workbook(data, columns, name)
+    return _read_delimited(*_split(decode_text(data, name=name), columns, name))
+
+
+def each_tab(
+    data: bytes, *, name: str, columns: Columns
+) -> Iterator[tuple[str, bool, list[GridRow], Iterator[Row]]]:
+    """Each tab's title, whether it is hidden, the rows above its header, and those under it."""
+    if not _is_workbook(data, name):
+        found = _split(decode_text(data, name=name), columns, name)
+        yield "", False, found.grid[: found.header.row.number - 1], _read_delimited(*found)
+        return
+    from cases.formats.workbook import read_sheets
+
+    for sheet in read_sheets(data, name=name):
+        if header := columns.find_header(sheet.rows):
+            above = [row for row in sheet.rows if row.number < header.row.number]
+            yield (
+                sheet.title,
+                sheet.is_hidden,
+                above,
+                _Table(name, columns, sheet.title).rows(sheet.rows, header),
+            )
+
+
+def _is_workbook(data: bytes, name: str) -> bool:
     if data.startswith(_OFFICE_BINARY):
         raise InputError(
             f"{name} is an old .xls workbook, or is protected by a password. "
             "Save it as .xlsx or CSV, without a password."
         )
-    if data.startswith(b"PK\x03\x04"):
-        return _read_workbook(data, columns, name)
-    return _read_delimited(decode_text(data, name=name), columns, name)
+    return data.startswith(b"PK\x03\x04")
 
 
 def plain_id(text: str) -> str:
@@ -126,6 +151,10 @@ class _Table:
                 sections[-1][1].append(row)
         return sections
 
+    def rows(self, grid: Sequence[GridRow], header: Header) -> Iterator[Row]:
+        for section in self.sections(grid, header):
+            yield from self.read(*section)
+
     def read(self, header: Header, body: Sequence[GridRow]) -> Iterator[Row]:
         blank = dict.fromkeys(self.columns.names, "")
         positions = [(column, position) for column, (position,) in header.positions.items()]
@@ -147,7 +176,15 @@ class _Table:
                 yield Row(self.place(row), cells, header.positions, faults)
 
 
-def _read_delimited(text: str, columns: Columns, name: str) -> Iterator[Row]:
+class _Delimited(NamedTuple):
+    table: _Table
+    header: Header
+    grid: list[GridRow]
+    delimiter: str
+    ends_its_line: bool
+
+
+def _split(text: str, columns: Columns, name: str) -> _Delimited:
     text, delimiters = possible_delimiters(text)
     # Only the header decides the delimiter: cells are full of commas, semicolons and bars.
     headers = {delimiter: columns.find_header(split_rows(text, delimiter)) for delimiter in delimiters}
@@ -158,10 +195,17 @@ def _read_delimited(text: str, columns: Columns, name: str) -> Iterator[Row]:
     table = _Table(name, columns)
     if header.row.fault:
         raise table.refusal(header.row, header.row.fault)
-    grid = list(split_rows(text, delimiter))
+    return _Delimited(
+        table, header, list(split_rows(text, delimiter)), delimiter, text.endswith(("\n", "\r"))
+    )
+
+
+def _read_delimited(
+    table: _Table, header: Header, grid: list[GridRow], delimiter: str, ends_its_line: bool
+) -> Iterator[Row]:
     for section_header, body in table.sections(grid, header):
         _check_widths(table, section_header, body, delimiter)
-        if body and body[-1] is grid[-1] and not text.endswith(("\n", "\r")):
+        if body and body[-1] is grid[-1] and not ends_its_line:
             _check_last_row(table, section_header, body)
         yield from table.read(section_header, body)
 
@@ -210,7 +254,7 @@ def _read_workbook(data: bytes, columns: Columns, name: str) -> list[Row]:
         named or visible or complete or [max(candidates, key=lambda candidate: candidate[1].fit)]
     ):
         table = _Table(name, columns, sheet.title if len(candidates) > 1 else "")
-        if rows := [row for section in table.sections(sheet.rows, header) for row in table.read(*section)]:
+        if rows := list(table.rows(sheet.rows, header)):
             tables[sheet.title] = rows
     if len(tables) > 1:
         raise InputError(

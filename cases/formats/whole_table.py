@@ -54,12 +54,16 @@ def read_whole_table(
     data: bytes, *, name: str, usual: Sequence[Names], harmless: Names | None = None
 ) -> WholeTable:
     """The ``usual`` names only help to tell the header from a title above it."""
+    if not (rows := read_rows(data, name=name, columns=EveryColumn(usual))):
+        raise InputError(f"{name} has no rows under a header. Choose a file with a header row and its rows.")
+    return as_whole_table(name, rows, harmless)
+
+
+def as_whole_table(name: str, read: Iterable[Row], harmless: Names | None = None) -> WholeTable:
     rows = [
         replace(row, cells={title: unescape_formulas(cell) for title, cell in row.cells.items()})
-        for row in read_rows(data, name=name, columns=_EveryColumn(usual))
+        for row in read
     ]
-    if not rows:
-        raise InputError(f"{name} has no rows under a header. Choose a file with a header row and its rows.")
     titles = list(dict.fromkeys(title for row in rows for title in row.cells))
     used = [title for title in titles if not is_untitled(title) or any(row.cells.get(title) for row in rows)]
     shown = (title for titles in (harmless or {}).values() for title in titles)
@@ -70,7 +74,7 @@ def is_untitled(title: str) -> bool:
     return title.startswith(("Untitled column ", "Unnamed: "))
 
 
-class _EveryColumn(Columns):
+class EveryColumn(Columns):
     defers_faults = True
 
     def __init__(self, usual: Sequence[Names]) -> None:

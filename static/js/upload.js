@@ -1,5 +1,5 @@
 // Shows how far a large upload has got, which a plain form cannot.
-for (const form of document.querySelectorAll("form[enctype='multipart/form-data']")) {
+for (const form of document.querySelectorAll("form[enctype='multipart/form-data']:not([action])")) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const bar = form.querySelector("progress");

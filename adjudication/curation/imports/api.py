@@ -6,9 +6,12 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from adjudication.curation.imports.ratings.mapping import parse_mapping
+from adjudication.curation.imports.ratings.tasks import SENT_RATINGS, hold_files, start_ratings
 from adjudication.curation.imports.tasks import start_import
 from cases.formats.whole_table import column_choices
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer
+from projects.request_bodies import check_upload_size
 
 
 class TextUploadSerializer(UploadSerializer):
@@ -43,6 +46,14 @@ class RunUploadSerializer(SheetUploadSerializer):
     name = serializers.CharField(max_length=200, required=False, allow_blank=True)
 
 
+class RatingsUploadSerializer(TextUploadSerializer):
+    file = serializers.ListField(  # type: ignore[assignment]
+        child=serializers.FileField(validators=[check_upload_size]), help_text="Once for each workbook."
+    )
+    mapping = serializers.CharField(required=False, help_text="JSON that corrects the proposed mapping.")
+    dry_run = serializers.BooleanField(default=False)
+
+
 class ImportCases(ProjectAPIView):
     parser_classes = [MultiPartParser]
 
@@ -72,3 +83,15 @@ class ImportReads(ProjectAPIView):
     def post(self, request: Request, slug: str) -> Response:
         """Start importing a spreadsheet of answers and rulings."""
         return self.accepted(start_import(self.me, "reads", **self.valid(TextUploadSerializer)))
+
+
+class ImportRatings(ProjectAPIView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=RatingsUploadSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, slug: str) -> Response:
+        """Start importing raters' workbooks, with the cases, runs and questions that the project lacks."""
+        given = self.valid(RatingsUploadSerializer)
+        mapping = parse_mapping(given.get("mapping") or {})
+        uploads = hold_files(self.me, given["file"], given.get("encoding", ""), SENT_RATINGS)
+        return self.accepted(start_ratings(self.me, uploads, mapping, dry_run=given["dry_run"]))

@@ -19,6 +19,7 @@ from adjudication.curation.imports.previews import (
     preview_of,
     read_sheet,
 )
+from adjudication.curation.imports.ratings.tasks import RATINGS
 from adjudication.curation.imports.tasks import IMPORTS, start_import
 from adjudication.trajectories.formats import answer_sheet_for
 from cases.benchmark_types import BenchmarkType, benchmark_types
@@ -68,7 +69,8 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
         "encodings": encoding_choices(),
         "files": _files_of(benchmark),
         "other_kinds": [each for each in benchmark_types() if each is not benchmark and each.case_formats],
-        "waiting": waiting_for(me).defer("details"),
+        "waiting": waiting_for(me).filter(what__in=IMPORTS).defer("details"),
+        "ratings_wait": me.held_uploads.filter(what=RATINGS).exists(),
         "jobs": me.project.jobs.filter(started_by=me).order_by("-pk")[:10],
     }
     return render(request, "curation/imports.html", context)
@@ -128,7 +130,7 @@ def _blank_sheet(benchmark: BenchmarkType, what: str, format: SheetFormat) -> by
 
 @for_roles(*MANAGERS)
 def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResponse:
-    held = get_object_or_404(waiting_for(me), pk=upload_id)
+    held = get_object_or_404(waiting_for(me), what__in=IMPORTS, pk=upload_id)
     if held.what == "grades":
         return redirect("grades-preview", me.project.slug, held.pk)
     action = request.POST.get("action")
