@@ -64,6 +64,10 @@ def test_each_answer_of_a_case_read_has_a_key_of_its_own(team, client):
     kinds = [
         name for name, kind in WORKUP_KINDS.items() if kind.phase == "case" and name != "first_impression"
     ]
+    entry = case_entry()
+    entry["imaging_examinations"][0]["key_findings"] = ["A mass."]
+    entry["rubric_0_to_3"]["Localisation"]["2"] = "The temporal lobe."
+    team.import_cases([entry])
     team.set_protocol(case_kinds=tuple(kinds), ask_lesion=True)
     steps = steps_of(client, queue.next_read(team.first, Role.READER))
     assert {kind for kind, _ in steps} == set(kinds)
