@@ -25,7 +25,6 @@ urlpatterns = [
     path("account/oidc/disconnect/", sign_in.disconnect_provider, name="oidc-disconnect"),
     path("account/tokens/<int:token_id>/revoke/", account.revoke_token, name="revoke-token"),
     path("projects/new/", project.new_project, name="new-project"),
-    path("p/<slug:slug>/audit/", project.audit_trail, name="audit"),
     path("p/<slug:slug>/jobs/<int:job_id>/", project.job, name="job"),
     path("p/<slug:slug>/jobs/", project.job_list, name="jobs"),
     path(
@@ -56,6 +55,4 @@ urlpatterns = [
         api.ResetLink,
         name="api-reset-link",
     ),
-    path("api/v1/projects/<slug:slug>/audit/", api.AuditTrail, name="api-audit"),
-    path("api/v1/projects/<slug:slug>/audit/verify/", api.VerifyAudit, name="api-verify-audit"),
 ]

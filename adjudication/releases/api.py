@@ -29,6 +29,7 @@ from adjudication.releases.tasks import start_freezing, start_importing
 from adjudication.releases.training import Weights
 from adjudication.releases.training_export import REWARD_JUDGES
 from adjudication.releases.views import export_response, release_response, run_response
+from adjudication.review.blinding.stand_ins import StandIns
 from projects.api_base import JobSerializer, ProjectAPIView, UploadSerializer, VersionedSerializer
 from projects.models import Role
 from projects.versions import version_of
@@ -135,8 +136,11 @@ class Placements(_LeadView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, slug: str) -> Response:
         """The cases that are held out or left out."""
-        placed = placed_cases(self.me.project)
-        rows = [{"case_id": case.key, "part": part, "reason": case.left_out_because} for part, case in placed]
+        placed, ids = placed_cases(self.me.project), StandIns(self.me)
+        rows = [
+            {"case_id": ids.of(case.key), "part": part, "reason": case.left_out_because}
+            for part, case in placed
+        ]
         return Response({"cases": rows, "version": placements_version(placed)})
 
     @extend_schema(request=PlacingSerializer, responses=OpenApiTypes.OBJECT)

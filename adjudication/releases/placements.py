@@ -11,6 +11,7 @@ from adjudication.releases.contents.manifest import Absence, StatedWindow, absen
 from adjudication.releases.models import Release
 from adjudication.releases.shared_images import Pixels, drawn_together, pixels_around, sharing_with
 from adjudication.releases.stored import stored_document
+from adjudication.review.blinding.stand_ins import StandIns
 from cases.models import Case
 from cases.revisions import active_cases, published_cases
 from projects import audit
@@ -82,7 +83,8 @@ def place(
     seen: str | None = None,
 ) -> dict[str, Any]:
     """``at_random`` draws that many from the exported cases that no public release has."""
-    reason = " ".join(reason.replace("\0", "").split())
+    reason, shown = " ".join(reason.replace("\0", "").split()), StandIns(by)
+    cases = [shown.key_of(each) for each in cases]
     if part not in PARTS:
         raise InputError(f"“{part}” is not a part. Choose one of: {', '.join(PARTS)}.")
     if bool(cases) == (at_random is not None):
@@ -121,7 +123,11 @@ def place(
             f"{some_of(sharing, 50)}. Exports for training leave such cases out. Hold them out too, to keep "
             "the images out of releases and exports of cases."
         )
-    return {"cases": keys, "warnings": warnings, "summary": f"{summary}."}
+    return {
+        "cases": list(map(shown.of, keys)),
+        "warnings": list(map(shown.in_text, warnings)),
+        "summary": f"{summary}.",
+    }
 
 
 def _exported_by(releases: QuerySet[Release]) -> set[str]:

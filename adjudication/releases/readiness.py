@@ -22,6 +22,7 @@ from adjudication.releases.placements import (
     left_out_of,
     releasable_cases,
 )
+from adjudication.review.blinding.stand_ins import StandIns
 from adjudication.review.refreshing import refresh_stale
 from cases.caching import CaseCache
 from cases.checks.common import (
@@ -81,13 +82,15 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
     intake = cases_in_window(project, window)
     rows = _blocking(project, rows, intake.keys)
     record_showing(me, rows)
+    ids = StandIns(me)
     unsettled = releasable_cases(project).exclude(standing__status=Status.SETTLED)
 
     def obstacle(
         kind: str, title: str, blocks: str, fix: str, remedy: str, cases: dict[str, int]
     ) -> Obstacle:
         pages = [
-            {"case_id": key, "page": reverse("case", args=[project.slug, pk])} for key, pk in cases.items()
+            {"case_id": ids.of(key), "page": reverse("case", args=[project.slug, pk])}
+            for key, pk in cases.items()
         ]
         return Obstacle(kind, title, blocks, fix, remedy, pages)
 

@@ -39,6 +39,7 @@ from adjudication.releases.stored import check_images, release_history, zip_stre
 from adjudication.releases.tasks import start_freezing, start_importing
 from adjudication.releases.training import Weights
 from adjudication.releases.training_export import export_training
+from adjudication.review.blinding.stand_ins import StandIns
 from adjudication.review.blinding.visibility import EVERYTHING, record_curators_answers, reveal
 from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.checks.common import MISSING_LICENCE
@@ -61,7 +62,7 @@ def _page(
 ) -> HttpResponse:
     project, statement = me.project, statement_of(me.project)
     placed = placed_cases(project)
-    found = readiness(me, window)
+    found, ids = readiness(me, window), StandIns(me)
     unlicensed = {
         case["case_id"]
         for each in found["obstacles"]
@@ -73,15 +74,15 @@ def _page(
         "placing": PlacementForm(auto_id="placing-%s"),
         "stating": StatementForm(shown=statement),
         "has_ethics": bool(statement["ethics"]),
-        "placed": [{"part": PARTS[part], "case": case} for part, case in placed],
+        "placed": [{"part": PARTS[part], "case": case, "id": ids.of(case.key)} for part, case in placed],
         "placed_version": placements_version(placed),
         "exported_count": active_cases(project).count() - len(placed),
         "is_empty": not published_cases(project).exists(),
         "exported": EXPORTED,
         "releases": release_history(project),
-        "unlicensed": [pk for key, pk in active_cases(project).values_list("key", "pk") if key in unlicensed][
-            :MOST_IN_A_FORM
-        ],
+        "unlicensed": [
+            pk for key, pk in active_cases(project).values_list("key", "pk") if ids.of(key) in unlicensed
+        ][:MOST_IN_A_FORM],
         "published": in_words(window),
     }
     return render(request, "releases/releases.html", context | found | search_context(me) | bound)

@@ -3,6 +3,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from projects.lazy_views import ViewsIn
 
 api = ViewsIn("adjudication.review.api")
+audit = ViewsIn("adjudication.review.views.audit")
 blinding = ViewsIn("adjudication.review.views.blinding")
 own_reads = ViewsIn("adjudication.review.views.own_reads")
 pictures = ViewsIn("adjudication.review.views.pictures")
@@ -51,9 +52,12 @@ pages: list[URLPattern | URLResolver] = [
     path("protocol/", protocol.protocol, name="protocol"),
     path("protocol/questions/", questions.questions_page, name="questions"),
     path("protocol/questions.json", questions.questions_file, name="questions-file"),
+    path("audit/", audit.audit_trail, name="audit"),
     path("unblind/", blinding.give_up, name="unblind"),
 ]
 endpoints = [
+    path("audit/", audit.AuditTrail, name="api-audit"),
+    path("audit/verify/", audit.VerifyAudit, name="api-verify-audit"),
     path("gold/", api.Gold, name="api-gold"),
     path("agreement/", api.Agreement, name="api-agreement"),
     path("questions/", questions.OwnQuestions, name="api-questions"),

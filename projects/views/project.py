@@ -1,23 +1,20 @@
-"""Creating a project, and its pages of jobs and of the audit trail."""
+"""Creating a project, and its pages of jobs."""
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
-from projects import audit, jobs
+from projects import jobs
 from projects.access import for_roles, signed_in
-from projects.forms import AuditFilterForm, ProjectForm
+from projects.forms import ProjectForm
 from projects.membership import MANAGERS, create_project, may_create_projects
-from projects.models import Member, Role
+from projects.models import Member
 from projects.workers import has_worker
 from scoring.errors import InputError
-from scoring.wording import count_of
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -69,31 +66,3 @@ def act_on_job(request: HttpRequest, me: Member, job_id: int, action: str) -> Ht
     if "from_list" in request.POST or found.started_by != me:
         return redirect("jobs", me.project.slug)
     return redirect("job", me.project.slug, job_id)
-
-
-@for_roles(Role.LEAD)
-def audit_trail(request: HttpRequest, me: Member) -> HttpResponseBase:
-    if request.method == "POST":
-        return _verify(request, me)
-    form = AuditFilterForm(me.project, request.GET)
-    found = audit.events(me.project, **form.cleaned_data) if form.is_valid() else me.project.events.none()
-    if form.is_valid() and (ending := request.GET.get("export", "")) in audit.MEDIA_TYPES:
-        name = content_disposition_header(True, f"{me.project.slug}-audit.{ending}")
-        return StreamingHttpResponse(
-            audit.exported(found, ending),
-            content_type=audit.MEDIA_TYPES[ending],
-            headers={"Content-Disposition": str(name)},
-        )
-    page = Paginator(found.order_by("-number"), 100).get_page(request.GET.get("page"))
-    context = {"page": page, "form": form, "head": audit.head_of(me.project)}
-    return render(request, "projects/audit.html", context)
-
-
-def _verify(request: HttpRequest, me: Member) -> HttpResponseBase:
-    try:
-        head = audit.verify_project(me.project)
-    except InputError as error:
-        messages.error(request, str(error))
-    else:
-        messages.success(request, f"The chain is whole, with {count_of(head.number, 'entry', 'entries')}.")
-    return redirect("audit", me.project.slug)

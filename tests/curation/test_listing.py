@@ -10,6 +10,7 @@ from django.urls import reverse
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.curation.tasks import change_cases_job
 from adjudication.curation.views import listing
+from adjudication.review.models import TrainingCase
 from cases.bulk import BulkChange, change_cases
 from cases.formats.spreadsheet import read_table
 from cases.models import blind_id
@@ -112,6 +113,26 @@ def test_an_id_that_may_tell_the_diagnosis_is_kept_from_those_who_read(db, tmp_p
     pages.append(client.post(reverse("start-reading", args=["bench"]), follow=True))
     assert [(stand_in in page.text, "gbm" in page.text) for page in pages] == [(True, False)] * 3
     assert found(team.curator, q="gbm") == found(team.curator, q=stand_in) == ["gbm_03"]
+
+
+def test_a_telling_id_is_kept_from_the_audit_trail_training_and_releases_of_a_lead_who_reads(db, tmp_path):
+    team = factories.Team.create(tmp_path, cases=[case_entry("gbm_03", clinical_history="Headache.")])
+    both = factories.member(team.project, "Lead who reads", Role.LEAD, Role.READER)
+    client, stand_in = client_of(both), f"ref-{team.case('gbm_03').pk}"
+    trail, releases = reverse("audit", args=["bench"]), reverse("releases", args=["bench"])
+    seen = client.get(releases).context["placed_version"]
+    given = {"part": "held_out", "case": stand_in, "seen": seen}
+    pages = [client.post(reverse("place-cases", args=["bench"]), given, follow=True)]
+    assert team.case("gbm_03").is_held_out
+    TrainingCase.objects.create(case=team.case("gbm_03"))
+    pages += [client.get(trail), client.get(trail, {"text": stand_in})]
+    pages.append(client.get(reverse("training", args=["bench"])))
+    assert [(stand_in in page.text, "gbm" in page.text) for page in pages] == [(True, False)] * 4
+    assert not client.get(trail, {"text": "gbm"}).context["entries"]
+    assert "gbm_03" in client_of(team.lead).get(trail, {"text": "gbm"}).text
+    assert not both.exposures.exists()
+    assert b"gbm_03" in b"".join(client.get(trail, {"export": "csv"}).streaming_content)
+    assert [each.of for each in both.exposures.all()] == ["reference"]
 
 
 def test_only_an_id_without_a_word_of_its_own_is_shown_blind():

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from adjudication.review import queue
+from adjudication.review.blinding.stand_ins import StandIns
 from adjudication.review.forms import CaseForm, QualificationForm, VersionForm
 from adjudication.review.models import Purpose, Qualification, Read
 from adjudication.review.qualifications import is_unasked, record_qualification, stated, stored_qualification
@@ -73,15 +74,16 @@ def feedback(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
 
 @for_roles(Role.LEAD)
 def training(request: HttpRequest, me: Member) -> HttpResponse:
-    cases = published_cases(me.project).order_by("key")
+    cases, ids = published_cases(me.project), StandIns(me)
     if request.method == "POST":
         form = CaseForm(request.POST)
         try:
-            if not form.is_valid() or not (case := cases.filter(key=form.cleaned_data["case"]).first()):
+            key = ids.key_of(form.cleaned_data["case"]) if form.is_valid() else ""
+            if not (case := cases.filter(key=key).first()):
                 raise InputError("Choose a case from the list.")
             set_training_case(case, not form.cleaned_data["remove"], by=me)
         except InputError as error:
-            messages.error(request, str(error))
+            messages.error(request, ids.in_text(str(error)))
         return redirect("training", me.project.slug)
     refresh_stale(me.project)
     # Case by case, so that the first such question ends the search.
@@ -89,9 +91,11 @@ def training(request: HttpRequest, me: Member) -> HttpResponse:
     chosen = cases.filter(training__isnull=False)
     context = {
         "physicians": physician_rows(me.project),
-        "chosen": chosen,
+        "chosen": sorted((ids.of(key), pk) for key, pk in chosen.values_list("key", "pk")),
         "paused": set(chosen.exclude(is_ready).values_list("pk", flat=True)),
-        "candidates": cases.filter(is_ready, training=None).values_list("key", flat=True),
+        "candidates": sorted(
+            map(ids.of, cases.filter(is_ready, training=None).values_list("key", flat=True))
+        ),
         "required": current_protocol(me.project).settings.training_first,
     }
     return render(request, "review/training.html", context)
