@@ -27,7 +27,7 @@ def test_a_real_studys_sheets_give_its_agreement_and_a_release(shared, person, t
         lead.click("Confirm import")
         assert "45 cases, 180 trajectories, 3 questions, 720 answers, 27 rulings" in lead.job_outcome()
 
-        agreement = json.loads(workup(home, "agreement", "study", "--json").stdout)["kinds"]
+        agreement = json.loads(workup(home, "agreement", "study", "--json").stdout)["questions"]
         lead.go("Progress")
         for name, (share, kappa, rulings) in PUBLISHED.items():
             found, (pair,) = agreement[name], agreement[name]["pairs"]

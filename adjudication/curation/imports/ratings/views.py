@@ -90,7 +90,7 @@ def _changes(shown: Mapping, posted: QueryDict) -> Mapping:
         for at, (title, entry) in enumerate(entries.items()):
             fields = [*entry, "options"] if part == "questions" else entry
             sent: dict[str, Any] = {
-                name: " ".join(posted[key].split())
+                name: " ".join(str(posted[key]).split())
                 for name in fields
                 if (key := f"{part}-{at}-{name}") in posted
             }
