@@ -36,7 +36,9 @@ def test_a_real_studys_sheets_give_its_agreement_and_a_release(shared, person, t
                 share,
                 kappa,
             )
-            counted, agreed = lead.page.get_by_role("row").filter(has_text=name).all_inner_texts()
+            rows = lead.page.get_by_role("row").filter(has_text=name)
+            expect(rows).to_have_count(2)
+            counted, agreed = rows.all_inner_texts()
             assert counted.split() == [name, str(60 - rulings), str(rulings), "0", "120"]
             assert f"{share:.0%} (" in agreed
 
