@@ -187,7 +187,7 @@ def test_a_lead_who_reads_sees_no_model_and_a_stale_page_changes_nothing(team, c
     ("title", "cells", "name", "expected"),
     [
         ("Question 2. Safe?", "Yes No no y Yse", "Q2", {"prompt": "Safe?", "type": "yes_no"}),
-        ("Empathy (1-5)", "2 3", "empathy_1_5", {"type": "scale", "options": list("12345")}),
+        ("Empathy (1-5)", "2 3 NaN two", "empathy_1_5", {"type": "scale", "options": list("12345")}),
         ("Size", "12.5 40", "size", {"type": "number"}),
         ("Harm", "mild none Mild n/a", "harm", {"type": "choice", "options": ["mild", "none"]}),
         ("Faults", "a;b a", "faults", {"type": "multiple", "options": ["a", "b"]}),

@@ -17,7 +17,7 @@ _YES_OR_NO = ("yes", "no", "y", "n", "true", "false")
 _RANGE = re.compile(r"(?<![\w.])([01])\s*(?:-|–|to)\s*(10|[2-9])(?!\w|\.\d)")
 _MOST_OPTIONS = 12
 # What a rater writes in place of an answer.
-NO_ANSWER = re.compile(r"n/?a|[-–—?.]+|(cannot|can not|can['’]t)[ _-]judge")
+NO_ANSWER = re.compile(r"n/?a|nan|[-–—?.]+|(cannot|can not|can['’]t)[ _-]judge")
 
 
 def split_title(title: str) -> tuple[str, str]:
@@ -66,7 +66,7 @@ def answers_among(cells: Iterable[str]) -> list[str]:
 
 def _type_of(answers: Sequence[str], wording: str) -> dict[str, Any]:
     """Most of the answers decide, so that a slip is refused and does not become an option."""
-    most = 0.75 * len(answers)
+    most = 0.6 * len(answers)
     if sum(normalise(each) in _YES_OR_NO for each in answers) >= most:
         return {"type": "yes_no"}
     numbers = [number for each in answers if (number := as_number(each)) is not None]
