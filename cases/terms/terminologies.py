@@ -56,7 +56,11 @@ def load_terminology(
     ]
     count = sum(len(set(names.exact)) for names in file.terms.values())
     amounts = f"{count_of(len(terms), 'term')} as “{name}”, with {count_of(count, 'exact synonym')}"
+    sha256 = hashlib.sha256(data).hexdigest()
     with writing(project):
+        if not encoding and project.terminologies.filter(name=name, of=of, sha256=sha256).exists():
+            summary = f"That file is loaded already, as “{name}”"
+            return _report(project, summary) | {"terms": len(terms), "synonyms": count}
         if namesakes := project.terminologies.filter(name__iexact=name, of=of):
             moved = (
                 f"The lists have changed meanwhile, and this would replace “{name}”. Look, and load it again."
@@ -64,7 +68,6 @@ def load_terminology(
             require_seen(seen, terminologies_version(project), moved)
         bears_on_grades = bool(count) or any(each.synonym_count for each in namesakes)
         replaced, _ = namesakes.delete()
-        sha256 = hashlib.sha256(data).hexdigest()
         terminology = project.terminologies.create(name=name, of=of, synonym_count=count, sha256=sha256)
         for term in terms:
             term.terminology = terminology
@@ -121,7 +124,7 @@ def change_synonym(
             raise InputError(f"“{term}” stands for several terms: {listed}. Give one of those.")
         # The audit trail holds no answers, and a synonym is often one.
         summary = f"{'Removed' if removes else 'Added'} a synonym by hand"
-        edit = {"term": term, "synonym": synonym, "removes": removes}
+        edit: dict[str, Any] = {"term": term, "synonym": synonym, "removes": removes}
         _record(project, by, "synonym.changed", summary, of, **edit)
     warnings = []
     if not removes and _synonyms(project, of).concept_of(synonym) is None:

@@ -226,7 +226,8 @@ def test_a_release_names_its_terms_and_keeps_its_grades(team, command, release, 
     (file := tmp_path / "Ours.csv").write_text(
         "term,synonyms\nGlioblastoma,Zorn tumour\nGout,Licensed words\n"
     )
-    assert command("terms", "bench", "--load", file)["synonyms"] == 2
+    for _ in range(2):
+        assert command("terms", "bench", "--load", file)["synonyms"] == 2
     folder = release("--provisional")
     command("terms", "bench", "--unload", "ours")
     assert graded(team.project) == (False, "")

@@ -48,5 +48,5 @@ class Command(WorkupCommand):
             return
         columns = ("name", "of", "terms", "synonyms")
         self.table(columns, ([str(each[name]) for name in columns] for each in report["terminologies"]))
-        columns = ("version", "date", "summary", "term", "synonym")
-        self.table(columns, ([str(each.get(name, "")) for name in columns] for each in report["history"]))
+        parts = ("version", "date", "summary", "term", "synonym")
+        self.table(parts, ([str(each.get(name, "")) for name in parts] for each in report["history"]))
