@@ -37,6 +37,9 @@ class JudgeSerializer(ChatOptionsSerializer):
 
 class GradesUploadSerializer(TextUploadSerializer):
     judge = serializers.CharField(help_text="It is scored as `imported:NAME`.")
+    regraded = serializers.BooleanField(
+        default=False, help_text="The judge has run again, against today's reference."
+    )
 
 
 class JurySerializer(serializers.Serializer[None]):

@@ -11,14 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from adjudication.gold.case_data import QuestionKey
 from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.judges.llm import llm_task_of
-from adjudication.judges.models import IMPORTED, LlmCall, LlmGrade, LlmJudge, current_judge, grades_by
+from adjudication.judges.models import IMPORTED, LlmCall, LlmGrade, LlmJudge, current_judge
 from adjudication.judges.panel import usable_name
 from adjudication.judges.prompts import remark_on
 from adjudication.judges.spec import GRADES, Trial
-from adjudication.judges.verdicts import JudgedAnswer, LlmGrades, impression_answers
+from adjudication.judges.verdicts import JudgedAnswer, impression_answers, in_words, is_undivided
 from adjudication.review.loading import each_case_data
 from adjudication.trajectories.records import Remark
 from cases.formats.case_ids import CaseIds
@@ -36,7 +35,9 @@ from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
 LARGEST = 50 * 2**20
-_ALIASES = {"case": "case_id", "score": "grade"}
+_ALIASES = {"case": "case_id", "case number": "case_id", "score": "grade"}
+# With so many grades, a scale of 0 to 3 would hardly show only 0 and 1.
+_TELLING = 10
 # A question's kind and subject.
 _Answer = tuple[str, str]
 
@@ -48,12 +49,24 @@ class _Row(NamedTuple):
 
 
 @dataclass
+class _Earlier:
+    """What all versions of the judge have said of one case."""
+
+    # The bases under which it gave a grade, by the answer's kind and words, and that grade.
+    bases: dict[tuple[str, str, int], set[str]] = field(default_factory=dict)
+    # The answers that this very version has, each with its basis.
+    stored: set[tuple[str, str, str]] = field(default_factory=set)
+
+
+@dataclass
 class GradeSheet:
     """What importing it would do."""
 
     judge: LlmJudge
     replaces: LlmJudge | None
     purges: int
+    # Whether the judge is said to have graded against today's reference.
+    regraded: bool
     # By the case's primary key, those that this version does not have yet, each after its basis.
     new: dict[int, list[tuple[str, Remark]]] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
@@ -89,15 +102,23 @@ def check_size(size: int, file_name: str) -> None:
 
 
 def import_grades(
-    project: Project, data: bytes, file_name: str, judge: str, *, encoding: str = "", by: Member | None = None
+    project: Project,
+    data: bytes,
+    file_name: str,
+    judge: str,
+    *,
+    encoding: str = "",
+    regraded: bool = False,
+    by: Member | None = None,
 ) -> dict[str, Any]:
-    sheet = plan_grades(project, data, file_name, judge, encoding)
+    sheet = plan_grades(project, data, file_name, judge, encoding, regraded=regraded)
     with writing(project):
         if audit.purge_count(project) != sheet.purges:
             raise InputError("An identifier was purged meanwhile. Import the sheet again.")
         sheet.replaces = current_judge(project, sheet.judge.key)
         if not sheet.is_in_force:
             sheet.judge.save()
+        if sheet.new or not sheet.is_in_force:
             audit.record(project, by, "grades.imported", "Imported an automatic judge's grades")
         calls = LlmCall.objects.bulk_create(
             LlmCall(case_id=pk, input_tokens=0, output_tokens=0, **sheet.judge.of_calls) for pk in sheet.new
@@ -113,7 +134,9 @@ def import_grades(
     return report | {"summary": f"{summary} as {report['judge']}."}
 
 
-def plan_grades(project: Project, data: bytes, file_name: str, judge: str, encoding: str = "") -> GradeSheet:
+def plan_grades(
+    project: Project, data: bytes, file_name: str, judge: str, encoding: str = "", *, regraded: bool = False
+) -> GradeSheet:
     check_size(len(data), file_name)
     with snapshot():
         name, ids = (
@@ -127,14 +150,12 @@ def plan_grades(project: Project, data: bytes, file_name: str, judge: str, encod
         new = LlmJudge(
             project=project, source=IMPORTED, name=name, model=name, prompt_version=0, variant=version
         )
-        sheet = GradeSheet(new, current_judge(project, new.key), audit.purge_count(project))
-        stored, before = grades_by(new), grades_by(sheet.replaces) if sheet.replaces else LlmGrades()
-        waiting = []
+        sheet = GradeSheet(new, current_judge(project, new.key), audit.purge_count(project), regraded)
+        earlier, waiting = _earlier(new), []
         for pk, case_data in each_case_data(project, list(ids.values())):
-            key = case_data.case_id
-            waiting += _plan_case(
-                sheet, pk, gold_for_scoring(case_data), rows.get(key, []), stored, before, file_name
-            )
+            own = rows.get(case_data.case_id, [])
+            waiting += _plan_case(sheet, pk, gold_for_scoring(case_data), own, earlier[pk], file_name)
+    warnings += _of_the_scale(sheet, [score for *_, score in said], file_name)
     sheet.warnings = [*decodings.notes([]), *warnings, *_notes(sheet, waiting)]
     return sheet
 
@@ -149,12 +170,17 @@ def _read(
         data,
         name=file_name,
         required=("case_id", "grade"),
-        optional=trial.fields,
+        optional=[title for titles in trial.titles.values() for title in titles],
         aliases=_ALIASES,
     )
     for row in table:
         place, cells = f"{file_name}, {row.place}", row.cells
-        if not any(name in row.positions for name in trial.fields):
+        columns = {
+            name: next(title for title in titles if title in row.positions)
+            for name, titles in trial.titles.items()
+            if not row.positions.keys().isdisjoint(titles)
+        }
+        if not columns:
             raise InputError(
                 f"{file_name} has no column named {' or '.join(trial.fields)}. Add or rename one."
             )
@@ -163,14 +189,14 @@ def _read(
         if key not in ids:
             problem = f"the project has no case “{key[:80]}”" if key else "case_id is empty"
             raise InputError(f"{place}: {problem}. Check the id, or import the case.")
-        if not cells["grade"]:
+        if _is_empty(cells["grade"]):
             blank.append(row.place)
             continue
         grade = _grade(cells["grade"], place)
         given = {
-            name: _value(purged.cleaned(ungarbled(cells[name])), place)
-            for name in trial.fields
-            if cells[name]
+            name: _value(purged.cleaned(ungarbled(cells[title])), place)
+            for name, title in columns.items()
+            if cells[title] and not (len(columns) > 1 and _is_empty(cells[title]))
         }
         # An empty answer has 0 by definition.
         if given or grade:
@@ -180,6 +206,11 @@ def _read(
         raise InputError(f"{file_name} has no grade. Give a row for each answer, under the header.")
     left_out = [f"Left out, since the grade is empty: {some_of(blank)}."] * bool(blank)
     return rows, [*finder.warnings(file_name), *left_out, *purged.warnings]
+
+
+def _is_empty(cell: str) -> bool:
+    """As R, pandas or a database writes it."""
+    return cell.casefold() in ("", "na", "n/a", "nan", "null", "<na>")
 
 
 def _grade(cell: str, place: str) -> int:
@@ -194,14 +225,22 @@ def _value(cell: str, place: str) -> object:
     return parse_json(cell, name=place) if re.match(r"""\{\s*["']""", cell) else cell
 
 
+def _earlier(judge: LlmJudge) -> Mapping[int, _Earlier]:
+    found: dict[int, _Earlier] = defaultdict(_Earlier)
+    grades = LlmGrade.objects.filter(
+        call__case__project=judge.project, call__model=judge.model, call__prompt_version=judge.prompt_version
+    )
+    for pk, version, kind, subject, basis, score in grades.values_list(
+        "call__case", "call__variant", "kind", "subject", "basis", "score"
+    ):
+        found[pk].bases.setdefault((kind, in_words(subject), score), set()).add(basis)
+        if version == judge.version:
+            found[pk].stored.add((kind, subject, basis))
+    return found
+
+
 def _plan_case(
-    sheet: GradeSheet,
-    pk: int,
-    case: CaseGold,
-    rows: list[_Row],
-    stored: LlmGrades,
-    before: LlmGrades,
-    file_name: str,
+    sheet: GradeSheet, pk: int, case: CaseGold, rows: list[_Row], earlier: _Earlier, file_name: str
 ) -> list[str]:
     """Returns the rows whose answer no run has given."""
     task = llm_task_of(sheet.judge.project)
@@ -210,66 +249,55 @@ def _plan_case(
         for trajectory in case.data.trajectories
         for answer in task.answers(trajectory, case, {})
     } | {(answer.kind.name, answer.subject) for answer in impression_answers(case)}
-    distinct = _distinct(rows, given, file_name)
-    had, earlier = (_by_answer(each.by_case.get(case.data.case_id, {})) for each in (stored, before))
-    regraded = {
-        answer[0]
-        for answer, row in distinct.items()
-        if answer in earlier and earlier[answer][1] != row.remark.score
-    }
+    distinct, alike = _distinct(rows, file_name), defaultdict(set)
+    for kind, subject in given:
+        alike[kind, in_words(subject)].add((kind, subject))
     waiting, in_force = [], set()
     for (kind, subject), row in distinct.items():
-        # A row that is only carried over was not graded against a reference that has changed since.
-        known = had.get((kind, subject)) or (None if kind in regraded else earlier.get((kind, subject)))
-        basis = known[0] if known else case.bases[kind]
-        if (kind, subject) not in had:
-            sheet.new.setdefault(pk, []).append((basis, row.remark))
+        # The same grade again may only have been carried over, so it keeps the reference that it had.
+        bases = earlier.bases.get((kind, in_words(subject), row.remark.score), set())
+        if sheet.regraded or not bases:
+            bases = bases | {case.bases[kind]}
+        if new := [basis for basis in sorted(bases) if (kind, subject, basis) not in earlier.stored]:
+            sheet.new.setdefault(pk, []).extend((basis, row.remark) for basis in new)
         defined = row.answer.kind.by_definition(case.reference, subject)
         sheet.counts["overruled"] += defined not in (None, row.remark.score)
-        if basis != case.bases[kind]:
+        sheet.counts["right_with_one"] += (defined, row.remark.score) == (GRADES[-1], 1)
+        served = alike[kind, in_words(subject)] if is_undivided(subject) else given & {(kind, subject)}
+        if case.bases[kind] not in bases:
             sheet.counts["lapsed"] += 1
-        elif (kind, subject) in given or defined is not None:
-            in_force.add((kind, subject))
+        elif served or defined is not None:
+            sheet.counts["matched"] += 1
+            in_force |= served
         else:
             waiting.append(row.place)
     sheet.counts.update(
-        grades=len(distinct),
-        cases=1 if rows else 0,
-        matched=len(in_force),
-        waiting=len(waiting),
-        ungraded=len(given - in_force),
+        grades=len(distinct), cases=1 if rows else 0, waiting=len(waiting), ungraded=len(given - in_force)
     )
     return waiting
 
 
-def _by_answer(said: Mapping[QuestionKey, Remark]) -> dict[_Answer, tuple[str, int]]:
-    return {(key.kind, key.subject): (key.basis, remark.score) for key, remark in said.items()}
-
-
-def _distinct(rows: list[_Row], given: set[_Answer], file_name: str) -> dict[_Answer, _Row]:
+def _distinct(rows: list[_Row], file_name: str) -> dict[_Answer, _Row]:
     found: dict[_Answer, _Row] = {}
-    for row in _as_given(rows, given):
-        first = found.setdefault((row.remark.kind, row.remark.subject), row)
+    for row in rows:
+        kind, subject = row.remark.kind, row.remark.subject
+        first = found.setdefault((kind, in_words(subject) if is_undivided(subject) else subject), row)
         if first.remark.score != row.remark.score:
             raise InputError(
                 f"{file_name}, {row.place}: {first.place} gives the same answer another grade. "
                 "One judge has one grade for an answer, whichever run gave it. Keep one of them."
             )
-    return found
+    return {(row.remark.kind, row.remark.subject): row for row in found.values()}
 
 
-def _as_given(rows: list[_Row], given: set[_Answer]) -> Iterator[_Row]:
-    """An answer of several parts may be written with commas or spaces, if only one run's has those words."""
-    by_words = defaultdict(list)
-    for kind, subject in given:
-        by_words[kind, *re.findall(r"\w+", subject)].append(subject)
-    for row in rows:
-        alike = by_words[row.remark.kind, *re.findall(r"\w+", row.remark.subject)]
-        is_one_text = len(row.answer.parts) > 1 and sum(map(bool, row.answer.parts)) == 1
-        if is_one_text and len(alike) == 1:
-            yield row._replace(remark=row.remark.model_copy(update={"subject": alike[0]}))
-        else:
-            yield row
+def _of_the_scale(sheet: GradeSheet, grades: list[int], file_name: str) -> list[str]:
+    """Many judges say only right or wrong, as 1 or 0. Taken as grades, a right answer would earn a third."""
+    if max(grades) != 1:
+        return []
+    mend = "Grades go from 0 to 3, so where 1 means right, write 3."
+    if sheet.counts["right_with_one"]:
+        raise InputError(f"{file_name} has only 0 and 1, and gives the reference's own words 1. {mend}")
+    return [f"No grade is above 1. {mend}"] * (len(grades) >= _TELLING)
 
 
 def _notes(sheet: GradeSheet, waiting: list[str]) -> Iterator[str]:
@@ -281,7 +309,7 @@ def _notes(sheet: GradeSheet, waiting: list[str]) -> Iterator[str]:
     if lapsed := sheet.counts["lapsed"]:
         yield (
             f"Imported before the reference changed, and still lapsed: {count_of(lapsed, 'grade')}. "
-            "If the judge has graded against the new reference, import the sheet under a new name."
+            "If the judge has run again since, import the sheet as regraded (--regraded)."
         )
     if overruled := sheet.counts["overruled"]:
         yield (

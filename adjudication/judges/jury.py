@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from statistics import median_high, median_low
 
 from adjudication.gold.case_data import QuestionKey
-from adjudication.judges.verdicts import LlmGrades
+from adjudication.judges.verdicts import LlmGrades, remark_for
 from adjudication.trajectories.records import Remark
 from scoring.digests import digest
 from scoring.judge_names import says_if_sure
@@ -17,19 +17,14 @@ def jury_version(versions: Mapping[str, str]) -> str:
 
 def jury_grades(members: Mapping[str, LlmGrades], on_a_scale: Collection[str]) -> LlmGrades:
     """``on_a_scale`` has the kinds of question whose answers have a middle."""
-    votes: dict[str, dict[QuestionKey, dict[str, Remark]]] = {}
-    for name, member in members.items():
-        for case_id, said in member.by_case.items():
-            for key, remark in said.items():
-                votes.setdefault(case_id, {}).setdefault(key, {})[name] = remark
-    by_case = {
-        case_id: {
-            key: found
-            for key, cast in of_case.items()
-            if (found := _decided(cast, len(members), has_middle=key.kind in on_a_scale))
-        }
-        for case_id, of_case in votes.items()
-    }
+    by_case: dict[str, dict[QuestionKey, Remark]] = {}
+    for case_id in dict.fromkeys(case_id for each in members.values() for case_id in each.by_case):
+        said = {name: each.by_case.get(case_id, {}) for name, each in members.items()}
+        by_case[case_id] = {}
+        for key in dict.fromkeys(key for each in said.values() for key in each):
+            votes = {name: vote for name, each in said.items() if (vote := remark_for(each, key))}
+            if found := _decided(votes, len(members), has_middle=key.kind in on_a_scale):
+                by_case[case_id][key] = found
     return LlmGrades(jury_version({name: each.version for name, each in members.items()}), by_case)
 
 

@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models import QuerySet
 
 from adjudication.gold.case_data import QuestionKey
-from adjudication.judges.verdicts import LlmGrades
+from adjudication.judges.verdicts import LlmGrades, in_words, is_undivided
 from adjudication.trajectories.records import Remark
 from cases.models import Case
 from projects.append_only import AppendOnly
@@ -121,4 +121,6 @@ def grades_by(judge: LlmJudge, cases: Cases | None = None) -> LlmGrades:
     ):
         remark = Remark(kind=kind, subject=subject, score=score, sure=sure, reason=reason)
         by_case[key][QuestionKey(kind, subject, basis)] = remark
+        if judge.source == IMPORTED and is_undivided(subject):
+            by_case[key][QuestionKey(kind, in_words(subject), basis)] = remark
     return LlmGrades(judge.version, dict(by_case))

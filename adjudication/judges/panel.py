@@ -58,6 +58,11 @@ class Panel:
     def named(self) -> list[str]:
         return [*(name for name in self.judges if name != "llm"), *[JURY] * bool(self.seated)]
 
+    def key_of(self, typed: str) -> str:
+        """A name will do without its `llm:` or `imported:`, if only one judge has it."""
+        keys = [key for key, each in self.judges.items() if each.name == typed]
+        return keys[0] if len(keys) == 1 and typed not in self.judges else typed
+
     def described(self) -> dict[str, Any]:
         versions = {name: each.version for name, each in self.seated.items()}
         return {
@@ -128,7 +133,8 @@ def set_jury(
 ) -> dict[str, Any]:
     """Without members, it is every named language model again."""
     with writing(project):
-        panel, chosen = Panel.of(project), sorted(set(members))
+        panel = Panel.of(project)
+        chosen = sorted({panel.key_of(name) for name in members})
         if chosen != panel.chosen:
             if seen not in (None, panel.jury_choices):
                 raise StaleError("Somebody has changed the jury meanwhile. Look at it, and choose again.")

@@ -130,7 +130,8 @@ def grades_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
     try:
         with open_held(held) as file:
             if action == "confirm":
-                job = start_importing(me, UploadedFile(file, held.file_name), judge, encoding)
+                regraded = "regraded" in request.POST
+                job = start_importing(me, UploadedFile(file, held.file_name), judge, encoding, regraded)
                 response: HttpResponse = redirect("job", me.project.slug, job.pk)
             elif action == "cancel":
                 messages.info(request, f"{held.file_name} was discarded, and nothing was imported.")

@@ -44,6 +44,8 @@ class Trial:
     version: str
     # The fields in which an entry may give its answer.
     fields: Sequence[str]
+    # For each field, the titles that a sheet's column may have. The first that the sheet has is taken.
+    titles: Mapping[str, Sequence[str]]
     placeholder: str
     # From an entry's fields, and the place that an error should name.
     read: Callable[[dict[str, Any], str], JudgedAnswer]

@@ -40,7 +40,13 @@ def import_grades_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
         judge, encoding = job.arguments["judge_name"], job.arguments["encoding"]
         return import_grades(
-            job.project, path.read_bytes(), path.name, judge, encoding=encoding, by=job.started_by
+            job.project,
+            path.read_bytes(),
+            path.name,
+            judge,
+            encoding=encoding,
+            regraded=job.arguments.get("regraded", False),
+            by=job.started_by,
         )
 
 
@@ -54,10 +60,18 @@ def admit_sheet(me: Member, file: UploadedFile, judge: str, encoding: str) -> st
     return name
 
 
-def start_importing(me: Member, file: UploadedFile, judge: str, encoding: str = "") -> Job:
+def start_importing(
+    me: Member, file: UploadedFile, judge: str, encoding: str = "", regraded: bool = False
+) -> Job:
     name, file.name = admit_sheet(me, file, judge, encoding), stored_name("grades", file.name or "upload")
     return start_job(
-        import_grades_job, by=me, title="Import grades", upload=file, judge_name=name, encoding=encoding
+        import_grades_job,
+        by=me,
+        title="Import grades",
+        upload=file,
+        judge_name=name,
+        encoding=encoding,
+        regraded=regraded,
     )
 
 

@@ -1,5 +1,6 @@
 """The judges by name, how far each is trusted, and the verdicts of Workup's own."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -108,6 +109,24 @@ class LlmGrades:
     named: Mapping[str, "LlmGrades"] = field(default_factory=dict)
 
 
+def in_words(subject: str) -> str:
+    """An answer of several parts, whichever way they are divided. No question has such a subject."""
+    return "||" + " ".join(re.findall(r"\w+", subject)) if "|" in subject else subject
+
+
+def is_undivided(subject: str) -> bool:
+    """Whether an answer of several parts was written as one text, which is kept as the second part."""
+    return subject.startswith("| ") and subject.count("|") == 1
+
+
+def remark_for(said: Mapping[QuestionKey, Remark], key: QuestionKey) -> Remark | None:
+    """A sheet's grade of an undivided text serves every answer that has those words."""
+    if (found := said.get(key)) or "|" not in key.subject:
+        return found
+    found = said.get(key._replace(subject=in_words(key.subject)))
+    return found and found.model_copy(update={"subject": key.subject})
+
+
 class AnswerJudge(Protocol):
     """A rule judge of one case that grades each answer alone."""
 
@@ -160,7 +179,7 @@ def with_verdicts(
         for name, grades in stored.items():
             said = grades.by_case.get(case.data.case_id, {})
             keys = [answer.key_in(case) for answer in task.answers(trajectory, case, said)] if task else []
-            remarks = tuple(said[key] for key in keys if key in said)
+            remarks = tuple(found for key in keys if (found := remark_for(said, key)))
             verdicts[name] = VerdictRecord(version=grades.version, remarks=remarks)
             complete |= {name} if len(remarks) == len(keys) else set()
         earlier = (names[: names.index("rules")] for names in wanted if "rules" in names)
@@ -171,7 +190,8 @@ def with_verdicts(
     grades: dict[str, list[int | None]] = {}
     if answers := impression_answers(case):
         for name, each in stored.items():
-            found = (each.by_case.get(case.data.case_id, {}).get(answer.key_in(case)) for answer in answers)
+            said = each.by_case.get(case.data.case_id, {})
+            found = (remark_for(said, answer.key_in(case)) for answer in answers)
             grades[name] = [remark.score if remark else None for remark in found]
         if own.rules_by_answer:
             grades["rules"] = [_remark(by_answer, remarked, answer).score for answer in answers]

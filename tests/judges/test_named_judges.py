@@ -61,8 +61,10 @@ def judge(command, fake):
 
 @pytest.fixture
 def grades(team):
-    def imported(*rows, name="theirs", format="csv"):
-        return import_grades(team.project, write_sheet([HEADER, *rows], format), f"grades.{format}", name)
+    def imported(*rows, name="theirs", format="csv", header=HEADER, **more):
+        return import_grades(
+            team.project, write_sheet([header, *rows], format), f"grades.{format}", name, **more
+        )
 
     return imported
 
@@ -108,6 +110,70 @@ def test_a_location_is_found_however_its_parts_are_joined(team, grades, score, f
     site = team.project.runs.get().trajectories.get().record.location
     grades(FINAL, ("c1", "", form.format(site.laterality, site.region, site.substructure), 2))
     assert mean(score("imported:theirs"), "S_loc") == 2 / 3
+
+
+def test_a_location_with_commas_waits_for_its_run_and_sits_on_the_jury(
+    team, grades, score, judge, command, tmp_path
+):
+    team.import_run()
+    site = team.project.runs.get().trajectories.get().record.location
+    team.import_cases([case_entry("c2")])
+    rows = [(case, "", f"{site.laterality}, {site.region}, {site.substructure}", 2) for case in ("c1", "c2")]
+    assert grades(*rows)["waiting"] == 1
+    grades(*rows, FINAL, name="other")
+    team.import_run([result_entry("c1"), result_entry("c2")], model="later")
+    assert [grades(*rows)[key] for key in ("changed", "matched", "waiting")] == [False, 2, 0]
+    assert mean(score("imported:theirs", 1), "S_loc") == 2 / 3
+    judge("a", "m-2")
+    for members in (["theirs", "a"], ["theirs", "other"]):
+        set_jury(team.project, members)
+        assert mean(score("jury", 1), "S_loc") == 2 / 3
+    command("release", "bench", "1", "--provisional", "--out", tmp_path / "release")
+    command("import_release", "copy", tmp_path / "release")
+    assert score("jury", 1, "copy")["cases"] == score("jury", 1)["cases"]
+
+
+def test_beside_a_prediction_the_diagnosis_is_the_reference(team, grades, score):
+    team.import_run()
+    grades(
+        ("c1", "Glioblastoma", "High-grade glioma", 2), header=("Case", "Diagnosis", "Prediction", "Score")
+    )
+    assert mean(score("imported:theirs")) == 2 / 3
+
+
+def test_what_r_writes_in_an_empty_cell_is_empty(team, grades):
+    team.import_run()
+    report = grades(
+        ("c1", "High-grade glioma", "NA", 2), ("c1", "NA", "left", 1), ("c1", "Abscess", "NA", "NA")
+    )
+    assert (report["grades"], report["matched"]) == (2, 1)
+
+
+def test_right_or_wrong_is_not_taken_for_a_scale(team, grades):
+    rows = [("c1", f"Answer {n}", "", n % 2) for n in range(10)]
+    with pytest.raises(InputError, match="where 1 means right, write 3"):
+        grades(*rows[:1], ("c1", "Glioblastoma", "", 1))
+    assert "No grade is above 1" in grades(*rows)["warnings"][0]
+
+
+def test_only_a_new_grade_or_the_leads_word_follows_a_changed_reference(team, grades, score):
+    team.import_run()
+    grades(FINAL, ("c1", "Abscess", "", 0))
+    team.import_cases([case_entry(final_diagnosis="Lymphoma")])
+    assert grades(FINAL, ("c1", "Abscess", "", 2))["lapsed"] == 1
+    grades(("c1", "Migraine", "", 0))
+    assert grades(FINAL)["lapsed"] == 1
+    assert mean(score("imported:theirs")) is None
+
+    lead, file = signed_in(team.lead), SimpleUploadedFile("g.csv", write_sheet([HEADER, FINAL], "csv"))
+    preview = lead.post(reverse("upload-grades", args=["bench"]), {"file": file, "judge": "theirs"}).url
+    assert 'name="regraded"' in lead.get(preview).text
+    lead.post(preview, {"action": "confirm", "regraded": "on"})
+    import_grades_job(Job.objects.get(task=import_grades_job.name).pk)
+    assert mean(score("imported:theirs")) == 1 / 3
+    assert [grades(FINAL, regraded=again)["changed"] for again in (False, True)] == [False, False]
+    team.import_cases([case_entry()])
+    assert mean(score("imported:theirs")) == 1 / 3
 
 
 @pytest.mark.parametrize(

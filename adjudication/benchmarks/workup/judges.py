@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from adjudication.benchmarks.workup.formats.answer_sheet import DIAGNOSIS_TITLES
 from adjudication.benchmarks.workup.questions import trajectory as kinds
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.gold.case_data import TrajectoryData
@@ -416,6 +417,10 @@ JUDGES = Judges(
     trial=Trial(
         version=VERSION,
         fields=("diagnosis", "location"),
+        titles={
+            "diagnosis": DIAGNOSIS_TITLES,
+            "location": ("predicted location", "model location", "location"),
+        },
         placeholder="A diagnosis, or a location as side | region | substructure",
         read=_tried_answer,
         judge_of=lambda case: RuleJudge.of(case).remark,

@@ -39,14 +39,15 @@ from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.wording import count_of, some_of
 
+# Beside a prediction, "diagnosis" is the reference.
+DIAGNOSIS_TITLES = (
+    *("prediction", "predicted diagnosis", "model diagnosis", "model answer", "predicted"),
+    *("diagnosis", "answer", "final answer", "final diagnosis", "response", "output"),
+)
 _ANSWER_COLUMNS: Names = {
     "id": CASE_COLUMNS["id"],
     "model": ("model", "model name", "model id", "run", "run name", "system", "llm"),
-    # Beside a prediction, "diagnosis" is the reference.
-    "diagnosis": (
-        *("prediction", "predicted diagnosis", "model diagnosis", "model answer", "predicted"),
-        *("diagnosis", "answer", "final answer", "final diagnosis", "response", "output"),
-    ),
+    "diagnosis": DIAGNOSIS_TITLES,
     "conversation": CONVERSATION_TITLES,
 }
 # By their keys in a point.

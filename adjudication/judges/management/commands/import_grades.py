@@ -17,6 +17,9 @@ class Command(WorkupCommand):
         parser.add_argument("project")
         parser.add_argument("sheet", type=Path, help="Columns case_id, diagnosis or location, and grade.")
         parser.add_argument("--judge", required=True, metavar="NAME", help="It is scored as imported:NAME.")
+        parser.add_argument(
+            "--regraded", action="store_true", help="The judge has run again, against today's reference."
+        )
         add_encoding_argument(parser)
 
     def run(self, progress: Progress, **options: Any) -> Report:
@@ -25,5 +28,10 @@ class Command(WorkupCommand):
             raise InputError(f"{path} is not a file. Give a CSV, TSV or xlsx file.")
         check_size(path.stat().st_size, path.name)
         return import_grades(
-            project, path.read_bytes(), path.name, options["judge"], encoding=options["encoding"]
+            project,
+            path.read_bytes(),
+            path.name,
+            options["judge"],
+            encoding=options["encoding"],
+            regraded=options["regraded"],
         )
