@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -11,11 +11,23 @@ from adjudication.gold.labels import CaseGold
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.reads_sheet import SheetRow, Subjects, value_of
 from cases.models import Revision
+from projects.models import Project
 from scoring.errors import InputError
 from scoring.text import normalise
 
 # A subject, and the identity of a value.
 _Said = tuple[str, object]
+
+
+def imports_continued(project: Project, rows_by_case: Mapping[int, Iterable[SheetRow]]) -> set[int]:
+    """The earlier imports that this sheet holds most of. One with only the reopened cases is a new round."""
+    here = {(case_id, row.kind.name) for case_id, rows in rows_by_case.items() for row in rows}
+    earlier: dict[int, set[tuple[int, str]]] = defaultdict(set)
+    for model in (Answer, Ruling):
+        stored = model.objects.filter(imported_in__project=project)
+        for sheet, *about in stored.values_list("imported_in", "question__case", "question__kind").distinct():
+            earlier[sheet].add(tuple(about))
+    return {sheet for sheet, held in earlier.items() if 2 * len(held & here) > len(held)}
 
 
 def outdated_rows(
@@ -27,6 +39,7 @@ def outdated_rows(
     run_names: dict[int, str],
     gold_of: Callable[[CaseData], CaseGold],
     repeated: Collection[str],
+    continued: Collection[int],
 ) -> list[int]:
     """The positions of rows that were imported before, and would now answer another question.
 
@@ -34,8 +47,10 @@ def outdated_rows(
     ``repeated`` has the places of rows that are known to be old, whether or not they were stored.
     """
     stored: dict[tuple[str, str, bool], list[tuple[AnswerData, Revision | None]]] = defaultdict(list)
-    for entry, is_ruling, then in _imported(case_id, gold.data):
-        if then or entry.basis != gold.bases.get(entry.kind):
+    # Nobody draws the very same boxes on another picture, so those are old in any sheet.
+    drawn = {row.kind.name for row in rows.values() if row.kind.is_drawn}
+    for entry, is_ruling, sheet, then in _imported(case_id, gold):
+        if sheet in continued or entry.kind in drawn:
             stored[entry.kind, entry.person, is_ruling].append((entry, then))
 
     @cache
@@ -69,18 +84,24 @@ def _identity(row: SheetRow, value: object) -> object:
     return None if value is None else row.kind.value_type.identity(value)
 
 
-def _imported(case_id: int, data: CaseData) -> Iterator[tuple[AnswerData, bool, Revision | None]]:
-    """Each with whether it is a ruling, and the revision that it was given on, unless that is today's."""
+def _imported(case_id: int, gold: CaseGold) -> Iterator[tuple[AnswerData, bool, int, Revision | None]]:
+    """Those that were given before the case or its reference changed.
+
+    Each comes with whether it is a ruling, its import, and the revision that it was given on, unless today's.
+    """
+    data = gold.data
     revisions: list[Revision] = []
     for model, entries in ((Answer, data.answers), (Ruling, data.rulings)):
         imported = [entry for entry in entries if entry.imported_by]
-        if not imported or data.revision == 1:
-            yield from ((entry, model is Ruling, None) for entry in imported)
+        moved = {entry.id for entry in imported if entry.basis != gold.bases.get(entry.kind)}
+        if not imported or (data.revision == 1 and not moved):
             continue
         revisions = revisions or list(Revision.objects.filter(case=case_id).order_by("number"))
         # An entry's own time is only to the second.
-        times = dict(model.objects.filter(question__case=case_id).values_list("pk", "created_at"))
+        stored = model.objects.filter(question__case=case_id).values_list("pk", "created_at", "imported_in")
+        origins = {pk: (at, sheet) for pk, at, sheet in stored}
         for entry in imported:
-            after = bisect_right(revisions, times[entry.id], key=lambda each: each.created_at)
-            then = revisions[max(after - 1, 0)]
-            yield entry, model is Ruling, then if then.number < data.revision else None
+            at, sheet = origins[entry.id]
+            then = revisions[max(bisect_right(revisions, at, key=lambda each: each.created_at) - 1, 0)]
+            if (is_earlier := then.number < data.revision) or entry.id in moved:
+                yield entry, model is Ruling, sheet, then if is_earlier else None

@@ -21,7 +21,7 @@ from adjudication.review.models import (
     Ruling,
 )
 from adjudication.review.placing import placed
-from adjudication.review.reads_outdated import outdated_rows
+from adjudication.review.reads_outdated import imports_continued, outdated_rows
 from adjudication.review.reads_sheet import SheetRow, Subjects, value_of
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import number_in
@@ -120,6 +120,7 @@ class ImportPlan:
             self.rows_by_case[case_id].append(row)
             if normalise(row.person) not in self.people:
                 self.people[normalise(row.person)] = self._author_of(row, members)
+        self._continued = imports_continued(project, self.rows_by_case)
         self._grounds = self._present_grounds()
 
     def known_people(self) -> list[Member]:
@@ -265,6 +266,7 @@ class ImportPlan:
             run_names=run_names,
             gold_of=lambda earlier: _gold_for(earlier, {row.kind.name for row in rows.values()}),
             repeated=self.repeated,
+            continued=self._continued,
         ):
             case.outdated += outdated
             rows = {position: row for position, row in rows.items() if position not in outdated}

@@ -155,6 +155,22 @@ def test_an_old_row_is_known_wherever_it_stands(team, is_counted):
     assert team.import_reads([side("Two", "L"), *rows])["answers"] == 1
 
 
+def test_a_sheet_with_only_the_reopened_case_is_a_new_round_even_if_it_says_the_same(team):
+    team.import_cases([case_entry("c7"), case_entry("c8")])
+    first = {
+        name: [(case, name, "laterality", "", "left") for case in ("c1", "c7", "c8")]
+        for name in ("One", "Two")
+    }
+    team.import_reads(first["One"] + first["Two"])
+    record = team.case().revision.record
+    revise(
+        team.case(), record.model_copy(update={"history": "Fever."}), based_on=1, by=team.curator, reason=""
+    )
+    assert team.import_reads(first["Two"] + first["One"])["answers"] == 0
+    assert [team.import_reads(first[name][:1])["answers"] for name in first] == [1, 1]
+    assert gold(team) == ("agreed", "left")
+
+
 def test_old_grades_do_not_answer_for_a_reference_that_a_ruling_has_changed(team):
     rows = [("c1", reader, "diagnosis_grade", "High-grade glioma", "2") for reader in ("One", "Two")]
     team.import_reads(rows)
