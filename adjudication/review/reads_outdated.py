@@ -25,8 +25,9 @@ def imports_continued(project: Project, rows_by_case: Mapping[int, Iterable[Shee
     earlier: dict[int, set[tuple[int, str]]] = defaultdict(set)
     for model in (Answer, Ruling):
         stored = model.objects.filter(imported_in__project=project)
-        for sheet, *about in stored.values_list("imported_in", "question__case", "question__kind").distinct():
-            earlier[sheet].add(tuple(about))
+        found = stored.values_list("imported_in", "question__case", "question__kind").distinct()
+        for sheet, case_id, kind in found:
+            earlier[sheet].add((case_id, kind))
     return {sheet for sheet, held in earlier.items() if 2 * len(held & here) > len(held)}
 
 
