@@ -1,6 +1,8 @@
 """The questions that a lead adds to a protocol."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -27,6 +29,8 @@ About = Literal["case", "evidence", "trajectory", "turn"]
 AnswerType = Literal["yes_no", "choice", "multiple", "scale", "number", "text"]
 Change = Literal["added", "removed", "same", "reworded", "asked_again"]
 _WITH_OPTIONS = ("choice", "multiple", "scale")
+_CONDITION = re.compile(r"([\w-]{1,30}) ?(?:==?|:| is ) ?(.+)")
+_CONDITION_FIELDS = {"name": "question", "equals": "value", "is": "value", "answer": "value"}
 
 
 def _storable(text: str) -> str:
@@ -43,9 +47,19 @@ def _line(value: object) -> object:
 
 
 def _name(name: str) -> str:
-    if not (name[:1].isalpha() and name.replace("_", "").replace("-", "").isalnum() and name.isascii()):
-        raise ValueError("Begin with a letter, and use only A to Z, digits, “_” and “-”.")
+    if not (name[:1].isalpha() and name.replace("_", "").replace("-", "").isalnum()):
+        raise ValueError("Begin with a letter, and use only letters, digits, “_” and “-”.")
     return name
+
+
+def _composed(name: object) -> object:
+    """So that a name is the same on whichever keyboard it was typed."""
+    return unicodedata.normalize("NFKC", name) if isinstance(name, str) else name
+
+
+def _keyword(word: object) -> object:
+    """Such as "Yes/No" for "yes_no"."""
+    return re.sub(r"[-/ ]", "_", normalise(word)) if isinstance(word, str) else word
 
 
 _Words = Annotated[str, AfterValidator(_storable)]
@@ -59,29 +73,38 @@ class _Frozen(BaseModel):
 
 
 class Condition(_Frozen):
-    question: _Words = Field(max_length=30)
+    question: Annotated[_Words, BeforeValidator(_composed)] = Field(max_length=30)
     value: _Option
 
     @model_validator(mode="before")
     @classmethod
     def _in_any_form(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.keys() == {"name", "value"}:
-            given = given["name"], given["value"]
+        if isinstance(given, cls):
+            return given
+        if isinstance(given, str) and (found := _CONDITION.fullmatch(" ".join(given.split()))):
+            given = found.groups()
         elif isinstance(given, dict) and len(given) == 1 and not given.keys() & {"question", "value"}:
             (given,) = given.items()
+        elif isinstance(given, dict) and len(given) == 2:
+            fields = {_CONDITION_FIELDS.get(key.lower(), key.lower()): each for key, each in given.items()}
+            given = fields.get("question"), fields.get("value")
         is_pair = isinstance(given, list | tuple) and len(given) == 2
-        return {"question": given[0], "value": given[1]} if is_pair else given
+        if not (is_pair and isinstance(given[0], str) and isinstance(given[1], str | int | float)):
+            raise ValueError(
+                'Give one question and one answer, as in {"question": "unsafe", "value": "yes"}.'
+            )
+        return {"question": given[0], "value": given[1]}
 
     def is_met_by(self, answer: object) -> bool:
         return answer is not None and self.value in (answer if isinstance(answer, list) else [str(answer)])
 
 
 class OwnQuestion(_Frozen):
-    name: Annotated[str, Field(max_length=30), AfterValidator(_name)]
+    name: Annotated[str, Field(max_length=30), BeforeValidator(_composed), AfterValidator(_name)]
     prompt: _Words = Field(min_length=1, max_length=1000)
     help: _Words = Field(default="", max_length=4000)
-    about: About
-    type: AnswerType
+    about: Annotated[About, BeforeValidator(_keyword)]
+    type: Annotated[AnswerType, BeforeValidator(_keyword)]
     options: tuple[_Option, ...] = Field(default=(), max_length=MOST_OPTIONS)
     tolerance: float = Field(default=0, ge=0, le=LARGEST_NUMBER, allow_inf_nan=False)
     unit: _Words = Field(default="", max_length=20)
@@ -113,7 +136,9 @@ class OwnQuestion(_Frozen):
     @property
     def meaning(self) -> list[object]:
         """What its answers rest on. Never change this: stored answers would no longer find their question."""
-        return [self.about, self.type, list(self.options), self.unit, *([self.round] if self.round else [])]
+        # Only a scale's order says anything.
+        options = list(self.options) if self.type == "scale" else sorted(self.options)
+        return [self.about, self.type, options, self.unit, *([self.round] if self.round else [])]
 
     def value_type(self, tolerances: Mapping[int, float] | None = None) -> ValueType:
         labels = {option: option for option in self.options}
@@ -131,14 +156,15 @@ class OwnQuestion(_Frozen):
 def _fitting_together(questions: tuple[OwnQuestion, ...]) -> tuple[OwnQuestion, ...]:
     """With each condition's value as its question stores it."""
     earlier: dict[str, OwnQuestion] = {}
+    names = {question.name.lower(): question.name for question in questions}
     for question in questions:
         if question.name.lower() in map(str.lower, earlier):
             raise ValueError(f"Two questions are named “{question.name}”, letter case aside.")
         earlier[question.name] = question
-        if not (condition := question.only_if) or all(condition.question != q.name for q in questions):
+        if not (condition := question.only_if) or condition.question.lower() not in names:
             continue
         lead_in = f"“{question.name}” depends on “{condition.question}”"
-        if (parent := earlier.get(condition.question)) in (None, question) or not parent:
+        if (parent := earlier.get(names[condition.question.lower()])) in (None, question) or not parent:
             raise ValueError(f"{lead_in}, which must come before it.")
         if parent.about != question.about and parent.about != question.phase:
             raise ValueError(f"{lead_in}, which must be about the same, or about the whole {question.phase}.")
@@ -190,7 +216,7 @@ def _in_words(error: Mapping[str, Any], document: Sequence[Any]) -> str:
         return f"{said}."
     place, *fields = error["loc"]
     name = document[place].get("name") if isinstance(document[place], dict) else None
-    named = f" ({name[:30]!a})".replace("'", "") if isinstance(name, str) and name else ""
+    named = f" ({UNSTORABLE.sub('?', name[:30])})" if isinstance(name, str) and name else ""
     return f"Question {place + 1}{named}{f', “{fields[0]}”' if fields else ''}: {said}."
 
 

@@ -114,7 +114,8 @@ class Several(ValueType):
         return as_text(value)
 
     def identity(self, value: Value) -> Hashable:
-        return tuple(value)
+        # The options may have been put in another order between two answers.
+        return tuple(sorted(value))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from scoring.protocol import Depth, ProtocolSettings
 from scoring.terms.synonyms import NO_THESAURUS, Thesaurus
 
 MOST_MARKS = 50
+# The flag of an answer without a value, to a follow-up that its reader's own answer ruled out.
+NOT_ASKED = "not_asked"
 Pixels = Annotated[float, Field(ge=0, le=1_000_000, allow_inf_nan=False)]
 AnyCase = TypeVar("AnyCase", bound=BaseCase, default=BaseCase, covariant=True)
 Played = TypeVar("Played", bound=BaseTrajectory, default=BaseTrajectory, covariant=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, Generic, Literal, NamedTuple
 
-from adjudication.gold.case_data import AnswerData, AnyCase, CaseData, QuestionKey
+from adjudication.gold.case_data import NOT_ASKED, AnswerData, AnyCase, CaseData, QuestionKey
 from adjudication.gold.follow_ups import Parents
 from adjudication.gold.own_kinds import Kinds, kinds_in, with_parents
 from adjudication.gold.questions import Facts, QuestionKind, Subject
@@ -111,6 +111,15 @@ class CaseGold(Generic[AnyCase]):
         """Whether the proposal was ever hidden. If not, its labels need not say that it was shown."""
         hides = any(each.hide_proposal for each in self.data.protocols.values())
         return hides or any(answer.proposal_hidden for answer in self.data.answers)
+
+    def still_owing(self, label: Label) -> set[str]:
+        """Those who were spared this follow-up, and can be asked it now that it is called for after all."""
+        latest = {each.person: each for each in _primary(label.answers)} if label.kind.own else {}
+        spared = {person for person, each in latest.items() if NOT_ASKED in each.flags}
+        if label.applies or not spared:
+            return spared
+        parent = self.labels.get(label.parent) if label.parent else None
+        return spared & self.still_owing(parent) if parent else set()
 
     def moves_score(self, label: Label) -> bool:
         """Whether it is in dispute, and how that ends could change a present score."""

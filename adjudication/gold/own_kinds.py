@@ -137,10 +137,10 @@ def _on_built_in(question: OwnQuestion, benchmark: BenchmarkType) -> Condition:
     assert question.only_if
     name, parents = question.only_if.question, possible_parents(benchmark, question.about)
     lead_in = f"“{question.name}” depends on “{name}”"
-    if not (parent := next((kind for kind in parents if kind.name == name), None)):
+    if not (parent := next((kind for kind in parents if kind.name == name.lower()), None)):
         others = f", or one of: {', '.join(kind.name for kind in parents)}" if parents else ""
         raise InputError(f"{lead_in}, which it cannot. Name an earlier question of your own{others}.")
     try:
-        return Condition(question=name, value=str(parent.value_type.parse(question.only_if.value, {})))
+        return Condition(question=parent.name, value=str(parent.value_type.parse(question.only_if.value, {})))
     except InputError as error:
         raise InputError(f"{lead_in}, but {error}") from None

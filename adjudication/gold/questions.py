@@ -11,7 +11,7 @@ from typing import Any, Generic, Literal, NamedTuple, cast
 
 from typing_extensions import TypeVar
 
-from adjudication.gold.case_data import CaseData, TrajectoryData
+from adjudication.gold.case_data import NOT_ASKED, CaseData, TrajectoryData
 from adjudication.trajectories.records import LesionPoint
 from cases.records import BaseCase, Evidence, Picture
 from scoring.digests import digest
@@ -202,10 +202,12 @@ class QuestionKind:
     def only_if(self) -> Condition | None:
         return self.own.only_if if self.own else None
 
-    @property
-    def without_value(self) -> str:
+    def flags_in_words(self, flags: Iterable[str]) -> list[str]:
+        return [self.flags[flag] for flag in flags if flag != NOT_ASKED]
+
+    def without_value(self, flags: Iterable[str]) -> str:
         """What an answer that has none says."""
-        return "Not asked, or cannot judge" if self.only_if else "Cannot judge"
+        return "Not asked" if NOT_ASKED in flags else "Cannot judge"
 
     @property
     def in_reference(self) -> bool:

@@ -185,7 +185,7 @@ class MetricSet(ABC):
     facets: Mapping[str, str] = field(default_factory=lambda: CASE_FACETS)
     facet_values: Callable[[CaseGold[Any]], Facets] = lambda case: case.reference.facets()
     # The place of a value, for the facets whose values are not shown by the alphabet.
-    facet_order: Mapping[str, Callable[[str], int]] = field(default_factory=dict)
+    facet_order: Mapping[str, Callable[[str], float]] = field(default_factory=dict)
     # The facets that divide a case's questions, and the metrics that such a slice has.
     question_facets: Sequence[str] = ()
     question_metrics: Sequence[str] = ()

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from decimal import ROUND_DOWN, Decimal
 from typing import NamedTuple
 
 from adjudication.gold.labels import CaseGold, Label
@@ -59,6 +60,11 @@ class Asked(NamedTuple):
     def chosen_in(self, value: Value) -> list[str]:
         return list(value) if self.type == "multiple" else [str(value)]
 
+    def slices_of(self, value: Value) -> list[str]:
+        if self.type == "number":
+            return [f"{_band(value)} {self.unit}".strip()]
+        return self.chosen_in(value) or ["none of these"]
+
     def figure(self, column: Column, values: list[Value]) -> float:
         """One trajectory's, over its turns, so that a long one counts no more than a short one."""
         if column.option is not None:
@@ -68,6 +74,19 @@ class Asked(NamedTuple):
         else:
             counted = values
         return sum(counted) / len(counted)
+
+
+def _band(number: float) -> str:
+    """By its first digit, so that a slice means the same whatever else has been read."""
+    if not (exact := Decimal(str(number))):
+        return "0"
+    width = Decimal(1).scaleb(exact.adjusted()).copy_sign(exact)
+    start = exact.quantize(width, ROUND_DOWN)
+    return f"{start:f} to {'under' if exact > 0 else 'over'} {(start + width).normalize():f}"
+
+
+def start_of_band(band: str) -> float:
+    return float(found[0]) if (found := re.match(r"-?[\d.]+", band)) else 0
 
 
 class Rating(NamedTuple):
@@ -127,9 +146,7 @@ def ratings_from_json(stated: Mapping[str, Value]) -> dict[str, Rated]:
 
 
 def facet_values(rated: Rated, run: int) -> tuple[str, ...]:
-    """The settled options, of any turn or evidence."""
+    """The settled options or bands, of any turn or evidence."""
     rating = rated.ratings.get(run if rated.question.is_of_runs else OF_CASE)
-    chosen = (
-        (rated.question.chosen_in(value) or ["none of these"] for value in rating.values) if rating else ()
-    )
+    chosen = map(rated.question.slices_of, rating.values if rating else ())
     return tuple(dict.fromkeys(option for options in chosen for option in options))

@@ -9,7 +9,7 @@ from typing import Any
 from adjudication.results.leaderboard import Board, without_cases
 from adjudication.results.metrics import CUTOFF, CaseScores, Tally, in_order
 from adjudication.results.own_columns import questions_in
-from adjudication.results.own_ratings import FACET, Asked, facet_values
+from adjudication.results.own_ratings import FACET, Asked, facet_values, start_of_band
 from adjudication.results.scores import RunInfo, sampled_runs
 from scoring.dates import days_of
 
@@ -71,7 +71,7 @@ class Slicer:
                 every[value].append(case)
         place = board.metric_set.facet_order.get(self.facet, in_order(_BEFORE, _AFTER))
         if self.facet.startswith(FACET) and (own := own_facets(board).get(self.facet)):
-            place = in_order(*own.options or ("yes", "no"))
+            place = start_of_band if own.type == "number" else in_order(*own.options or ("yes", "no"))
         ordered = sorted(
             scored, key=lambda value: (value == _UNSTATED, place(value), value.casefold(), value)
         )
@@ -79,8 +79,7 @@ class Slicer:
 
 
 def own_facets(board: Board) -> dict[str, Asked]:
-    """The lead's own questions that have options to slice by."""
-    return {FACET + each.name: each for each in questions_in(board.cases) if each.type != "number"}
+    return {FACET + each.name: each for each in questions_in(board.cases)}
 
 
 def slice_summaries(

@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from adjudication.gold.case_data import Mark, StoredMark
+from adjudication.gold.case_data import NOT_ASKED, Mark, StoredMark
 from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.visibility import cases_read_blind
 from adjudication.review.concerns import raise_drafted
@@ -142,6 +142,8 @@ def amend(read: Read, submission: Submission) -> int:
         changes, gold = [], gold_of_choices(read)
         standing = {id_: answer.value for id_, answer in answers.items()}
         unasked = ruled_out(read, [each.question for each in answers.values()], submission.replies, standing)
+        # One that was put to them in a later read did not hang on their own answer.
+        unasked = {id_: each for id_, each in unasked.items() if answers[id_].read_id == read.pk}
         for id_, reply in (submission.replies | unasked).items():
             earlier = answers.get(id_)
             if not earlier or reply.basis != earlier.question.basis:
@@ -242,8 +244,8 @@ def _as_reply(read: Read, answer: Answer) -> Reply:
     return Reply.model_construct(
         basis=answer.question.basis,
         value=answer.value,
-        cannot_judge=answer.value is None,
-        flags=sorted(answer.flags),
+        cannot_judge=answer.value is None and NOT_ASKED not in answer.flags,
+        flags=sorted(set(answer.flags) - {NOT_ASKED}),
         note=answer.note,
         marks=list(marks),
     )

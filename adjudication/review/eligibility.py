@@ -228,8 +228,13 @@ def _answered_by(accounts: list[int]) -> Q:
     """
     answers = Answer.objects.filter(question=OuterRef("pk"), member__in=accounts)
     named = Concat(Value(f",{PSEUDONYM_PREFIX}"), "number", Value(","), output_field=TextField())
-    authors = Member.objects.filter(Contains(OuterRef("own_words_of"), named), pk__in=accounts)
-    return Q(Exists(answers.exclude(purpose=Purpose.PRE_RULING))) | (~Q(own_words_of="") & Q(Exists(authors)))
+
+    def listed_in(field: str) -> Q:
+        listed = Member.objects.filter(Contains(OuterRef(field), named), pk__in=accounts)
+        return ~Q(**{field: ""}) & Q(Exists(listed))
+
+    has_answered = Q(Exists(answers.exclude(purpose=Purpose.PRE_RULING))) & ~listed_in("owed_by")
+    return has_answered | listed_in("own_words_of")
 
 
 def _grades_own_case(member: Member) -> Q:

@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping
 
 from adjudication.review.loading import gold_for_room
 from adjudication.review.models import Phase, Question, Read
-from adjudication.review.replies import Reply, checked_value
+from adjudication.review.replies import NotAsked, Reply, checked_value
 from scoring.values import Value
 
 
 def ruled_out(
     read: Read, asked: Collection[Question], replies: Mapping[int, Reply], standing: Mapping[int, Value]
 ) -> dict[int, Reply]:
-    """A reply without a value for each. That is stored, so that the reader is not asked again."""
+    """A reply without a value for each. That is stored, so that they are asked only if gold calls for it."""
     if not any(read.kind(question.kind).only_if for question in asked):
         return {}
     gold = gold_for_room(read.case, with_trajectories=read.phase == Phase.TRAJECTORY)
@@ -27,7 +27,7 @@ def ruled_out(
             else:
                 value = standing.get(parent.pk)
             if not label.kind.only_if.is_met_by(value):
-                found[question.pk] = Reply(basis=question.basis, cannot_judge=True)
+                found[question.pk] = NotAsked(basis=question.basis)
     return found
 
 

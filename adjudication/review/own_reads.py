@@ -99,9 +99,9 @@ def _described(answer: Answer, read: Read, titles: dict[str, str]) -> OwnAnswer:
     case = read.revision.record
     kind = read.kind(answer.question.kind)
     value = (
-        kind.without_value
+        kind.without_value(answer.flags)
         if answer.value is None
         else in_words(kind, case, answer.question.subject, answer.value, titles)
     )
     picture = on_its_picture(read.member.project, kind, case, answer.question.subject, answer.value)
-    return OwnAnswer(answer, value, [kind.flags[flag] for flag in answer.flags], picture)
+    return OwnAnswer(answer, value, kind.flags_in_words(answer.flags), picture)

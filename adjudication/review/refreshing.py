@@ -8,7 +8,7 @@ the project's change counter, and `refresh_stale` then refreshes what has change
 import logging
 import typing
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -257,9 +257,11 @@ class QuestionChanges:
         wanted: object,
         answers: Iterable[tuple[str, str]],
         own_words_of: object,
+        owed_by: object,
     ) -> None:
         """For a live question that wants answers. Those that it has come as pseudonym and purpose."""
         people = {person for person, purpose in answers if purpose != Purpose.PRE_RULING}
+        people.difference_update(str(owed_by).split(","))
         people.update(filter(None, str(own_words_of).split(",")))
         self.work_items[case_id, phase, wanted, f",{','.join(sorted(people))},"] += 1
 
@@ -315,7 +317,12 @@ class Refresh:
                 if cache["is_live"] and cache["wanted"]:
                     answers = ((answer.person, answer.purpose) for answer in label.answers)
                     self.changes.count_work(
-                        case_id, label.kind.phase, cache["wanted"], answers, cache["own_words_of"]
+                        case_id,
+                        label.kind.phase,
+                        cache["wanted"],
+                        answers,
+                        cache["own_words_of"],
+                        cache["owed_by"],
                     )
                 if key not in stored and label.subjects[-1].given_by:
                     self.with_new_impressions.add((case_id, key.kind))
@@ -398,12 +405,17 @@ def _stored_questions(case_ids: list[int]) -> QuerySet[Question, Any]:
         "first_run",
         "sitting_rank",
         "own_words_of",
+        "owed_by",
     )
     return Question.objects.filter(case__in=case_ids).values_list(*columns, named=True)
 
 
 def new_question(case_id: int, key: QuestionKey, phase: str, **cache: object) -> Question:
     return Question(case_id=case_id, phase=phase, identity=digest(*key), **key._asdict(), **cache)
+
+
+def _between_commas(people: Collection[str]) -> str:
+    return f",{','.join(sorted(people))}," if people else ""
 
 
 def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]) -> dict[str, object]:
@@ -421,7 +433,8 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
         "state": gold.state.value,
         "wanted": wanted,
         "sitting_rank": _sitting_rank(label, ranks),
-        "own_words_of": f",{','.join(sorted(barred))}," if (barred := kept_from(case, label)) else "",
+        "own_words_of": _between_commas(kept_from(case, label)),
+        "owed_by": _between_commas(case.still_owing(label)),
         "moves_score": case.moves_score(label),
     }
 

@@ -96,7 +96,9 @@ def _refreshed_in_place(read: Read, answered: set[int]) -> bool:
             cache = {"state": states[row.pk], "wanted": wanted, "is_live": is_live, "moves_score": moves}
             changes.update(row, cache)
         if is_live and wanted:
-            changes.count_work(read.case_id, row.phase, wanted, case.answerers(row.pk), row.own_words_of)
+            changes.count_work(
+                read.case_id, row.phase, wanted, case.answerers(row.pk), row.own_words_of, row.owed_by
+            )
     for row in touched.values():
         if (label := gold.labels[row.kind, row.subject]).kind.for_curator:
             changes.tell_curator(read.case_id, row, label)
@@ -217,7 +219,7 @@ def _current_questions(project_id: int, case_id: int, revision_id: int) -> Query
     questions = Question.objects.filter(is_plain, case=case_id, in_force=True)
     return questions.annotate(has_decisions=Exists(CuratorDecision.objects.filter(case=case_id))).values_list(
         *("pk", "kind", "subject", "basis", "phase", "asked", "is_live", "state", "wanted", "moves_score"),
-        *("own_words_of", "case__standing__grading", "has_decisions"),
+        *("own_words_of", "owed_by", "case__standing__grading", "has_decisions"),
         named=True,
     )
 

@@ -71,6 +71,12 @@ class Reply(BaseModel):
     at: Count = Field(default=0, exclude=True)
 
 
+class NotAsked(Reply):
+    """Stands in for the reply to a follow-up that the reader was not shown."""
+
+    cannot_judge: bool = True
+
+
 class Submission(BaseModel):
     key: str = Field(default="", max_length=64, pattern=r"^[\w-]*$")
     replies: dict[int, Reply]

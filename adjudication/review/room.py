@@ -9,6 +9,7 @@ from functools import cache
 from string import ascii_uppercase
 from typing import Any
 
+from adjudication.gold.case_data import NOT_ASKED
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import QuestionKind, picture_of
 from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
@@ -168,7 +169,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         _step(each, case, titles, mask, hide, answers.get(each.question.pk, []), read.is_ruling)
         for each in placed
     ]
-    steps = _with_conditions(placed, _with_blind_answers(read, placed, steps))
+    steps = _with_conditions(case, placed, _with_blind_answers(read, placed, steps))
     if read.is_ruling:
         steps = [replace(step, dispute=disputes[step.id]) for step in steps]
     panes = panes_of(read.benchmark)
@@ -352,14 +353,23 @@ def preview_step(kind: QuestionKind, number: int) -> RoomStep:
     return RoomStep(number, "", kind, kind.title, [], "", "", _own_options(kind), None, [], "", None, None)
 
 
-def _with_conditions(placed: list[PlacedQuestion], steps: list[RoomStep]) -> list[RoomStep]:
+def _with_conditions(case: CaseGold, placed: list[PlacedQuestion], steps: list[RoomStep]) -> list[RoomStep]:
     ids = {(each.question.kind, each.question.subject): each.question.pk for each in placed}
     return [
         replace(step, only_if=(ids[parent], step.kind.only_if.value))
         if step.kind.only_if and (parent := each.label.parent) and parent in ids
-        else step
+        else replace(step, context=_follows_from(case, each.label) or step.context)
         for each, step in zip(placed, steps, strict=True)
     ]
+
+
+def _follows_from(case: CaseGold, label: Label) -> str:
+    """A follow-up makes little sense without the question before it. Being asked it says no less."""
+    if not (label.applies and (condition := label.kind.only_if)):
+        return ""
+    parent = case.kinds[condition.question]
+    answer = parent.value_type.describe(condition.value, {}) if parent.own else condition.value
+    return f"The answer to “{parent.prompt}” stands as “{answer}”."
 
 
 def _highlight_shortcuts(answers: list[ReadersAnswer], proposal: Value | None) -> list[tuple[str, str, str]]:
@@ -394,7 +404,8 @@ _Latest = dict[tuple[int, int], Answer]
 
 
 def _latest_answers(read: Read) -> _Latest:
-    return latest_by_person(read.case, Answer.objects.filter(question__reads=read).select_related("read"))
+    latest = latest_by_person(read.case, Answer.objects.filter(question__reads=read).select_related("read"))
+    return {key: answer for key, answer in latest.items() if NOT_ASKED not in answer.flags}
 
 
 def _readers_measurements(readers: list[int], latest: _Latest) -> list[dict[str, Any]]:
@@ -437,7 +448,7 @@ def _readers_answers(
                 if answer.value is None
                 else marked_lines(kind, answer.value, values, record, each.subject.id, hide),
                 note=answer.note,
-                flags={flag: kind.flags[flag] for flag in answer.flags},
+                flags={flag: kind.flags[flag] for flag in answer.flags if flag != NOT_ASKED},
             )
             for index, (name, answer) in enumerate(given)
         ]

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from adjudication.gold.agreement import confirms
-from adjudication.gold.case_data import Mark, StoredMark
+from adjudication.gold.case_data import NOT_ASKED, Mark, StoredMark
 from adjudication.gold.questions import USABLE
 from adjudication.review.blinding.first_looks import impression_due, unaided_due
 from adjudication.review.blinding.visibility import record_reference
@@ -45,6 +45,7 @@ from adjudication.review.queue import lease_after_blind_answers
 from adjudication.review.refreshing import StaleCaseError, is_stale, refresh_cases, refresh_if_stale
 from adjudication.review.refreshing_read import refresh_after
 from adjudication.review.replies import (
+    NotAsked,
     Reply,
     Submission,
     checked_value,
@@ -339,9 +340,10 @@ def said_fields(
         placement = placed(read.case.project, read.revision.record, kind, question.subject, value)
     except InputError as error:
         raise InputError(f"{kind.title}: {error}") from None
+    flags = [] if value is None else sorted(set(reply.flags))
     return {
         "value": value,
-        "flags": [] if value is None else sorted(set(reply.flags)),
+        "flags": [NOT_ASKED] if isinstance(reply, NotAsked) else flags,
         "marks": [mark.model_dump(mode="json") for mark in marks],
         "placement": placement and placement.model_dump(mode="json"),
     }

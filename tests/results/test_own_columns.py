@@ -103,3 +103,22 @@ def test_every_kind_has_the_columns(kind, db, tmp_path, client, command):
     client.force_login(team.lead.user)
     for route, *arguments in (["results"], ["run-results", 1], ["result-table", "trajectories", "csv"]):
         assert b"-2.5" in client.get(reverse(route, args=["bench", *arguments])).content
+
+
+def test_numbers_slice_by_their_first_digit(team, command):
+    sizes = [100, 0, 9.99, 25, 20, 0.3, -25, 0.95]
+    team.import_cases([case_entry(f"n{at}") for at, _ in enumerate(sizes)])
+    size = {"name": "大きさ", "prompt": "Size?", "about": "case", "type": "number", "unit": "mm"}
+    team.set_protocol(readers=1, questions=parse_questions([size]))
+    team.import_run([result_entry(f"n{at}") for at, _ in enumerate(sizes)])
+    team.import_reads([(f"n{at}", "Rater 1", "大きさ", "", str(each)) for at, each in enumerate(sizes)])
+    slices = command("score", "bench")["runs"][0]["slices"]["question:大きさ"]
+    assert [(band, each["S_dx"]["n"]) for band, each in slices.items()] == [
+        ("-20 to over -30 mm", 1),
+        ("0 mm", 1),
+        ("0.3 to under 0.4 mm", 1),
+        ("0.9 to under 1 mm", 1),
+        ("9 to under 10 mm", 1),
+        ("20 to under 30 mm", 2),
+        ("100 to under 200 mm", 1),
+    ]

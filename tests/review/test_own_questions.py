@@ -14,7 +14,7 @@ from adjudication.releases.importing import import_release
 from adjudication.releases.verification import verify_release
 from adjudication.results.agreement import statistics
 from adjudication.results.plans import choose_plan
-from adjudication.review import queue, submitting
+from adjudication.review import amendments, queue, submitting
 from adjudication.review.blinding.visibility import Scope
 from adjudication.review.loading import case_gold, project_gold
 from adjudication.review.models import Answer
@@ -211,6 +211,59 @@ def test_a_follow_up_is_skipped_by_no_and_needed_after_yes(follow_up):
     assert gold(follow_up, "size") == [("agreed", 9.5)]
     follow_up.rule_again("seen", "no")
     assert (gold(follow_up, "size"), follow_up.case().standing.status) == ([], "settled")
+
+
+def test_a_reader_who_was_spared_a_follow_up_is_asked_it_once_gold_calls_for_it(team, client, tmp_path):
+    more = own("size", "number", only_if=["grown", "yes"])
+    alone(team, own("seen"), own("grown", only_if=["seen", "yes"]), more)
+    first = answer(team.first, seen="no")
+    answer(team.second, seen="yes", grown="yes", size=9)
+    assert take(team.first) is None
+    team.rule({"seen": "yes"})
+    assert queue.next_read(team.adjudicator, Role.ADJUDICATOR) is None
+    assert take(team.second) is None
+    client.force_login(team.first.user)
+    assert "Not asked" in client.get(url("own-read", first.pk)).text
+    assert "“What of seen?” stands as “Yes”" in client.get(url("read", take(team.first).pk)).text
+
+    assert kinds_in(answer(team.first, grown="yes", size=10)) == {"grown", "size"}
+    assert take(team.first) is None
+    amendment = amendments.begin(first, "Nothing, after all.")
+    assert amendments.amend(first, submitting.Submission(key=amendment.pk.hex, replies={})) == 0
+    assert (gold(team, "grown"), gold(team, "size")) == ([("agreed", "yes")], [("agreed", 9.5)])
+
+
+@pytest.mark.parametrize("at_first", ["yes", "no"])
+def test_nobody_is_asked_again_a_follow_up_that_they_could_not_judge(follow_up, at_first):
+    def cannot_judge(**values):
+        read = take(follow_up.first)
+        while factories.impression_due(read):
+            submitting.give_impression(read, "Tumour")
+        replies = {
+            each.pk: submitting.Reply(
+                basis=each.basis, value=values.get(each.kind), cannot_judge=each.kind == "size"
+            )
+            for each in read.questions.filter(kind__in=["size", *values])
+        }
+        submitting.submit(read, submitting.Submission(key="k", replies=replies))
+
+    cannot_judge(seen=at_first)
+    answer(follow_up.second, seen="yes", size=9)
+    if at_first == "no":
+        follow_up.rule({"seen": "yes"})
+        cannot_judge()
+    assert take(follow_up.first) is None
+    assert kinds_in(follow_up.rule({"size": 9})) == {"size"}
+
+
+def test_options_in_another_order_keep_their_answers_but_for_a_scale(team):
+    types = {"side": "choice", "faults": "multiple", "step": "scale"}
+    said = {name: TYPES[type_][1] for name, type_ in types.items()}
+    alone(team, *(own(*each) for each in types.items()))
+    answer(team.first, **said)
+    alone(team, *(own(name, t, options=TYPES[t][0]["options"][::-1]) for name, t in types.items()))
+    answer(team.second, **said)
+    assert [gold(team, name)[0][0] for name in types] == ["agreed", "agreed", "open"]
 
 
 def test_an_amendment_that_rules_a_follow_up_out_withdraws_its_answer(follow_up, client):

@@ -130,3 +130,24 @@ def test_only_a_change_of_meaning_asks_again_and_its_counter_never_falls():
         "d": "removed",
     }
     assert with_rounds([*old, *again], new) == again
+
+
+def _with_follow_up(only_if):
+    first = {"name": "Unsafe", "prompt": "Unsafe?", "about": "Case", "type": "Yes/No"}
+    return parse_questions([first, first | {"name": "why", "only_if": only_if}])
+
+
+@pytest.mark.parametrize(
+    "only_if",
+    ["Unsafe=yes", "unsafe == Yes", "Unsafe: yes", ["unsafe", True], {"question": "UNSAFE", "equals": "Y"}],
+)
+def test_a_condition_is_understood_however_it_is_spelt(only_if):
+    assert _with_follow_up(only_if)[1].only_if.model_dump() == {"question": "Unsafe", "value": "yes"}
+
+
+@pytest.mark.parametrize(
+    "only_if", ["Unsafe", "Unsafe != yes", {"question": "Unsafe", "not": "yes"}, {"Unsafe": ["yes", "no"]}]
+)
+def test_any_other_condition_is_refused_with_an_example(only_if):
+    with pytest.raises(InputError, match="one question and one answer, as in"):
+        _with_follow_up(only_if)

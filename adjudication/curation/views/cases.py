@@ -140,13 +140,13 @@ def _shown(
         # Whoever may rule must not know whose answer is whose.
         "who": ("Adjudicator" if is_ruling else "A reader") if me.adjudicates else judgement.member.name,
         "is_ruling": is_ruling,
-        "value": kind.without_value
+        "value": kind.without_value(judgement.flags)
         if judgement.value is None
         else boxes_in_words(judgement.value)
         if has_boxes(kind)
         else (hide.normalised if kind.choices else hide)(kind.value_type.describe(judgement.value, keys)),
         "notes": [
-            *(kind.flags[flag] for flag in judgement.flags),
+            *kind.flags_in_words(judgement.flags),
             getattr(judgement, "note", ""),
             judgement.reason,
         ],

@@ -59,6 +59,9 @@ class Question(models.Model):
         default="",
         help_text="The pseudonyms, between commas, of those whose impression it grades.",
     )
+    owed_by = models.TextField(
+        blank=True, default="", help_text="Likewise, those who were spared it and are now to be asked."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["case", "identity"], name="one_question_per_identity")]
