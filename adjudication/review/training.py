@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
+from adjudication.gold.case_data import NOT_ASKED
 from adjudication.gold.labels import CaseGold, Label, derive
 from adjudication.gold.standing import Status
 from adjudication.review.blinding.identifiers import identifier_mask
@@ -126,7 +127,8 @@ def feedback_on(read: Read) -> list[Feedback]:
     record, hide = case.data.record, identifier_mask(read.member, read.case)
     titles = unit_titles(record.evidence)
     settled = {label.key for label in case.current if label.gold.state.settled}
-    answers = {answer.question: answer.value for answer in read.answers.select_related("question")}
+    given = read.answers.select_related("question")
+    answers = {answer.question: answer.value for answer in given if NOT_ASKED not in answer.flags}
     questions = [question for question in answers if question.key in settled]
     rows = []
     for placed in arrange(case, questions, seed=read.pk.hex)[0]:
@@ -188,7 +190,7 @@ def _marks(cases: list[CaseGold]) -> dict[str, list[bool]]:
     marks = defaultdict(list)
     for label in (label for case in cases for label in case.current if label.gold.state.settled):
         for answer in label.answers:
-            if answer.purpose == Purpose.TRAINING:
+            if answer.purpose == Purpose.TRAINING and NOT_ASKED not in answer.flags:
                 marks[answer.person].append(_matches_gold(label, answer.value))
     return marks
 

@@ -20,7 +20,7 @@ from adjudication.review.loading import case_gold, project_gold
 from adjudication.review.models import Answer
 from adjudication.review.sittings import arrange
 from adjudication.review.stored_gold import gold_rows, project_agreement
-from adjudication.review.training import feedback_on, set_training_case
+from adjudication.review.training import feedback_on, physician_rows, set_training_case
 from cases.revisions import benchmark_of
 from projects.models import Project, Role
 from projects.protocols import current_protocol
@@ -324,6 +324,15 @@ def test_training_and_repeats_take_the_tolerance_into_account(team):
     assert kinds_in(team.read(team.first, {"size": 12, "why": ""})) == {"size", "why"}
     (row,) = intra_reader_agreement(project_gold(team.project))
     assert (row.kind, row.percent.value) == ("size", 1)
+
+
+def test_a_trainee_is_not_marked_on_a_follow_up_that_they_were_not_shown(follow_up):
+    follow_up.read_twice({"seen": "yes", "size": 10, "why": ""})
+    set_training_case(follow_up.case(), True, by=follow_up.lead)
+    trainee = member(follow_up.project, "Trainee", Role.READER)
+    read = complete(queue.next_training(trainee), {"seen": "no", "size": None, "why": ""})
+    assert [(row.title, row.matches) for row in feedback_on(read)] == [("Seen", False)]
+    assert [row["training_answers"] for row in physician_rows(follow_up.project)][-1] == 1
 
 
 def test_a_reads_sheet_answers_them_and_adds_nothing_the_second_time(team):
