@@ -4,9 +4,11 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+from django.db.models import Q, QuerySet
+
 from adjudication.gold.case_data import NOT_ASKED, Mark, StoredMark
 from adjudication.review.blinding.identifiers import identifier_mask
-from adjudication.review.blinding.visibility import cases_read_blind
+from adjudication.review.blinding.visibility import cases_read_blind, record_reference
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.drafts import ReadClosedError
 from adjudication.review.eligibility import is_recused, not_blind
@@ -14,6 +16,7 @@ from adjudication.review.follow_ups import ruled_out
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.measurements import measured_part
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
+from adjudication.review.own_reads import own_answers
 from adjudication.review.refreshing import refresh_cases, refresh_stale
 from adjudication.review.replies import (
     Draft,
@@ -41,10 +44,16 @@ _RECUSED = "You are recused from this case, so your answers on it stay as they a
 
 def standing_answers(read: Read) -> dict[int, Answer]:
     """The reader's latest answer to each question that this read answered, by question."""
-    found = Answer.objects.filter(
-        member=read.member, purpose=read.purpose, question__in=read.answers.values("question")
+    found = own_answers(read).select_related("question").order_by("pk")
+    return {answer.question_id: answer for answer in found}
+
+
+def _questions_of(read: Read) -> QuerySet[Question]:
+    """With those that left the read when their answers were locked."""
+    answered = own_answers(read).exclude(question__kind__in=read.benchmark.blind_questions)
+    return Question.objects.filter(
+        Q(pk__in=read.questions.values("pk")) | Q(pk__in=answered.values("question"))
     )
-    return {answer.question_id: answer for answer in found.select_related("question").order_by("pk")}
 
 
 def why_not_amendable(read: Read) -> str:
@@ -66,7 +75,8 @@ def why_not_amendable(read: Read) -> str:
 
 def is_rereading(read: Read) -> bool:
     """Whether these questions are being put to the reader again, who must then not look up what they said."""
-    return read.member.reads.filter(role=read.role, state=Read.State.DRAFT, questions__reads=read).exists()
+    drafts = read.member.reads.filter(role=read.role, state=Read.State.DRAFT)
+    return drafts.filter(questions__in=_questions_of(read)).exists()
 
 
 def begin(read: Read, reason: str) -> Amendment:
@@ -78,6 +88,8 @@ def begin(read: Read, reason: str) -> Amendment:
     with writing(read.member.project):
         if refusal := why_not_amendable(read):
             raise InputError(refusal)
+        # A read that ended with its locked answers has not shown the proposal, and the room will.
+        record_reference(read)
         return Amendment.objects.update_or_create(read=read, defaults={"reason": reason})[0]
 
 
@@ -98,7 +110,8 @@ def amendment_context(amendment: Amendment) -> dict[str, Any]:
     # Never saved: the room takes its draft from the read.
     read.draft = _latest_draft(read, amendment)
     # Arranged with the unanswered questions too, or their gold would be shown as settled.
-    context = room_context(read, list(read.questions.filter(in_force=True)))
+    read.questions_at_hand = list(_questions_of(read))
+    context = room_context(read, [each for each in read.questions_at_hand if each.in_force])
     marking = context["marking"]
     return context | {
         "steps": [step for step in context["steps"] if step.id in answers],
@@ -134,11 +147,11 @@ def receive(read: Read, submission: Submission) -> int:
 def amend(read: Read, submission: Submission) -> int:
     """Store the answers that differ, or none of them, and return how many. A second sending finds none."""
     project = read.member.project
-    marked = marked_question(read, read.questions.all())
+    marked = marked_question(read, _questions_of(read))
     # Before the transaction, since it opens files.
     marks = placed_marks(read, submission.replies.get(marked.pk, Reply()).marks) if marked else []
     with writing(project):
-        answers, asked = standing_answers(read), read.question_ids()
+        answers = standing_answers(read)
         changes, gold = [], gold_of_choices(read)
         standing = {id_: answer.value for id_, answer in answers.items()}
         unasked = ruled_out(read, [each.question for each in answers.values()], submission.replies, standing)
@@ -151,8 +164,6 @@ def amend(read: Read, submission: Submission) -> int:
             question = earlier.question
             if question.kind in read.benchmark.blind_questions:
                 raise InputError("A first impression is final.")
-            if id_ not in asked:
-                raise InputError("An answer that was locked before the proposal was shown is final.")
             value = checked_value(read, question, reply, gold)
             answer = Answer(
                 **read_fields(read),
@@ -162,6 +173,9 @@ def amend(read: Read, submission: Submission) -> int:
                 supersedes=earlier,
                 confirms=confirms_shown(read, question, value),
             )
+            if earlier.proposal_hidden and value == earlier.value:
+                # Only its note or marks can differ, so it is still what was said unaided.
+                answer.proposal_hidden, answer.confirms = True, earlier.confirms
             if _as_reply(read, answer) != _as_reply(read, earlier):
                 changes.append(answer)
         amendment = Amendment.objects.filter(read=read).first()
@@ -172,7 +186,7 @@ def amend(read: Read, submission: Submission) -> int:
         if _is_recused(read):
             raise ReadClosedError(_RECUSED)
         require_latest(_latest_draft(read, amendment), submission.replies)
-        informed = informed_questions(read)
+        informed = informed_questions(read) | _with_hindsight(read, changes)
         for answer in changes:
             answer.reason, answer.independent = amendment.reason, answer.question_id not in informed
         Answer.objects.bulk_create(changes)
@@ -189,6 +203,12 @@ def amend(read: Read, submission: Submission) -> int:
     return len(changes)
 
 
+def _with_hindsight(read: Read, changes: list[Answer]) -> set[int]:
+    """Agreement keeps what was said unaided, or readers who came round to the proposal would raise it."""
+    unaided = own_answers(read).filter(proposal_hidden=True).values_list("question", flat=True)
+    return set(unaided) & {answer.question_id for answer in changes if not answer.proposal_hidden}
+
+
 def is_informed(read: Read) -> bool:
     return bool(informed_questions(read))
 
@@ -196,7 +216,7 @@ def is_informed(read: Read) -> bool:
 def informed_questions(read: Read) -> set[int]:
     """The questions on which the reader has since learnt what others think."""
     member = read.member
-    questions = Question.objects.filter(reads=read)
+    questions = _questions_of(read)
     informed = questions.filter(not_blind(member, current_protocol(member.project).settings))
     # A trajectory read shows the settled reference, which is made of others' answers.
     if shown_trajectory_reads(read).exists():
@@ -209,9 +229,8 @@ def _is_recused(read: Read) -> bool:
 
 
 def _not_final(read: Read) -> dict[int, Answer]:
-    """What was answered before the proposal was shown is no question of the read any more."""
-    asked = read.question_ids()
-    return {id_: each for id_, each in standing_answers(read).items() if id_ in asked}
+    final = read.benchmark.blind_questions
+    return {id_: each for id_, each in standing_answers(read).items() if each.question.kind not in final}
 
 
 def _amendable(read: Read) -> dict[int, Answer]:

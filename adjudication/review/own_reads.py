@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.box_words import BoxedPicture, in_words, on_its_picture
@@ -43,11 +43,21 @@ def submitted_reads(member: Member) -> QuerySet[Read]:
     )
 
 
+def own_answers(read: Read) -> QuerySet[Answer]:
+    """All that its reader has said on the questions that this read answered.
+
+    Answers that were locked in a read which never came to be submitted go with the case reads that did.
+    """
+    own = Answer.objects.filter(member=read.member, purpose=read.purpose, question__case=read.case_id)
+    given = Q(read=read)
+    if read.phase == Phase.CASE:
+        given |= Q(read__state=Read.State.SET_ASIDE) & ~Q(question__kind__in=read.benchmark.blind_questions)
+    return own.filter(question__in=own.filter(given).values("question"))
+
+
 def own_questions(read: Read) -> list[OwnQuestion]:
     """Each question that the read answered, with all that this reader has said on it."""
-    found = Answer.objects.filter(
-        member=read.member, purpose=read.purpose, question__in=read.answers.values("question")
-    )
+    found = own_answers(read)
     by_question: dict[Question, list[Answer]] = defaultdict(list)
     for answer in found.select_related("question").order_by("-pk"):
         by_question[answer.question].append(answer)

@@ -1,7 +1,7 @@
 """Locking the answers that a reader gives before the proposal is shown, under a protocol that hides it.
 
 They are ordinary answers of the read. Their questions then leave it, so that no page, undo or late submission
-can put them again, and the room goes on with the rest.
+can put them again, and the room goes on with the rest. Only an amendment changes them.
 """
 
 from collections.abc import Mapping
@@ -9,22 +9,25 @@ from collections.abc import Mapping
 from django.utils import timezone
 
 from adjudication.review.blinding.first_looks import impression_due, may_answer_unaided
+from adjudication.review.blinding.identifiers import identifier_mask
+from adjudication.review.box_words import in_words
 from adjudication.review.drafts import ReadClosedError, arriving, save_work
 from adjudication.review.follow_ups import ruled_out
 from adjudication.review.leases import why_void
 from adjudication.review.marks import marked_question, placed_marks
-from adjudication.review.models import Answer, Purpose, Question, Read
+from adjudication.review.models import Answer, Phase, Purpose, Question, Read
 from adjudication.review.panes import panes_of
 from adjudication.review.refreshing import refresh_cases
 from adjudication.review.replies import Reply
 from adjudication.review.submitting import read_fields, said_fields, stored_read
 from projects import audit
+from projects.protocols import current_protocol
 from projects.transactions import writing
 from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.values import Value
 
-_FINAL = "You have locked other answers here, perhaps in another tab, and those are final."
+_FINAL = "You have locked other answers here, perhaps in another tab, and those stand. Amend the read later."
 _SEEN = "You have since seen this case's proposal, so these answers were not stored. Give them in the room."
 
 
@@ -65,6 +68,23 @@ def lock_answers(read: Read, fields: Mapping[str, str], *, active_seconds: int =
         summary = f"Locked a diagnosis and site for case {read.case}"
         audit.record(read.member.project, read.member, "read.locked", summary)
     return None
+
+
+def locked_words(read: Read) -> list[str]:
+    """What this reader locked, for the room to show beside the proposal, where a slip is noticed."""
+    protocol = current_protocol(read.member.project).settings
+    if read.is_ruling or read.phase != Phase.CASE or not protocol.hide_proposal:
+        return []
+    kinds = [kind for kind in read.benchmark.questions if kind.may_hide_proposal]
+    own = read.member.answers.filter(
+        question__case=read.case_id,
+        question__kind__in=[kind.name for kind in kinds],
+        question__in_force=True,
+        purpose=read.purpose,
+    )
+    said = dict(own.order_by("pk").values_list("question__kind", "value"))
+    case, hide = read.case.revision.record, identifier_mask(read.member, read.case)
+    return [hide(in_words(kind, case, "", said[kind.name], {})) for kind in kinds if said.get(kind.name)]
 
 
 def _value(read: Read, name: str, text: str | None) -> Value | None:

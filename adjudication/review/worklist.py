@@ -411,6 +411,8 @@ def due_again(member: Member) -> QuerySet[Question]:
     return (
         Question.objects.filter(pk__in=drawn.values("question"), is_live=True)
         .exclude(pk__in=Question.objects.filter(reads__in=repeated))
+        # Answers that are locked before the proposal leave their read.
+        .exclude(Exists(own.filter(purpose=Purpose.REPEAT)))
         .exclude(Exists(too_recent))
         .exclude(Q(kind__in=benchmark_of(member.project).graded_against, case__in=graded))
         .exclude(not_blind(member, protocol))

@@ -63,6 +63,9 @@ document.addEventListener("focusin", ({ target }) => {
   if (target.matches?.(SELECTOR)) suggest(target);
 });
 
+// A page that loads this late has its focus, and perhaps some letters, already.
+if (document.activeElement?.matches(SELECTOR)) suggest(document.activeElement);
+
 // In the capture phase, so that the code is right before an autosave reads the form.
 document.addEventListener("input", ({ target }) => {
   if (!target.matches?.(SELECTOR)) return;

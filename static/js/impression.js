@@ -11,6 +11,8 @@ export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
   const entered = () => ({ subject, ...Object.fromEntries(fields.map((field) => [field, form.elements[field].value])) });
   // Several answers at once, where the protocol hides the proposal.
   const { unaided } = form.elements;
+  // Offline, typing goes on without suggestions.
+  if (form.querySelector("[data-terms]")) import("./autocomplete.js").catch(() => {});
   const isOfThisPart = (answer) => (answer.subject ?? "") === subject;
 
   async function give() {

@@ -43,13 +43,18 @@ def test_a_reader_answers_before_the_proposal_and_one_key_rules_on_the_wording(t
     page = reader.page
     assert reader.start()
     page.wait_for_selector("#impression[data-ready]")
+    assert "glioblastoma" not in page.content().lower()
+    page.wait_for_selector("#diagnosis[list]")
+    page.keyboard.type("medullobl")
+    expect(page.locator("datalist option[value=Medulloblastoma]")).to_be_attached()
+    page.get_by_label("Diagnosis").clear()
     for typed in ("GBM", "l", "Temporal lobe", "white matter"):
         page.keyboard.type(typed)
         reader.press("Enter")
-    assert "glioblastoma" not in page.content().lower()
     assert not team.second.answers.exists()
     reader.submit()
     expect(page.locator(".facts")).to_contain_text("Glioblastoma")
+    expect(page.locator("#locked")).to_contain_text("GBM · Left · Temporal lobe")
     page.reload()
     page.wait_for_selector("#read[data-ready]")
     assert page.locator("[data-kind=diagnosis], [data-kind=laterality]").count() == 0

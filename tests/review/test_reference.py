@@ -11,7 +11,8 @@ from adjudication.gold.agreement import agreement_by_kind
 from adjudication.gold.labels import label_rows
 from adjudication.gold.protocol import first_case_kinds
 from adjudication.gold.standing import Grading, rubrics_basis, standing
-from adjudication.review import queue, submitting
+from adjudication.review import amendments, leases, queue, submitting
+from adjudication.review.blinding.first_looks import unaided_due
 from adjudication.review.loading import case_gold, project_gold
 from adjudication.review.unaided import lock_answers
 from projects.models import Project, Role
@@ -140,7 +141,7 @@ def test_nothing_of_the_proposal_is_sent_until_the_answers_are_locked(team, clie
     page = client.get(room).content.decode()
     assert "Metastasis" in page
     assert 'data-kind="diagnosis"' not in page
-    with pytest.raises(StaleError, match="final"):
+    with pytest.raises(StaleError, match="those stand"):
         lock_answers(read, UNAIDED | {"diagnosis": "Abscess"})
 
 
@@ -226,3 +227,54 @@ def test_a_purge_and_an_imported_release_keep_the_corrections_and_the_mode(
     command("import_release", "copy", release())
     labels = {each["question"]: each for each in label_rows(project_gold(Project.objects.get(slug="copy")))}
     assert (labels["diagnosis"]["mode"], labels["findings"]["value"]) == ("proposal_hidden", label["value"])
+
+
+def amend_to(read, **replies):
+    """The steps of the amendment's room, all sent back, with these changed."""
+    page = amendments.amendment_context(amendments.begin(read, "A slip of the finger."))
+    draft = page["state"]["draft"]
+    for step in page["steps"]:
+        draft[str(step.id)] |= replies.get(step.kind.name, {})
+    return amendments.amend(read, submitting.Submission(key=page["submission_key"], replies=draft))
+
+
+def test_a_slip_in_a_locked_answer_is_amended_but_not_as_blind(team, client, release, command):
+    team.set_protocol(hide_proposal=True)
+    read = queue.next_read(team.first, Role.READER)
+    lock_answers(read, UNAIDED | {"diagnosis": "Glioblastmoa"})
+    client.force_login(team.first.user)
+    assert "Glioblastmoa · Left · temporal lobe" in client.get(reverse("read", args=["bench", read.pk])).text
+    read = complete(queue.next_read(team.first, Role.READER))
+    read_unaided(team.second)
+    assert team.labels()["diagnosis", None]["state"] == "disputed"
+
+    assert amend_to(read, diagnosis={"value": "Glioblastoma"}, region={"note": "Mesial."}) == 2
+    labels = team.labels()
+    assert (labels["diagnosis", None]["state"], labels["diagnosis", None]["mode"]) == ("agreed", "mixed")
+    assert labels["region", None]["mode"] == "proposal_hidden"
+    found = agreement_by_kind([case_gold(team.case())])
+    assert (found["diagnosis"]["identical"], found["region"]["identical"]) == (0, 1)
+    folder = release()
+    command("verify_release", folder)
+    assert "that was hidden, which agreement leaves out | 1 |" in (folder / "README.md").read_text()
+
+
+def test_answers_that_were_locked_in_a_skipped_read_are_amended_with_the_next(team):
+    team.set_protocol(hide_proposal=True, readers=1, case_kinds=(*first_case_kinds(), "diagnosis_rubric"))
+    locked = queue.next_read(team.first, Role.READER)
+    lock_answers(locked, UNAIDED | {"diagnosis": "Glioblastmoa"})
+    leases.set_aside(locked)
+    read = complete(queue.next_read(team.first, Role.READER))
+    assert read != locked
+    amend_to(read, diagnosis={"value": "Glioblastoma"})
+    label = team.labels()["diagnosis", None]
+    assert (label["value"], label["mode"]) == ("Glioblastoma", "proposal_shown")
+
+
+def test_a_hidden_repeat_opens_blind_and_comes_only_once(team):
+    team.set_protocol(hide_proposal=True, repeat_share=1, repeat_after_days=0)
+    read_unaided(team.first)
+    repeat = queue.next_read(team.first, Role.READER)
+    assert (repeat.purpose, len(unaided_due(repeat))) == ("repeat", 5)
+    read_unaided(team.first, diagnosis="Abscess")
+    assert queue.next_read(team.first, Role.READER) is None

@@ -15,7 +15,7 @@ from adjudication.review import amendments
 from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.models import Amendment, Read
-from adjudication.review.own_reads import own_questions, submitted_reads
+from adjudication.review.own_reads import own_answers, own_questions, submitted_reads
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.replies import Submission
 from adjudication.review.views.awaiting_search import until_searched
@@ -55,6 +55,7 @@ def own_read(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         "questions": [] if amendments.is_rereading(read) else own_questions(read),
         "refusal": amendments.why_not_amendable(read),
         "is_informed": amendments.is_informed(read),
+        "has_unaided": own_answers(read).filter(proposal_hidden=True).exists(),
         "amendment": Amendment.objects.filter(read=read).first(),
         "longest_reason": amendments.LONGEST_REASON,
     }

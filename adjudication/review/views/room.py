@@ -30,7 +30,7 @@ from adjudication.review.refreshing import refresh_cases, refresh_stale_among
 from adjudication.review.replies import Submission
 from adjudication.review.room import blind_page, room_context, unaided_page
 from adjudication.review.training import unread_instructions
-from adjudication.review.unaided import lock_answers
+from adjudication.review.unaided import lock_answers, locked_words
 from adjudication.review.views.awaiting_search import is_poll, until_searched
 from cases.models import Case
 from cases.text_search.searching import is_searching
@@ -195,7 +195,7 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
     context["submission_key"] = uuid4().hex
     if is_quick(read):
         return render(request, "review/quick.html", context | {"left": left_after(read)})
-    return render(request, "review/room.html", context)
+    return render(request, "review/room.html", context | {"locked": locked_words(read)})
 
 
 @for_roles(Role.READER)
