@@ -18,7 +18,7 @@ from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read
 from adjudication.review.panes import panes_of
 from adjudication.review.refreshing import refresh_cases
-from adjudication.review.replies import Reply
+from adjudication.review.replies import NotAsked, Reply
 from adjudication.review.submitting import read_fields, said_fields, stored_read
 from projects import audit
 from projects.protocols import current_protocol
@@ -55,9 +55,10 @@ def lock_answers(read: Read, fields: Mapping[str, str], *, active_seconds: int =
         if "diagnosis" in values and all(q.in_force for q in questions) and (first := impression_due(read)):
             given[first] = read.benchmark.question(first.kind).value_type.clean(look.answer(fields), {})
         for question, value in given.items():
+            reply = NotAsked() if question in skipped else Reply()
             Answer.objects.create(
                 **read_fields(read),
-                **said_fields(read, question, value, Reply(), marks if question == marked else []),
+                **said_fields(read, question, value, reply, marks if question == marked else []),
                 question=question,
                 purpose=read.purpose,
                 # A repeat looks the same, but its reader has seen the proposal before.

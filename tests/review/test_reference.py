@@ -210,6 +210,9 @@ def test_a_follow_up_that_a_locked_answer_rules_out_is_not_asked(team):
         read = queue.next_read(reader, Role.READER)
         lock_answers(read, UNAIDED | {"side": side})
         assert read.questions.filter(kind="crosses").exists() == (side == "right")
+        complete(queue.next_read(reader, Role.READER), {"crosses": "yes"})
+    team.rule({"laterality": "right"})
+    assert [each.kind for each in queue.next_read(team.second, Role.READER).questions.all()] == ["crosses"]
 
 
 def test_a_purge_and_an_imported_release_keep_the_corrections_and_the_mode(
