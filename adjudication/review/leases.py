@@ -135,6 +135,8 @@ def is_still_valid(read: Read) -> bool:
         return False
     if has_ended_dispute(read):
         return False
+    if read.role == Role.READER and any(read.kind(q.kind).is_removed for q in questions if not q.is_live):
+        return False
     if not read.is_ruling and not any(question.is_live for question in questions):
         return False
     if read.lease_until > timezone.now():

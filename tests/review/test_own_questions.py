@@ -14,7 +14,7 @@ from adjudication.releases.importing import import_release
 from adjudication.releases.verification import verify_release
 from adjudication.results.agreement import statistics
 from adjudication.results.plans import choose_plan
-from adjudication.review import amendments, queue, submitting
+from adjudication.review import amendments, drafts, queue, submitting
 from adjudication.review.blinding.visibility import Scope
 from adjudication.review.loading import case_gold, project_gold
 from adjudication.review.models import Answer
@@ -177,6 +177,16 @@ def test_an_open_read_is_still_taken_after_its_question_changes_type(team):
     assert (Answer.objects.get(question__kind="size").value, gold(team, "size")) == (10, [("open", None)])
 
 
+def test_a_read_that_is_taken_up_again_has_lost_a_removed_question_and_kept_its_draft(team):
+    alone(team, own("seen"), own("old"))
+    read = take(team.first)
+    seen = read.questions.get(kind="seen")
+    drafts.save_draft(read, {seen.pk: submitting.Reply(basis=seen.basis, value="no")}, 5)
+    alone(team, own("seen"), own("new"))
+    again = take(team.first)
+    assert (kinds_in(again), again.draft[str(seen.pk)]["value"]) == ({"seen", "new"}, "no")
+
+
 @pytest.fixture
 def follow_up(team):
     alone(team, own("seen"), own("size", "number", only_if=["seen", "yes"]), own("why", "text"))
@@ -213,7 +223,9 @@ def test_a_follow_up_is_skipped_by_no_and_needed_after_yes(follow_up):
     assert (gold(follow_up, "size"), follow_up.case().standing.status) == ([], "settled")
 
 
-def test_a_reader_who_was_spared_a_follow_up_is_asked_it_once_gold_calls_for_it(team, client, tmp_path):
+def test_a_reader_who_was_spared_a_follow_up_is_asked_it_once_gold_calls_for_it(
+    team, client, release, command
+):
     more = own("size", "number", only_if=["grown", "yes"])
     alone(team, own("seen"), own("grown", only_if=["seen", "yes"]), more)
     first = answer(team.first, seen="no")
@@ -231,6 +243,13 @@ def test_a_reader_who_was_spared_a_follow_up_is_asked_it_once_gold_calls_for_it(
     amendment = amendments.begin(first, "Nothing, after all.")
     assert amendments.amend(first, submitting.Submission(key=amendment.pk.hex, replies={})) == 0
     assert (gold(team, "grown"), gold(team, "size")) == ([("agreed", "yes")], [("agreed", 9.5)])
+
+    folder = release("--provisional")
+    command("verify_release", folder)
+    command("import_release", "copy", folder)
+    assert [each.flags for each in Answer.objects.filter(member__project__slug="copy") if each.flags] == [
+        ["not_asked"]
+    ] * 2
 
 
 @pytest.mark.parametrize("at_first", ["yes", "no"])
