@@ -11,7 +11,8 @@ from typing import Any
 
 from django.db.models import Count, Q
 
-from adjudication.gold.labels import CaseGold, derive, is_asked_at
+from adjudication.gold.impressions import kept_from
+from adjudication.gold.labels import CaseGold, Label, derive, is_asked_at
 from adjudication.review.blinding.visibility import Scope
 from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
@@ -70,16 +71,24 @@ def run_costs(project: Project, number: int, scope: Scope | None = None) -> dict
         shares = [json.loads(row).get(str(number), {}) for row in _shares(project, counted).values()]
         answering, ruling = (_pace(project, shown, role) for role in (Role.READER, Role.ADJUDICATOR))
         disputes = _dispute_rate(project, shown)
+        # A team that has not recruited yet is taken to get the readers that its protocol asks for.
+        readers = max(sum(each.is_reader for each in project.members.exclude(user=None)), protocol.readers)
     scale, choices = len(cases) / (len(counted) or 1), []
     for depth in benchmark.depths:
         answers, contestable = defaultdict[str, float](float), defaultdict[str, float](float)
-        for share in shares:
-            for kind, (wanted, questions) in share.get(depth, {}).items():
-                answers[kind] += wanted * scale
-                contestable[kind] += questions * scale
+        certain = 0.0
+        for kind, wanted, may_differ, left_out, count in (
+            row for share in shares for row in share.get(depth, ())
+        ):
+            given = min(wanted, max(readers - left_out, 0))
+            answers[kind] += given * count * scale
+            if given < wanted:
+                certain += count * scale
+            elif may_differ:
+                contestable[kind] += count * scale
         expected, reading = disputes.times(contestable), answering.times(answers)
-        rulings = None if expected is None else round(expected)
-        ruled = ruling.times({"": rulings or 0})
+        rulings = None if expected is None else round(expected + certain)
+        ruled = ruling.times({"": rulings or certain})
         choices.append(
             {
                 "depth": depth,
@@ -94,6 +103,7 @@ def run_costs(project: Project, number: int, scope: Scope | None = None) -> dict
         "readers": protocol.readers,
         "cases": len(cases),
         "cases_counted": len(counted),
+        "with_impressions": protocol.grade_impressions,
         "may_grow": not benchmark.grades_stand_alone,
         "seconds_per_answer": answering.overall,
         "seconds_per_answer_by_kind": answering.by_kind,
@@ -108,10 +118,12 @@ def basis_in_words(costs: Mapping[str, Any]) -> str:
     cases, pace = count_of(costs["cases"], "case"), costs["seconds_per_answer"]
     said = [
         f"For {cases} and {count_of(costs['readers'], 'reader')}, less what is settled, given by definition "
-        "or asked for another run."
+        "or counted with another run."
     ]
     if costs["cases_counted"] < costs["cases"]:
         said.append(f"Estimated from {costs['cases_counted']} of the cases.")
+    if costs["with_impressions"]:
+        said.append("First impressions count with a case's first run, once its diagnosis is settled.")
     if costs["may_grow"]:
         said.append("Answers may raise further questions, which are not counted.")
     if pace is None:
@@ -144,25 +156,39 @@ def _shares(project: Project, case_ids: Sequence[int]) -> dict[int, str]:
         loaded = each_case_data(project, stale, with_verdicts=False)
         return {pk: json.dumps(_share(derive(case_data))) for pk, case_data in loaded}
 
-    return CaseCache(project, "costs of reading", case_versions(project, case_ids)).get(count)
+    return CaseCache(project, "open questions by depth", case_versions(project, case_ids)).get(count)
 
 
 def _share(case: CaseGold) -> dict[int, Any]:
-    """By run, depth and kind: the answers wanted, and the questions that they may put in dispute."""
-    data, found = case.data, defaultdict[int, Any](lambda: defaultdict(lambda: defaultdict(lambda: [0, 0])))
+    """By run and depth, a row for each `_need`, with how many questions have it."""
+    data, found = case.data, defaultdict[int, Any](lambda: defaultdict(Counter))
+    runs = {each.run for each in data.trajectories if not each.is_withdrawn}
     for label in case.labels.values():
         kind, wanted = label.kind, answers_wanted(label.gold)
         if kind.phase != "trajectory" or not wanted or not kind.is_asked_under(data.protocol):
             continue
         places = [(place, place.trajectory) for place in label.subjects if place.trajectory]
         asking = {each.run for place, each in places if is_asked_at(kind, place, data.depth_of(each))}
-        for run in {each.run for _, each in places if asking <= {each.run}}:
+        # What several runs ask counts with the earliest, so that the runs' costs add up. A first impression
+        # is asked as soon as its case has a run, at any depth.
+        first = min(asking or (runs if label.authors else ()), default=None)
+        need = _need(case, label)
+        for run in {each.run for _, each in places} if first is None else {first}:
+            own = [place for place, each in places if each.run == run]
             for depth in case.reference.benchmark.depths:
-                if any(each.run == run and is_asked_at(kind, place, depth) for place, each in places):
-                    counts = found[run][depth][kind.name]
-                    counts[0] += wanted
-                    counts[1] += label.gold.rule.readers > 1
-    return found
+                if label.authors or any(is_asked_at(kind, place, depth) for place in own):
+                    found[run][depth][need] += 1
+    return {
+        run: {depth: [(*need, count) for need, count in needs.items()] for depth, needs in depths.items()}
+        for run, depths in found.items()
+    }
+
+
+def _need(case: CaseGold, label: Label) -> tuple[str, int, bool, int]:
+    """Its kind, the answers wanted, whether they may differ, and how many readers cannot give one."""
+    gold, authors = label.gold, kept_from(case, label)
+    left_out = authors | {each.person for each in gold.answers} if authors else set()
+    return label.kind.name, answers_wanted(gold), gold.rule.readers > 1, len(left_out)
 
 
 def _pace(project: Project, shown: Q, role: Role) -> _Rate:

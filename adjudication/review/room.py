@@ -426,7 +426,8 @@ def _readers_answers(
     """The readers in the order of their numbers, and their answers by question."""
     readers = in_secret_order(read, {member for _, member in latest})
     blind = read.member.answers.filter(question__reads=read, purpose=Purpose.PRE_RULING)
-    own = {answer.question_id: answer for answer in blind.order_by("pk")}
+    has_blind = any(each.purpose == Purpose.PRE_RULING for each in case.data.answers)
+    own = {answer.question_id: answer for answer in blind.order_by("pk")} if has_blind else {}
     by_question = {}
     for each in placed:
         kind = each.label.kind

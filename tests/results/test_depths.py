@@ -83,7 +83,7 @@ def test_each_cost_is_what_the_depth_then_asks_less_what_another_run_asks(study)
     choose_plan(study.lead, 1, depth="diagnosis")
     study.import_run(model="same")
     study.import_run([result_entry(final="Glioblastoma")], model="right")
-    assert (answers(study, 2)["diagnosis"], answers(study, 3)["diagnosis"]) == (0, 0)
+    assert [answers(study, number)["diagnosis"] for number in (1, 2, 3)] == [2, 0, 0]
 
 
 def test_hours_and_rulings_are_unknown_until_measured(study):

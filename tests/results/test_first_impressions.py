@@ -12,6 +12,7 @@ from adjudication.releases.freezing import freeze
 from adjudication.releases.importing import import_release
 from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
+from adjudication.results.costs import run_costs
 from adjudication.results.project_scores import project_scores
 from adjudication.review import queue, submitting
 from adjudication.review.loading import case_gold
@@ -19,7 +20,7 @@ from adjudication.review.models import Question
 from adjudication.review.refreshing import refresh_stale
 from projects.membership import set_roles
 from projects.models import Project, Role
-from tests.factories import complete
+from tests.factories import complete, member
 
 MODELS = "high-grade glioma"
 
@@ -50,6 +51,26 @@ def test_nothing_changes_unasked(team):
     read_case(team, "Lymphoma", "Abscess", grade_impressions=False)
     assert graded(team.first, 2) == [MODELS]
     assert project_scores(team.project, "best").keys() == {"synthetic", "judge", "runs"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "third_reader"),
+    [
+        ("Lymphoma", "Abscess", False),
+        ("Lymphoma", "Abscess", True),
+        (MODELS, MODELS, False),
+        (MODELS, "Cyst", False),
+    ],
+)
+def test_the_cost_of_a_run_is_what_is_then_asked(team, first, second, third_reader):
+    read_case(team, first, second)
+    readers = [team.first, team.second]
+    if third_reader:
+        readers.append(member(team.project, "Third reader", Role.READER))
+    shown = run_costs(team.project, 1)["choices"][0]["answers"]
+    assert shown == sum(len(graded(each, 1)) for each in readers)
+    left = run_costs(team.project, 1)["choices"][0]
+    assert (left["answers"], left["rulings"]) == (0, len(graded(team.adjudicator, 1, Role.ADJUDICATOR)))
 
 
 def test_each_is_graded_by_the_others_and_the_row_is_released(team, tmp_path, client):
