@@ -3,9 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
+from adjudication.purge.purging import purge
 from adjudication.results.plans import choose_plan
+from adjudication.review import queue
 from adjudication.review.models import Answer, Ruling
-from tests.factories import case_entry, result_entry
+from projects.models import Role
+from tests.factories import case_entry, complete, member, result_entry
 from tests.site import wait_until
 
 pytestmark = pytest.mark.browser
@@ -78,6 +81,57 @@ def test_one_key_an_answer_with_undo_across_cases_and_no_grade_unseen(graded, vi
     with page.expect_navigation():
         reader.press("Enter")
     assert not reader.in_room
+
+
+def test_a_stream_of_keys_and_a_late_harmful_do_not_reach_the_next_answer(graded, visit):
+    reader = begin(visit, graded.first)
+    wait_until(lambda: reader.page.title() and graded.first.reads.count() == 2, 30)
+    answer(reader, "Glioma of c1")
+    # Struck 0.1 s apart, as a remote desktop repeats them, and handled by a page that has fallen behind.
+    reader.page.evaluate("""async () => {
+      const start = performance.now();
+      for (const [index, key] of [..."0h000000"].entries()) {
+        const event = new KeyboardEvent("keydown", {key, bubbles: true});
+        document.body.dispatchEvent(Object.defineProperty(event, "timeStamp", {value: start + 100 * index}));
+        await new Promise((done) => setTimeout(done, index ? 100 : 300));
+      }
+    }""")
+    answer(reader, "Glioma of c2", "3")
+    assert stored(reader) == [("c1", 0, []), ("c2", 3, [])]
+
+
+def test_a_refused_change_of_grade_is_not_shown_as_given(graded, visit):
+    reader = begin(visit, graded.first)
+    answer(reader, "Glioma of c1", "n")
+    reader.page.keyboard.type("Ask Zebedee Quux")
+    reader.press("Enter", "2")
+    assert stored(reader) == [("c1", 2, [])]
+    purge(graded.project, text="Zebedee Quux", reason="A name", by=graded.lead)
+    answer(reader, "Glioma of c2", "u")
+    answer(reader, "Glioma of c1", "3")
+    expect(reader.page.get_by_text("what is stored stands")).to_be_visible()
+    expect(reader.page.locator("#previous")).to_be_empty()
+    assert list(Answer.objects.values_list("value", "note")) == [(2, "Ask [removed]")]
+
+
+def test_a_dispute_fetched_ahead_is_shown_only_if_it_still_stands(graded, visit):
+    for _ in KEYS:
+        graded.read(graded.first, {"diagnosis_grade": 2})
+        graded.read(graded.second, {"diagnosis_grade": 0})
+    adjudicator = visit(graded.adjudicator)
+    page = adjudicator.page
+    with page.expect_response("**/ahead/") as fetched:
+        adjudicator.start()
+    version = fetched.value.json()["version"]
+    with page.expect_response("**/ahead/") as fetched, page.expect_response("**/submit/") as submitted:
+        answer(adjudicator, "Glioma of c1", "2")
+    assert (submitted.value.json()["version"], "html" in submitted.value.json()) == (version, False)
+    assert "Glioma of c3" in fetched.value.json()["html"]
+    another = member(graded.project, "Another adjudicator", Role.ADJUDICATOR)
+    complete(queue.rule_again(another, graded.case("c3").questions.get(asked=True)), {"diagnosis_grade": 1})
+    answer(adjudicator, "Glioma of c2", "0")
+    expect(page.get_by_text("Nothing more to grade now")).to_be_visible()
+    assert stored(adjudicator, Ruling) == [("c1", 2, []), ("c3", 1, []), ("c2", 0, [])]
 
 
 def test_grades_outlast_a_lost_connection_a_reload_and_a_second_tab(graded, visit):

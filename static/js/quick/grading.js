@@ -21,6 +21,8 @@ const warn = (text) => (byId("warning").textContent = text);
 let trail = [];
 let current = null;
 let shownAt;
+// When the latest key was struck. A busy page may come to it much later.
+let struckAt;
 // The latest read that came on screen, and the one that was fetched to follow it.
 let latest;
 let ahead;
@@ -68,13 +70,19 @@ function forget(sitting) {
   trail = trail.filter((each) => each.sitting !== sitting);
 }
 
-// A dispute may end at any time, so only a reader's next read is fetched ahead.
+// What the server has refused must not stay on screen as if it were stored.
+function drop(sitting) {
+  forget(sitting);
+  if (current?.sitting === sitting) show(latest.isLeft ? null : trail.find((each) => !each.isGraded));
+  else draw();
+}
+
 async function fetchAhead(sitting) {
   const isWanted = () => sitting === latest && !sitting.isSent && !sitting.isLeft;
-  if (sitting.role !== "reader" || !isWanted()) return;
+  if (sitting.role === "blind" || !isWanted()) return;
   const answer = await post(`${sitting.url}ahead/`, {}).catch(() => null);
   if (!answer) return setTimeout(() => fetchAhead(sitting), RETRY_MS);
-  if (isWanted() && answer.html) ahead = Sitting.from(answer.html);
+  if (isWanted() && answer.html) ahead = Sitting.from(answer.html, answer.version);
 }
 
 // Where an address or a form leads, however many tries that takes.
@@ -94,27 +102,24 @@ async function fetchPage(address, form) {
   }
 }
 
-function arrive({ next, html }) {
-  const sitting = html && Sitting.from(html);
+function arrive({ next, html }, sitting = html && Sitting.from(html)) {
   if (!sitting) return end(next);
   open(sitting);
   fetchAhead(sitting);
 }
 
 async function finish(sitting, delivery = sitting.submit(ahead)) {
-  const following = ahead;
+  // A dispute may have ended since it was fetched, so it waits for the server to confirm its version.
+  const [held, following] = ahead?.version ? [ahead, null] : [null, ahead];
   if (following) open(following);
   // The outbox shows a refusal. The queue then says what is open, which may be the same read.
   let answer = await delivery.catch(() => null);
-  if (!answer) {
-    forget(sitting);
-    if (current?.sitting === sitting) show(latest.isLeft ? null : trail.find((each) => !each.isGraded));
-    else draw();
-  }
+  if (!answer) drop(sitting);
   // Whoever has begun to answer keeps the read.
   const mayReplace = () => (following ? latest === following && !following.isTouched : latest === sitting);
   if (!mayReplace()) return following && fetchAhead(following);
   if (following && answer?.next === following.url) return fetchAhead(following);
+  if (held && answer?.version === held.version) return arrive(answer, held);
   if (!answer?.next) answer = await fetchPage(byId("trail").action, {});
   else if (!answer.html && READ.test(answer.next)) answer = await fetchPage(answer.next);
   if (!mayReplace()) return following && fetchAhead(following);
@@ -124,14 +129,18 @@ async function finish(sitting, delivery = sitting.submit(ahead)) {
 }
 
 function isSeen() {
-  const is = performance.now() - shownAt >= UNSEEN_MS;
-  if (!is) warn("That key came too soon, and was not taken.");
-  return is;
+  if (struckAt - shownAt >= UNSEEN_MS) return true;
+  // A remote desktop sends a held key as one press after another.
+  shownAt = Math.max(shownAt, struckAt);
+  warn("That key came too soon, and was not taken.");
+  return false;
 }
 
 function change(fields) {
-  current.sitting.isTouched = true;
-  if (current.change(fields)) current.sitting.save();
+  const { sitting } = current;
+  sitting.isTouched = true;
+  // The outbox shows a refusal.
+  if (current.change(fields)) sitting.save()?.catch(() => drop(sitting));
 }
 
 function grade(fields) {
@@ -167,6 +176,7 @@ const ACTIONS = {
   grade: ({ key }) => grade({ value: Number(key), cannot_judge: false }),
   cannot: () => grade({ value: null, cannot_judge: true }),
   flag({ flag }) {
+    if (!isSeen()) return;
     const { flags } = current.reply;
     change({ flags: flags.includes(flag) ? flags.filter((each) => each !== flag) : [...flags, flag] });
     draw();
@@ -192,6 +202,7 @@ function handleKey(event) {
   return true;
 }
 
+for (const type of ["keydown", "click"]) addEventListener(type, ({ timeStamp }) => (struckAt = timeStamp), { capture: true });
 onKey(handleKey);
 byId("undo").addEventListener("click", undo);
 addEventListener("click", ({ target }) => {

@@ -69,18 +69,18 @@ export class Sitting {
   isSent = false;
   isTouched = false;
 
-  constructor(root) {
+  constructor(root, version) {
     const { url, label, as: role, left } = root.dataset;
-    Object.assign(this, { root, url, label, role, left: Number(left) });
+    Object.assign(this, { root, version, url, label, role, left: Number(left) });
     this.unsent = parcels().filter((each) => readOf(each.url) === url);
     const state = JSON.parse(root.querySelector(":scope > script").textContent);
     this.answers = [...root.querySelectorAll(".step")].map((step) => new Answer(this, step, state));
   }
 
-  // Null for a page of any other kind.
-  static from(html) {
+  // Null for a page of any other kind. A dispute that was fetched ahead has a version.
+  static from(html, version) {
     const root = new DOMParser().parseFromString(html, "text/html").querySelector(".sitting");
-    return root && new Sitting(document.adoptNode(root));
+    return root && new Sitting(document.adoptNode(root), version);
   }
 
   // A read that comes back whole shows its last answer, whose key then sends it.
@@ -93,13 +93,12 @@ export class Sitting {
     return Object.fromEntries(touched.map((each) => [each.id, each.asSent]));
   }
 
-  // Each parcel has all the replies, since it takes the place of the one before.
+  // Each parcel has all the replies, since it takes the place of the one before. It rejects if a change of grade is refused.
   save() {
     const { url, label } = this;
     const body = { replies: this.#replies, active_seconds: secondsOn(url) };
     if (!this.isSent) return keep({ kind: "draft", url: `${url}draft/`, label, body }, DRAFT_MS);
-    // The outbox shows a refusal.
-    send({ kind: "correction", url: `${url}regrade/`, label, body: { ...body, key: this.root.dataset.submission } }).catch(() => null);
+    return send({ kind: "correction", url: `${url}regrade/`, label, body: { ...body, key: this.root.dataset.submission } });
   }
 
   // Sending it anew could overtake a change of grade that waits behind it.
@@ -115,7 +114,8 @@ export class Sitting {
   submit(following) {
     const { url, label } = this;
     this.isSent = true;
-    const shownNext = following?.url.split("/").at(-2);
-    return deliver({ url: `${url}submit/`, key: this.root.dataset.submission, replies: this.#replies, label, shownNext });
+    const heldPage = following?.version;
+    const shownNext = heldPage ? undefined : following?.url.split("/").at(-2);
+    return deliver({ url: `${url}submit/`, key: this.root.dataset.submission, replies: this.#replies, label, shownNext, heldPage });
   }
 }
