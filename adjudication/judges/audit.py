@@ -16,7 +16,7 @@ from pydantic_core import from_json
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold, gold_for_scoring
 from adjudication.judges.panel import current_grades
-from adjudication.judges.ranking import SettledAnswer, ranking
+from adjudication.judges.ranking import SettledAnswer, rankings
 from adjudication.judges.spec import GRADES, MATCH, OTHER_MATCH, Audit, AuditedQuestion
 from adjudication.judges.stored_verdicts import StoredVerdicts
 from adjudication.judges.verdicts import OWN_JUDGES, judges_among
@@ -161,9 +161,10 @@ def _judges(
 def _rankings(audit: Audit, cases: Sequence[list[Any]], judges: Sequence[str]) -> list[dict[str, Any]]:
     answers = [SettledAnswer._make(each) for *_, settled in cases for each in settled]
     return [
-        ranking(question, own, judges)
+        table
         for question in audit.questions
         if (own := [each for each in answers if each.kind == question.kind.name])
+        for table in rankings(question, own, judges)
     ]
 
 

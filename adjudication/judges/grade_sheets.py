@@ -145,6 +145,7 @@ def plan_grades(
         )
         with decoding(encoding) as decodings:
             rows, warnings = _read(project, data, file_name, ids)
+        rows = _distinct(rows, file_name)
         said = {(key, r.remark.kind, r.remark.subject, r.remark.score) for key in rows for r in rows[key]}
         version = f"sheet {digest(sorted(said))[:12]}"
         new = LlmJudge(
@@ -154,7 +155,7 @@ def plan_grades(
         earlier, waiting = _earlier(new), []
         for pk, case_data in each_case_data(project, list(ids.values())):
             own = rows.get(case_data.case_id, [])
-            waiting += _plan_case(sheet, pk, gold_for_scoring(case_data), own, earlier[pk], file_name)
+            waiting += _plan_case(sheet, pk, gold_for_scoring(case_data), own, earlier[pk])
     warnings += _of_the_scale(sheet, [score for *_, score in said], file_name)
     sheet.warnings = [*decodings.notes([]), *warnings, *_notes(sheet, waiting)]
     return sheet
@@ -239,9 +240,7 @@ def _earlier(judge: LlmJudge) -> Mapping[int, _Earlier]:
     return found
 
 
-def _plan_case(
-    sheet: GradeSheet, pk: int, case: CaseGold, rows: list[_Row], earlier: _Earlier, file_name: str
-) -> list[str]:
+def _plan_case(sheet: GradeSheet, pk: int, case: CaseGold, rows: list[_Row], earlier: _Earlier) -> list[str]:
     """Returns the rows whose answer no run has given."""
     task = llm_task_of(sheet.judge.project)
     given = {
@@ -249,11 +248,12 @@ def _plan_case(
         for trajectory in case.data.trajectories
         for answer in task.answers(trajectory, case, {})
     } | {(answer.kind.name, answer.subject) for answer in impression_answers(case)}
-    distinct, alike = _distinct(rows, file_name), defaultdict(set)
+    alike = defaultdict(set)
     for kind, subject in given:
         alike[kind, in_words(subject)].add((kind, subject))
     waiting, in_force = [], set()
-    for (kind, subject), row in distinct.items():
+    for row in rows:
+        kind, subject = row.remark.kind, row.remark.subject
         # The same grade again may only have been carried over, so it keeps the reference that it had.
         bases = earlier.bases.get((kind, in_words(subject), row.remark.score), set())
         if sheet.regraded or not bases:
@@ -272,22 +272,28 @@ def _plan_case(
         else:
             waiting.append(row.place)
     sheet.counts.update(
-        grades=len(distinct), cases=1 if rows else 0, waiting=len(waiting), ungraded=len(given - in_force)
+        grades=len(rows), cases=1 if rows else 0, waiting=len(waiting), ungraded=len(given - in_force)
     )
     return waiting
 
 
-def _distinct(rows: list[_Row], file_name: str) -> dict[_Answer, _Row]:
-    found: dict[_Answer, _Row] = {}
-    for row in rows:
+def _distinct(rows: Mapping[str, list[_Row]], file_name: str) -> dict[str, list[_Row]]:
+    """The first row of each answer."""
+    found: dict[str, dict[_Answer, _Row]] = defaultdict(dict)
+    differing: dict[str, str] = {}
+    for key, row in ((case_id, each) for case_id, own in rows.items() for each in own):
         kind, subject = row.remark.kind, row.remark.subject
-        first = found.setdefault((kind, in_words(subject) if is_undivided(subject) else subject), row)
+        first = found[key].setdefault((kind, in_words(subject) if is_undivided(subject) else subject), row)
         if first.remark.score != row.remark.score:
-            raise InputError(
-                f"{file_name}, {row.place}: {first.place} gives the same answer another grade. "
-                "One judge has one grade for an answer, whichever run gave it. Keep one of them."
-            )
-    return {(row.remark.kind, row.remark.subject): row for row in found.values()}
+            differing.setdefault(first.place, row.place)
+    if differing:
+        (first_place, place), *others = differing.items()
+        more = f" So do: {some_of([f'{one} with {other}' for one, other in others], 50)}." * bool(others)
+        raise InputError(
+            f"{file_name}, {place}: {first_place} gives the same answer another grade.{more} One judge has "
+            "one grade for an answer, whichever run gave it, and whatever its capitals. Keep one of them."
+        )
+    return {key: list(each.values()) for key, each in found.items()}
 
 
 def _of_the_scale(sheet: GradeSheet, grades: list[int], file_name: str) -> list[str]:

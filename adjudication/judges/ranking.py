@@ -24,6 +24,18 @@ class SettledAnswer(NamedTuple):
     by_judge: Mapping[str, Value]
 
 
+def rankings(
+    question: AuditedQuestion, answers: Sequence[SettledAnswer], judges: Sequence[str]
+) -> list[dict[str, Any]]:
+    """A judge that graded few answers narrows the table of all. The others then get their own, first."""
+    graded = Counter(judge for each in answers for judge in each.by_judge)
+    wide = [judge for judge in judges if 2 * graded[judge] >= max(graded.values(), default=0)]
+    of_all = ranking(question, answers, judges)
+    if 1 < len(wide) < len(judges) and (of_wide := ranking(question, answers, wide))["n"] > of_all["n"]:
+        return [of_wide, of_all]
+    return [of_all]
+
+
 def ranking(
     question: AuditedQuestion, answers: Sequence[SettledAnswer], judges: Sequence[str]
 ) -> dict[str, Any]:

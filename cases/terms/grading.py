@@ -4,6 +4,7 @@ A synonym in an answer is put into the reference's words, or else into its term'
 as it would any answer. So a denial, a hedge or the wrong side costs what it always does.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -25,6 +26,8 @@ _FALSE_FRIENDS = frozenset(
 )
 # The list of English words has no short ones.
 _SHORT_WORDS = _DENIALS | {"or", "vs", "due", "to", "of", "in", "and", "the"}
+
+_BEFORE, _AFTER = re.compile(r"\b(\w+)[ -]$"), re.compile(r"[ -](\w+)")
 
 
 class _Reading(NamedTuple):
@@ -82,13 +85,25 @@ def _diagnosis(
         examples = (text for texts in reversed(reference.rubric.examples) for text in texts)
         others = [*examples, *reference.differential]
         reading = _read((answer,), thesaurus.diseases, [reference.diagnosis], others)
-        if reading.swaps:
+        if reading.swaps and not _names_another(answer, reference, thesaurus.diseases):
             found = diagnoses.grade_diagnosis(reading.parts[0], reference)
             # An entry of the differential counts in a list, whatever it earns alone.
             counts = in_list and found.score == as_written.score and not reading.is_indirect
             if counts or _is_better(found, as_written, reading):
                 return _explained(found, reading.swaps, thesaurus), reading
     return as_written, _Reading((answer,), [])
+
+
+def _names_another(answer: str, reference: DiagnosisReference, names: Synonyms) -> bool:
+    """Whether a synonym is only part of another disease's name, as in portal hypertension or heat stroke."""
+    plain = {*_SHORT_WORDS, *key_of(reference.diagnosis).split()}
+    for _, start, end in names.find(answer):
+        said, before, after = answer[start:end], _BEFORE.search(answer[:start]), _AFTER.match(answer[end:])
+        longer = [f"{before[1]} {said}"] if before and key_of(before[1]) not in plain else []
+        longer += [f"{said} {after[1]}"] if after and key_of(after[1]) not in plain else []
+        if any(diagnoses.grade_diagnosis(text, DiagnosisReference(said)).score == 1 for text in longer):
+            return True
+    return False
 
 
 def _is_better(found: Judgement, as_written: Judgement, reading: _Reading) -> bool:

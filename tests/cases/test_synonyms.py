@@ -310,3 +310,18 @@ def test_the_api_loads_and_changes_them(team, client):
 def test_a_pair_that_says_nothing_is_refused(team, pair):
     with pytest.raises(InputError):
         change_synonym(team.project, *pair, of="diagnosis", by=None)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "is_right"),
+    [
+        ("Portal hypertension", "High blood pressure", False),
+        ("Portal hypertension", "Portal high blood pressure", True),
+        ("Heat stroke", "Kessler disease", False),
+        ("Probable acute stroke", "Kessler disease", True),
+    ],
+)
+def test_a_synonym_inside_another_diseases_name_earns_nothing(answer, reference, is_right):
+    names = Synonyms([("High blood pressure", ["hypertension"]), ("Kessler disease", ["stroke"])])
+    found = grade_diagnosis(answer, DiagnosisReference(reference), Thesaurus(1, "abc", names, SITES))
+    assert found.score == 3 if is_right else found.score <= 1

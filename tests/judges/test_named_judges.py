@@ -13,7 +13,7 @@ from adjudication.judges.grade_sheets import import_grades
 from adjudication.judges.jury import jury_grades
 from adjudication.judges.models import LlmGrade, LlmJudge
 from adjudication.judges.panel import Panel, set_jury
-from adjudication.judges.ranking import SettledAnswer, ranking
+from adjudication.judges.ranking import SettledAnswer, ranking, rankings
 from adjudication.judges.tasks import import_grades_job, start_importing
 from adjudication.judges.verdicts import LlmGrades
 from adjudication.purge.purging import purge
@@ -191,6 +191,11 @@ def test_a_faulty_row_is_named_and_nothing_is_stored(grades, row, told):
     with pytest.raises(InputError, match=told):
         grades(FINAL, row)
     assert (LlmJudge.objects.count(), LlmGrade.objects.count()) == (0, 0)
+
+
+def test_answers_with_two_grades_are_named_all_at_once(grades):
+    with pytest.raises(InputError, match=r"row 4: row 2 gives .* So do: row 3 with row 5"):
+        grades(FINAL, ("c1", "Abscess", "", 0), (*FINAL[:3], 2), ("c1", "abscess", "", 1))
 
 
 def test_ids_and_answers_are_read_as_a_sheet_of_answers_has_them(team, grades, score):
@@ -438,6 +443,18 @@ def test_judges_are_ranked_on_the_same_answers_beside_the_readers(team, grades):
         False,
         False,
     )
+
+
+def test_a_judge_of_few_answers_does_not_narrow_the_others_ranking(team):
+    question = audit_of(team.project).questions[0]
+    answers = [SettledAnswer(f"c{n}", "", n % 4, "", [], {"a": n % 4, "b": 2}) for n in range(9)]
+    assert len(rankings(question, answers, ["a", "b"])) == 1
+    answers[2].by_judge["trial"] = 2
+    tables = rankings(question, answers, ["a", "b", "trial"])
+    assert [(table["n"], [row["rank"] for row in table["judges"]]) for table in tables] == [
+        (9, [1, 2]),
+        (1, [None] * 3),
+    ]
 
 
 def test_a_ranking_of_one_answer_or_none_claims_nothing(team):
