@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from adjudication.episodes.chat import endpoints
@@ -125,7 +125,11 @@ def upload_grades(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(*MANAGERS)
 def grades_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResponse:
-    held = get_object_or_404(waiting_for(me), pk=upload_id, what="grades")
+    if not (held := waiting_for(me).filter(pk=upload_id, what="grades").first()):
+        if request.method != "POST":
+            raise Http404
+        messages.info(request, "That sheet has been imported or discarded already, perhaps in another tab.")
+        return redirect("judges", me.project.slug)
     judge, encoding, action = held.details["judge"], held.details["encoding"], request.POST.get("action")
     try:
         with open_held(held) as file:

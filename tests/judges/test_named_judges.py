@@ -487,6 +487,7 @@ def test_the_pages_and_the_api_call_the_same_functions(team, score, judge):
     assert "has 1 grade of 1 case" in lead.get(preview).text
     assert not LlmJudge.objects.exists()
     lead.post(preview, {"action": "confirm"})
+    assert "imported or discarded already" in lead.post(preview, {"action": "confirm"}, follow=True).text
     api = Client(headers=bearer(team.lead))
     assert upload(api, "api-import-grades", "api").status_code == 202
     for job in Job.objects.order_by("pk"):
