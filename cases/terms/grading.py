@@ -12,9 +12,10 @@ from typing import NamedTuple
 from cases.vocabulary import is_known, lines, root
 from scoring.judging import diagnoses, locations
 from scoring.judging.clauses import MAX_LENGTH
+from scoring.judging.diseases import catalogue
 from scoring.judging.lexicon import lexicon
 from scoring.judging.reference import DiagnosisReference, Judgement, Place, SiteReference
-from scoring.terms.synonyms import TOKEN, Synonyms, Thesaurus, key_of
+from scoring.terms.synonyms import TOKEN, Synonyms, Thesaurus, is_abbreviation, key_of
 from scoring.text import normalise
 from scoring.words import stem
 
@@ -101,9 +102,16 @@ def _names_another(answer: str, reference: DiagnosisReference, names: Synonyms) 
         said, before, after = answer[start:end], _BEFORE.search(answer[:start]), _AFTER.match(answer[end:])
         longer = [f"{before[1]} {said}"] if before and key_of(before[1]) not in plain else []
         longer += [f"{said} {after[1]}"] if after and key_of(after[1]) not in plain else []
+        # An abbreviation before a disease is its site or cause, as in "PA aneurysm".
+        if after and is_abbreviation(said) and key_of(after[1]) not in plain and _is_disease(after[1]):
+            return True
         if any(diagnoses.grade_diagnosis(text, DiagnosisReference(said)).score == 1 for text in longer):
             return True
     return False
+
+
+def _is_disease(word: str) -> bool:
+    return bool(catalogue().find(lexicon().words(word.lower()))[0])
 
 
 def _is_better(found: Judgement, as_written: Judgement, reading: _Reading) -> bool:

@@ -33,7 +33,7 @@ def key_of(name: str) -> str:
     return " ".join(map(_folded, TOKEN.findall(name)))
 
 
-def _is_abbreviation(name: str) -> bool:
+def is_abbreviation(name: str) -> bool:
     return len(name) <= _LONGEST_ABBREVIATION and sum(map(str.isupper, name)) >= 2
 
 
@@ -76,7 +76,7 @@ class Synonyms:
         key = " ".join(words)
         if words and self._reach.get(words[0], 0) < len(words):
             self._reach[words[0]] = len(words)
-        if _is_abbreviation(name):
+        if is_abbreviation(name):
             self._abbreviations.add(key)
         return key
 

@@ -319,9 +319,11 @@ def test_a_pair_that_says_nothing_is_refused(team, pair):
         ("Portal hypertension", "Portal high blood pressure", True),
         ("Heat stroke", "Kessler disease", False),
         ("Probable acute stroke", "Kessler disease", True),
+        ("KD aneurysm", "Kessler disease", False),
+        ("KD with an aneurysm", "Kessler disease", True),
     ],
 )
 def test_a_synonym_inside_another_diseases_name_earns_nothing(answer, reference, is_right):
-    names = Synonyms([("High blood pressure", ["hypertension"]), ("Kessler disease", ["stroke"])])
+    names = Synonyms([("High blood pressure", ["hypertension"]), ("Kessler disease", ["stroke", "KD"])])
     found = grade_diagnosis(answer, DiagnosisReference(reference), Thesaurus(1, "abc", names, SITES))
     assert found.score == 3 if is_right else found.score <= 1
