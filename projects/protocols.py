@@ -27,6 +27,11 @@ def remembering_protocols() -> Iterator[None]:
         _remembered.reset(earlier)
 
 
+def forget_protocols() -> None:
+    """After a version was added, or undone."""
+    _remembered.get({}).clear()
+
+
 def protocols_of(project: Project) -> list[Protocol]:
     """Oldest first."""
     key, in_request, locked = f"protocols of {project.pk}", _remembered.get({}), while_locked(project)
@@ -65,7 +70,7 @@ def set_protocol(
         )
         _check_questions_intact(protocol, settings)
         (while_locked(project) or {}).clear()
-        _remembered.get({}).clear()
+        forget_protocols()
         if latest:
             changed = [name for name, value in settings if getattr(latest.settings, name) != value]
             summary = f"Set protocol version {protocol.version}, changing: {', '.join(changed)}"

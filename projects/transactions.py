@@ -5,6 +5,7 @@ stream of readers who shared a row's lock could keep a writer waiting for ever.
 """
 
 import fcntl
+import math
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -123,6 +124,42 @@ def _in_turn() -> Iterator[None]:
             # Before whatever else follows the commit, which may want a turn of its own.
             transaction.on_commit(turn.close)
             yield
+
+
+class GaveWayError(Exception):
+    """Someone else wanted to write."""
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """Inside ``writing``, for work that can be dropped: its next query raises once another writer waits."""
+    due = time.monotonic()
+
+    def look(execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
+        nonlocal due
+        # What undoes the work must get through.
+        if time.monotonic() >= due and sql.startswith(("SELECT", "INSERT", "UPDATE")):
+            due = math.inf
+            if _is_waited_for():
+                raise GaveWayError
+            due = time.monotonic() + 0.02
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(look):
+        yield
+
+
+def _is_waited_for() -> bool:
+    if connection.vendor != SQLite.vendor:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+            )
+            return cursor.fetchone() is not None
+    with Path(f"{connection.settings_dict['NAME']}-door.lock").open("a") as door, suppress(BlockingIOError):
+        fcntl.flock(door, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return False
+    return True
 
 
 def lock(project: Project) -> None:

@@ -23,6 +23,8 @@ from adjudication.releases.placements import (
     releasable_cases,
 )
 from adjudication.review.blinding.stand_ins import StandIns
+from adjudication.review.models import Answer, Ruling
+from adjudication.review.project_kinds import kinds_of
 from adjudication.review.refreshing import refresh_stale
 from cases.caching import CaseCache
 from cases.checks.common import (
@@ -42,7 +44,8 @@ from cases.revisions import benchmark_of, published_cases
 from cases.text_search.searching import search_progress
 from projects.models import Member, Project, Role
 from projects.progress import in_batches, silent
-from projects.transactions import snapshot
+from projects.protocols import current_protocol, set_protocol
+from projects.transactions import snapshot, writing
 from scoring.dates import PublicationWindow
 from scoring.digests import digest
 from scoring.errors import InputError
@@ -140,6 +143,30 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
         "unsearched_images": search_progress(project)["pending"],
         **counted,
     }
+
+
+def references_unread(project: Project) -> bool:
+    """Whether the protocol asks about the references, and nobody has answered."""
+    now = current_protocol(project).settings
+    accepting = now.model_copy(update={"accept_reference": True})
+    waived = [
+        kind.name
+        for kind in kinds_of(project).values()
+        if kind.is_asked_under(now) and not kind.is_asked_under(accepting)
+    ]
+    asked = {"question__case__project": project, "question__kind__in": waived}
+    return bool(waived) and not any(model.objects.filter(**asked).exists() for model in (Answer, Ruling))
+
+
+def accept_references(me: Member) -> None:
+    with writing(me.project):
+        now = current_protocol(me.project).settings
+        if not (now.accept_reference or references_unread(me.project)):
+            raise InputError(
+                "Readers have begun on the references. You can still accept them under Protocol."
+            )
+        accepting = now.model_copy(update={"accept_reference": True})
+        set_protocol(me.project, accepting, by=me, reason="The references are accepted unread.")
 
 
 def refuse_findings(project: Project, included: set[str]) -> None:

@@ -33,7 +33,7 @@ from adjudication.releases.placements import (
     withheld_counts,
     withheld_sentence,
 )
-from adjudication.releases.readiness import readiness
+from adjudication.releases.readiness import accept_references, readiness, references_unread
 from adjudication.releases.statements import StatementForm, save_statement, statement_of
 from adjudication.releases.stored import check_images, release_history, zip_stream
 from adjudication.releases.tasks import start_freezing, start_importing
@@ -79,6 +79,7 @@ def _page(
         "exported_count": active_cases(project).count() - len(placed),
         "is_empty": not published_cases(project).exists(),
         "exported": EXPORTED,
+        "references_unread": references_unread(project),
         "releases": release_history(project),
         "unlicensed": [
             pk for key, pk in active_cases(project).values_list("key", "pk") if ids.of(key) in unlicensed
@@ -90,6 +91,14 @@ def _page(
 
 @for_roles(Role.LEAD)
 def releases(request: HttpRequest, me: Member) -> HttpResponse:
+    if "accept" in request.POST:
+        try:
+            accept_references(me)
+        except InputError as error:
+            messages.error(request, str(error))
+        else:
+            messages.success(request, "The protocol now accepts the references, and a release will say so.")
+        return redirect("releases", me.project.slug)
     form = ReleaseForm(request.POST if request.method == "POST" else None)
     is_only_a_look, window = "check" in request.POST, NO_WINDOW
     form.fields["version"].required = not is_only_a_look

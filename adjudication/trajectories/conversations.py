@@ -22,6 +22,8 @@ _OPENS_A_SENTENCE = re.compile(
 _ANSWER_LABEL = re.compile(
     r"[*# ]{0,8}(?:final|most likely) (?:diagnosis|answer)[* ]{0,4}:[*\s]*", re.IGNORECASE
 )
+# Advice often follows in a paragraph of its own. What ends in a colon only leads up to the answer.
+_END_OF_ANSWER = re.compile(r"(?<![:\s])[ \t\r]*+\n\s*\n")
 
 
 def split_conversation(text: str) -> tuple[Said, ...]:
@@ -54,5 +56,6 @@ def answer_in(conversation: Sequence[Said]) -> str:
     own = [each.text for each in conversation if each.text and not _PATIENT.match(each.speaker)]
     for text in reversed(own):
         if labels := list(_ANSWER_LABEL.finditer(text)):
-            return without_label(text[labels[-1].start() :])
+            said = without_label(text[labels[-1].start() :])
+            return _END_OF_ANSWER.split(said)[0].rstrip("* \r")
     return own[-1] if own else ""

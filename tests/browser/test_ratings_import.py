@@ -43,8 +43,8 @@ def test_a_real_studys_sheets_give_its_agreement_and_a_release(shared, person, t
             assert f"{share:.0%} (" in agreed
 
         lead.go("Releases")
+        lead.click("Accept the references")
         lead.page.get_by_label("Version").fill("1.0")
-        lead.page.get_by_label("Provisional").check()
         lead.click("Freeze")
         lead.job_outcome()
         with lead.page.expect_download() as download:

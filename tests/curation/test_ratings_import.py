@@ -188,6 +188,7 @@ def test_a_lead_who_reads_sees_no_model_and_a_stale_page_changes_nothing(team, c
     [
         ("Question 2. Safe?", "Yes No no y Yse", "Q2", {"prompt": "Safe?", "type": "yes_no"}),
         ("Empathy (1-5)", "2 3 NaN two", "empathy_1_5", {"type": "scale", "options": list("12345")}),
+        ("Tact", "2 4", "tact", {"type": "scale", "options": list("12345")}),
         ("Size", "12.5 40", "size", {"type": "number"}),
         ("Harm", "mild none Mild n/a", "harm", {"type": "choice", "options": ["mild", "none"]}),
         ("Faults", "a;b a", "faults", {"type": "multiple", "options": ["a", "b"]}),
@@ -196,3 +197,93 @@ def test_a_lead_who_reads_sees_no_model_and_a_stale_page_changes_nothing(team, c
 def test_a_question_is_proposed_from_its_column(title, cells, name, expected):
     assert split_title(title)[0] == name
     assert proposed_question(name, [title], cells.split(), []) == {"prompt": title} | expected
+
+
+ONE = {"GPT-4": {"a": "Yes", "b": "No"}}
+OTHER = {"GPT-4": {"a": "Yes", "b": "Yes"}}
+
+
+def answers_by():
+    return sorted(Answer.objects.values_list("member__name", flat=True))
+
+
+@pytest.mark.parametrize("name", ["rater-1 corrected", "Rater1_2024-05-01", "Copy of rater 1 FINAL v2 (1)"])
+def test_a_corrected_file_is_no_second_reader(name, command, tmp_path):
+    first, later = rated(tmp_path / "rater-1.xlsx", ONE), rated(tmp_path / f"{name}.xlsx", OTHER)
+    with pytest.raises(CommandError, match="If one file corrects the other, remove the older"):
+        command("import_ratings", "study", first, later)
+    for each in (first, later):
+        command("import_ratings", "study", each)
+    assert answers_by() == ["rater-1"] * 3
+
+
+def many(path, differing=0):
+    rows = [[n, f"Itch {n}.", "Scabies", "yes" if n % 2 or n < differing else "no"] for n in range(20)]
+    return book(path, {"Sheet1": [["case", "history", "gold", "Clear"], *rows]})
+
+
+@pytest.mark.parametrize(("name", "differing"), [("skin study", 0), ("R1", 1), ("rater-1 for Monday", 1)])
+def test_one_rater_under_two_names_is_refused_until_the_lead_says_otherwise(
+    name, differing, command, tmp_path
+):
+    command("import_ratings", "study", many(tmp_path / "rater-1.xlsx"))
+    second = many(tmp_path / f"{name}.xlsx", differing)
+    with pytest.raises(CommandError, match="seems to be rater-1's"):
+        command("import_ratings", "study", second)
+    assert set(answers_by()) == {"rater-1"}
+    (tmp_path / "m.json").write_text(json.dumps({"files": {second.name: {"reader": name, "distinct": True}}}))
+    assert command("import_ratings", "study", second, "--mapping", tmp_path / "m.json")["answers"] == 20
+
+
+@pytest.mark.parametrize(
+    "name", ["ratings", "John Smith MRN 1234567", "Smith_DOB_1961-03-02", "Patient John Smith"]
+)
+def test_a_file_that_names_no_rater_is_asked_about_each_time(name, command, tmp_path):
+    path, kept = rated(tmp_path / f"{name}.xlsx", ONE), name if name == "ratings" else "[name withheld]"
+    (tmp_path / "m.json").write_text(json.dumps({"files": {f"{kept}.xlsx": {"reader": "First"}}}))
+    report = command("import_ratings", "study", path, "--mapping", tmp_path / "m.json")
+    assert "Smith" not in json.dumps([report, ImportMapping.objects.get().values])
+    with pytest.raises(CommandError, match="say whose it is"):
+        command("import_ratings", "study", rated(path, OTHER))
+
+
+def test_a_renamed_tab_is_no_second_run(command, tmp_path):
+    rows = [[*HEADER, "Any comments?"], row("a", "GPT-4", "Yes", "Terse")]
+    notes = [["case", "remark"], ["a", "Odd"]]
+    first = rated(tmp_path / "Jane Smith.xlsx", ONE)
+    second = book(tmp_path / "rater-2.xlsx", {"gpt4": rows, "Notes": notes})
+    assert counts(command("import_ratings", "study", first, second)) == [2, 2, 1, 3, 0]
+    assert Answer.objects.get(member__name="rater-2").note == "Terse"
+    with pytest.raises(CommandError, match="“Model A” has the same conversations as “GPT-4”"):
+        command("import_ratings", "study", book(tmp_path / "rater-3.xlsx", {"Model A": rows}))
+
+
+def test_a_preview_stops_for_someone_who_is_saving(team, client, tmp_path, monkeypatch):
+    monkeypatch.setattr("projects.transactions._is_waited_for", lambda: Answer.objects.exists())
+    client.force_login(team.lead.user)
+    page = client.post(
+        reverse("ratings-preview", args=["bench"]), {"files": uploads(study(tmp_path))}, follow=True
+    )
+    assert "9 ratings of 3 cases" in page.text
+    assert "Someone was saving" in page.text
+    assert not Answer.objects.exists()
+    assert not current_protocol(team.project).settings.questions
+
+
+@pytest.mark.parametrize("is_begun", [False, True])
+def test_references_are_accepted_in_one_step_unless_readers_have_begun(
+    is_begun, team, client, command, tmp_path
+):
+    if is_begun:
+        command(
+            "import_ratings",
+            "bench",
+            book(tmp_path / "Z.xlsx", {"Sheet1": [["case", "usable"], ["c1", "yes"]]}),
+        )
+    client.force_login(team.lead.user)
+    url = reverse("releases", args=["bench"])
+    assert ("Accept the references" in client.get(url).text) != is_begun
+    for _ in range(2):
+        page = client.post(url, {"accept": ""}, follow=True)
+    assert ("Not settled" in page.text) == is_begun
+    assert current_protocol(team.project).settings.accept_reference != is_begun

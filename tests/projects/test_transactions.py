@@ -4,10 +4,19 @@ from contextlib import suppress
 import pytest
 from django.db import OperationalError, connection, transaction
 
-from projects.models import Role
+from projects.models import Project, Role
 from projects.protocols import current_protocol, set_protocol
-from projects.transactions import count_change, lock, write_if_free, writing, writing_part
+from projects.transactions import (
+    GaveWayError,
+    count_change,
+    giving_way,
+    lock,
+    write_if_free,
+    writing,
+    writing_part,
+)
 from scoring.protocol import ProtocolSettings
+from tests.site import wait_until
 
 
 @pytest.mark.django_db(transaction=True)
@@ -22,6 +31,29 @@ def test_what_follows_a_commit_can_write_too(join):
         transaction.on_commit(write)
         write()
     assert counts == [2, 3]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_work_that_gives_way_is_undone_for_a_writer_who_waits(join):
+    project = join(Role.LEAD).project
+
+    def write():
+        try:
+            with writing(project):
+                return count_change(Project.objects.get())
+        finally:
+            connection.close()
+
+    def rehearse(pool):
+        with writing(project), giving_way():
+            count_change(project)
+            waiting.append(pool.submit(write))
+            wait_until(lambda: not count_change(project), 20)
+
+    waiting = []
+    with ThreadPoolExecutor() as pool, pytest.raises(GaveWayError):
+        rehearse(pool)
+    assert waiting[0].result() == 2
 
 
 def test_the_protocol_that_is_remembered_under_the_lock_follows_changes_and_their_undoing(join):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from adjudication.trajectories.conversations import answer_in, split_conversation
+from adjudication.trajectories.records import Said
 from adjudication.trajectories.runs import published_runs
 
 
@@ -69,3 +70,15 @@ def test_a_conversation_imports_is_rated_by_turn_and_released(write, team, comma
     command("export_run", "bench", 1, "--out", tmp_path / "run")
     command("import_run", "bench", tmp_path / "run", "--name", "again")
     assert published_runs(team.project).get(name="again").trajectories.get().record == record
+
+
+@pytest.mark.parametrize(
+    ("said", "answer"),
+    [
+        ("**Final diagnosis: Eczema**\r\n\r\nPlease see a dermatologist.", "Eczema"),
+        ("Final diagnosis:\n\nEczema\n\nTake care.", "Eczema"),
+        ("Final diagnosis: I think it is:\n\nEczema\n\nTake care.", "I think it is:\n\nEczema"),
+    ],
+)
+def test_advice_after_the_final_diagnosis_is_no_part_of_it(said, answer):
+    assert answer_in([Said(speaker="assistant", text=said)]) == answer

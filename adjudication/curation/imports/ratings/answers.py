@@ -29,6 +29,7 @@ class AnswerImport:
     def __init__(self, project: Project, by: Member | None) -> None:
         self.project, self.by = project, by
         self.counts, self.warnings = Counter[str](), list[str]()
+        self._kept: list[PlannedRow] = []
         self._kinds = kinds_of(project)
         self._runs = dict(published_runs(project).values_list("name", "number"))
         played = Trajectory.objects.filter(run__in=published_runs(project))
@@ -38,7 +39,8 @@ class AnswerImport:
 
     def store(self, ratings: Sequence[Rating]) -> None:
         """Case questions go first, since grades rest on them, and answers before the rulings on them."""
-        kept: list[PlannedRow] = []
+        kept = self._kept
+        self._files = {each.cell.place: each.file for each in ratings}
         for phase in ("case", "trajectory"):
             for is_ruling in (False, True):
                 some = [
@@ -52,6 +54,11 @@ class AnswerImport:
                     self._gold.cache_clear()
                     kept += planned
         self._note_what_is_left(kept)
+
+    def labels(self) -> list[Label]:
+        """Of the questions that were stored, each once."""
+        found = {(each.case_id, each.key): self._label(each) for each in self._kept}
+        return [label for label in found.values() if label and label.kind.makes_gold]
 
     def _rows(self, ratings: Sequence[Rating]) -> list[SheetRow]:
         rows: list[SheetRow] = []
@@ -99,15 +106,22 @@ class AnswerImport:
         for each in planned:
             was = first.setdefault((each.case_id, each.key, each.row.is_ruling or each.person), each)
             if not each.says(was.value, was.flags):
-                conflicts.append(
-                    f"{each.row.place} and {was.row.place} give different answers to one question of case "
-                    f"{each.row.case_id}. The row comes twice, or two models said the same. Make them agree."
-                )
+                conflicts.append(self._contradiction(each.row, was.row))
             elif was is not each:
                 repeats.append(f"{each.row.place} (as {was.row.place})")
         refuse(conflicts)
         self._warn("Counted once, since the row comes twice or two models said the same", repeats)
         return list(first.values())
+
+    def _contradiction(self, one: SheetRow, other: SheetRow) -> str:
+        cause = "The row comes twice, or two models said the same. Make them agree."
+        if self._files[one.place] != self._files[other.place] and one.person == other.person:
+            cause = (
+                f"Both count as {one.person}'s. If one file corrects the other, remove the older. "
+                "If they are two people's, say whose each is."
+            )
+        cells = f"{one.place} and {other.place}"
+        return f"{cells} give different answers to one question of case {one.case_id}. {cause}"
 
     def _label(self, each: PlannedRow) -> Label | None:
         return self._gold(each.row.case_id).labels.get((each.key.kind, each.key.subject))
@@ -138,7 +152,7 @@ class AnswerImport:
         if lone := states[State.OPEN]:
             self.warnings.append(
                 f"Too few answers to settle {count_of(lone, 'question')}. Those answers are kept, and wait "
-                "for another reader, or for a protocol that asks for one."
+                "for another reader. To settle them as they are, set one reader per question under Protocol."
             )
         self._warn(
             "Disputes that wait for a ruling",

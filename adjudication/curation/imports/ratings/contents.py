@@ -41,6 +41,7 @@ class Rating(NamedTuple):
     is_ruling: bool
     note: str
     cell: Cell
+    file: str
 
 
 def refuse(conflicts: Sequence[str]) -> None:
@@ -120,7 +121,7 @@ class Gatherer:
                 f"{cell.place}: {row.faults[cell.title]}" for _, cell in cells if cell.title in row.faults
             )
             if any(cell.text for _, cell in cells):
-                self._add_row(cells, own.name if own.holds == "run" else file.run, person, rules=rules)
+                self._add_row(cells, own.name if own.holds == "run" else file.run, person, book, rules=rules)
 
     def _has_its_columns(self, sheet: str, tab: Tab, columns: dict[str, ColumnIs]) -> bool:
         taken: dict[str, str] = {}
@@ -136,7 +137,9 @@ class Gatherer:
             self.conflicts.append(f"{sheet} has no column of case ids. Choose one, or ignore the tab.")
         return len(self.conflicts) == before
 
-    def _add_row(self, cells: list[tuple[ColumnIs, Cell]], run: str, person: str, *, rules: bool) -> None:
+    def _add_row(
+        self, cells: list[tuple[ColumnIs, Cell]], run: str, person: str, book: Workbook, *, rules: bool
+    ) -> None:
         single = {column.holds: cell for column, cell in cells}
         texts = defaultdict(str, {holds: " ".join(cell.text.split()) for holds, cell in single.items()})
         at, written = single["case_id"], plain_id(single["case_id"].text)
@@ -179,12 +182,13 @@ class Gatherer:
                     is_ruling,
                     " ".join(notes).strip(),
                     cell,
+                    book.name,
                 )
                 self._add_rating(rating)
 
     def _add_rating(self, rating: Rating) -> None:
         if not 0 < len(rating.person) <= 150:
-            self.conflicts.append(f"{rating.cell.sheet}: give its reader's name, in at most 150 characters.")
+            self.conflicts.append(f"{rating.cell.sheet}: say whose it is, in at most 150 characters.")
         # A tie-breaker puts a dash where there was no tie.
         elif not (rating.is_ruling and NO_ANSWER.fullmatch(normalise(rating.cell.text))):
             self.contents.ratings.append(rating)

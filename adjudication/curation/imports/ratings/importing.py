@@ -5,16 +5,17 @@ them too, and then undoes it.
 """
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cache
 from typing import Any
 
 from django.db import transaction
 
 from adjudication.curation.imports.ratings.answers import AnswerImport
-from adjudication.curation.imports.ratings.contents import Contents, Gatherer, sheet_name
+from adjudication.curation.imports.ratings.contents import Contents, Gatherer, refuse, sheet_name
 from adjudication.curation.imports.ratings.mapping import Mapping, remember
 from adjudication.curation.imports.ratings.material import make_cases, make_runs
+from adjudication.curation.imports.ratings.owners import doubles
 from adjudication.curation.imports.ratings.proposals import complete_mapping
 from adjudication.curation.imports.ratings.question_proposals import instructions_for
 from adjudication.curation.imports.ratings.workbooks import Workbook
@@ -27,14 +28,14 @@ from cases.formats.grid import title_key
 from cases.revisions import published_cases
 from projects.models import Member, Project, Role
 from projects.progress import Progress, silent
-from projects.protocols import current_protocol
+from projects.protocols import current_protocol, forget_protocols
 from projects.purged_text import Renaming, purged_texts
-from projects.transactions import writing
+from projects.transactions import GaveWayError, giving_way, writing
 from scoring.errors import InputError
 from scoring.own_questions import parse_questions
 from scoring.wording import count_of
 
-# Readers wait while a preview is worked out.
+# The lead waits while a preview is worked out.
 MOST_REHEARSED = 3000
 
 
@@ -50,20 +51,16 @@ def import_ratings(
     """``chosen`` goes before the mapping that the project remembers, and that before what is proposed."""
     mapping, is_blind = complete_mapping(project, books, chosen), bool(by and avoids_references(by))
     progress("Importing ratings", 0, 0)
-    with nullcontext() if dry_run else turn_for_runs(project, progress), writing(project):
-        contents = _gathered(project, books, mapping, is_blind=is_blind)
-        # What is undone records no exposure, so it must tell a reader nothing of the answers on record.
-        if dry_run and by and (is_blind or len(contents.ratings) > MOST_REHEARSED):
-            found = f"{count_of(len(contents.ratings), 'rating')} of {count_of(len(contents.cases), 'case')}"
-            report: dict[str, Any] = {"summary": f"{found}, to be checked as they are imported."}
-        else:
-            report = _store(project, contents, mapping, by)
-            contents.warnings += _other_wordings(project, books, mapping, is_blind=is_blind)
-            transaction.set_rollback(dry_run)
     if dry_run:
-        project.refresh_from_db()
+        contents = _gathered(project, books, mapping, is_blind=is_blind)
+        report = _rehearsed(project, contents, mapping, by)
     else:
+        with turn_for_runs(project, progress), writing(project):
+            contents = _gathered(project, books, mapping, is_blind=is_blind)
+            report = _store(project, contents, mapping, by)
         refresh_stale(project, progress)
+    if not (dry_run and is_blind):
+        contents.warnings += _other_wordings(project, books, mapping, is_blind=is_blind)
     warnings = purged_texts(project).cleaned(list(dict.fromkeys(contents.warnings)))
     shown = {} if is_blind else {"mapping": mapping.as_json()}
     return report | {"dry_run": dry_run, "warnings": warnings} | shown
@@ -83,10 +80,30 @@ def _gathered(project: Project, books: Sequence[Workbook], mapping: Mapping, *, 
     return contents
 
 
+def _rehearsed(project: Project, contents: Contents, mapping: Mapping, by: Member | None) -> dict[str, Any]:
+    """It stops for anyone who has something to save, unless a command asked for it."""
+    # What is undone records no exposure, so it must tell a reader nothing of the answers on record.
+    if not (by and (avoids_references(by) or len(contents.ratings) > MOST_REHEARSED)):
+        try:
+            with suppress(GaveWayError), writing(project), giving_way() if by else nullcontext():
+                report = _store(project, contents, mapping, by)
+                transaction.set_rollback(True)
+                return report
+        finally:
+            forget_protocols()
+            project.refresh_from_db()
+        contents.warnings.append("Someone was saving, so the trial import stopped. You can try it again.")
+    found = f"{count_of(len(contents.ratings), 'rating')} of {count_of(len(contents.cases), 'case')}"
+    return {"summary": f"{found}, to be checked as they are imported."}
+
+
 def _store(project: Project, contents: Contents, mapping: Mapping, by: Member | None) -> dict[str, Any]:
     cases, trajectories = make_cases(project, contents, by), make_runs(project, contents, by)
     questions, answers = _make_questions(project, mapping, by), AnswerImport(project, by)
+    known = set(project.members.values_list("pk", flat=True))
     answers.store(contents.ratings)
+    members = list(project.members.all())
+    refuse(doubles(mapping, members, [each for each in members if each.pk not in known], answers.labels()))
     contents.warnings += answers.warnings
     remember(project, mapping)
     counts = {"cases": cases, "trajectories": trajectories, "questions": questions}

@@ -44,6 +44,8 @@ class FileIs(_Choice):
     adjudicator: bool = False
     # For a file whose tabs and columns name none.
     run: _Run = ""
+    # The lead's word that its reader is not the one whom they resemble.
+    distinct: bool = False
 
 
 class TabIs(_Choice):

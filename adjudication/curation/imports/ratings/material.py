@@ -7,12 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from adjudication.curation.imports.ratings.contents import Cell, Contents, refuse, says_the_same
+from adjudication.review.eligibility import avoids_references
 from adjudication.trajectories.conversations import without_label
 from adjudication.trajectories.formats import AnswerColumns, ReadTrajectory, RunFile
 from adjudication.trajectories.import_plans import sift
 from adjudication.trajectories.importing import add_to_runs
 from adjudication.trajectories.records import EpisodeTrajectory
-from adjudication.trajectories.runs import published_runs
+from adjudication.trajectories.runs import published_runs, published_trajectories
 from cases.formats.found_pictures import FoundPictures, ImageFolder
 from cases.formats.spreadsheet import Row
 from cases.formats.whole_table import WholeTable
@@ -89,6 +90,12 @@ def make_runs(project: Project, contents: Contents, by: Member | None) -> int:
         by_run[name][key] = cells
     stored = {run.name: run for run in published_runs(project)}
     files, conflicts = dict[str, RunFile](), list[str]()
+    # The first run to have each conversation, among the project's and then the workbooks'.
+    whose: dict[tuple[str, ...], str] = {}
+    if by_run.keys() - stored.keys():
+        played = published_trajectories(project).filter(case__key__in=contents.cases)
+        for each in played.select_related("case", "run").defer("extra", "run__extra"):
+            whose.setdefault((each.case.key, *_words(each.record).values()), each.run.name)
     for name, said in by_run.items():
         titles = ["id", "answer", "conversation"]
         rows = ({"id": contents.cases[key]["id"]} | cells for key, cells in said.items())
@@ -97,6 +104,10 @@ def make_runs(project: Project, contents: Contents, by: Member | None) -> int:
         file, run = read[""], stored.get(name)
         file.settings = file.settings.model_copy(update={"model": name})
         sift(file, "The workbooks")
+        if not run and (twin := _twin_of(name, file, whose)):
+            other = "another run" if by and avoids_references(by) else f"“{twin}”"
+            sheet_name = next(iter(next(iter(said.values())).values())).sheet
+            conflicts.append(f"{sheet_name} has the same conversations as {other}. Give it that run's name.")
         had = (
             {each.case.key: each.record for each in run.trajectories.select_related("case").defer("extra")}
             if run
@@ -116,15 +127,28 @@ def make_runs(project: Project, contents: Contents, by: Member | None) -> int:
     return count
 
 
-def _compared(read: ReadTrajectory, had: EpisodeTrajectory, cells: Mapping[str, Cell], key: str) -> list[str]:
+def _twin_of(name: str, file: RunFile, whose: dict[tuple[str, ...], str]) -> str:
+    """The run that a rater's tab shows under another title. Answers alone may be the same by chance."""
+    words = {key: _words(read.record) for key, read in file.trajectories.items()}
+    firsts = [
+        whose.setdefault((key, *each.values()), name) for key, each in words.items() if each["conversation"]
+    ]
+    others = set(firsts) - {name}
+    known = {each[0] for each, run in whose.items() if run in others}
+    is_twin = len(others) == 1 and len(firsts) - firsts.count(name) == len(known & words.keys())
+    return others.pop() if is_twin else ""
+
+
+def _words(record: EpisodeTrajectory) -> dict[str, str]:
     """Speakers aside, since a log calls the doctor “assistant”."""
-    now, before = (
-        {
-            "answer": normalise(without_label(next(iter(each.final.diagnoses), ""))),
-            "conversation": normalise(" ".join(said.text for said in each.conversation)),
-        }
-        for each in (read.record, had)
-    )
+    return {
+        "answer": normalise(without_label(next(iter(record.final.diagnoses), ""))),
+        "conversation": normalise(" ".join(said.text for said in record.conversation)),
+    }
+
+
+def _compared(read: ReadTrajectory, had: EpisodeTrajectory, cells: Mapping[str, Cell], key: str) -> list[str]:
+    now, before = _words(read.record), _words(had)
     return [
         _differs(cell, f"model's {holds} in case {key}")
         for holds, cell in cells.items()

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from statistics import median
 
 from adjudication.curation.imports.ratings.mapping import ColumnIs, FileIs, Mapping, TabIs, remembered
+from adjudication.curation.imports.ratings.owners import names_nobody, without_version
 from adjudication.curation.imports.ratings.question_proposals import (
     answers_among,
     proposed_question,
@@ -29,8 +30,16 @@ _RULES = re.compile(r"tie.?break|adjudicat|arbit|consensus|ruling", re.IGNORECAS
 _RATER = re.compile(
     r"(?<![a-z])(?:rater|reader|reviewer|annotator|grader)[ _-]?(?:\d+|[a-z])\b", re.IGNORECASE
 )
-# A second copy of a file is no second reader.
-_COPY = re.compile(r"^copy of |(?:[ _-]*\(\d+\)|[ _-]+(?:copy|final|v\d+))+$", re.IGNORECASE)
+_ABOUT_THE_STUDY = re.compile(
+    r"notes?|comments?|read ?me|instructions?|guide(?:lines)?|summary|totals?"
+    r"|legend|key|code ?book|examples?",
+    re.IGNORECASE,
+)
+_REMARKS = re.compile(
+    r"(?:(?:any|other|additional|further|general|optional|free text|(?:rater|reader)(?:['’]?s)?)[ _])*"
+    r"(?:comment|note|remark)s?\W*(?:(?:optional|if any|free text)\W*)?",
+    re.IGNORECASE,
+)
 _UNNAMED_TAB = re.compile(
     r"((sheet|tabelle|feuil|hoja|foglio|blad|planilha) ?\d*|data|ratings|answers)?", re.IGNORECASE
 )
@@ -43,12 +52,24 @@ _LONGEST_ANSWER = 200
 
 def complete_mapping(project: Project, books: Sequence[Workbook], chosen: Mapping) -> Mapping:
     """For just the files, tabs and filled columns of these workbooks, and their new questions."""
-    return _Proposer(project, books, chosen.over(remembered(project))).mapping()
+    known = remembered(project)
+    # The next “ratings.xlsx” may be anyone's.
+    known.files = {
+        name: file
+        for name, file in known.files.items()
+        if not names_nobody(without_version(PurePath(name).stem))
+    }
+    return _Proposer(project, books, chosen.over(known)).mapping()
 
 
 def used_tabs(books: Sequence[Workbook], tabs: dict[str, TabIs]) -> list[tuple[Workbook, Tab]]:
     every = ((book, tab) for book in books for tab in book.tabs)
     return [(book, tab) for book, tab in every if not tab.title or tabs[tab.title].holds != "ignore"]
+
+
+def _squeezed(name: str) -> str:
+    """Other punctuation stays, since it tells 4.1 from 41."""
+    return re.sub(r"(?<!\d)[\s_-]+|[\s_-]+(?!\d)", "", normalise(name))
 
 
 def _has_id(tab: Tab) -> bool:
@@ -61,7 +82,11 @@ class _Proposer:
         self.kinds = {kind.name: kind for kind in kinds_of(project).values() if not kind.is_removed}
         self.runs = list(published_runs(project).values_list("name", flat=True))
         self.mask = name_mask(project)
-        self.people = {normalise(name) for name in project.members.values_list("name", flat=True)}
+        members = list(project.members.values_list("name", flat=True))
+        self.people = set(map(normalise, members))
+        # The first spelling of each name.
+        self.readers = {_squeezed(name): name for name in reversed(members)}
+        self.run_names = {_squeezed(name): name for name in reversed(self.runs)}
         self.cells: dict[str, list[str]] = defaultdict(list)
 
     def mapping(self) -> Mapping:
@@ -92,19 +117,20 @@ class _Proposer:
         return self._run(text[len(head) : len(text) - len(tail)]), f"{head} {tail}".strip(" _-:()")
 
     def _run(self, name: str) -> str:
-        """Punctuation stays, since it tells 4.1 from 41."""
-        key = re.sub(r"[\s_-]", "", normalise(name))
-        return next((run for run in self.runs if re.sub(r"[\s_-]", "", normalise(run)) == key), name)
+        return name if name in self.runs else self.run_names.setdefault(_squeezed(name), name)
 
     def _file(self, book: Workbook) -> FileIs:
-        run, rest = self._model_in(_COPY.sub("", PurePath(book.name).stem))
+        run, rest = self._model_in(PurePath(book.name).stem)
+        rest = without_version(rest)
+        reader = "" if names_nobody(rest) else self.readers.setdefault(_squeezed(rest), rest)
         only = self.runs[0] if len(self.runs) == 1 else ""
-        return FileIs(reader=rest[:150], adjudicator=bool(_RULES.search(rest)), run=run or only)
+        return FileIs(reader=reader[:150], adjudicator=bool(_RULES.search(rest)), run=run or only)
 
     def _tab(self, book: Workbook, tab: Tab) -> TabIs:
         title = tab.title
         if (
             tab.is_hidden
+            or (_ABOUT_THE_STUDY.fullmatch(title) and len(book.tabs) > 1)
             or not (tab.table.rows or tab.fault)
             or (not _has_id(tab) and any(map(_has_id, book.tabs)) and not tab.fault)
         ):
@@ -126,7 +152,7 @@ class _Proposer:
         whose = {"run": run, "reader": reader, "adjudicator": bool(_RULES.search(reader))}
         answers, key = answers_among(self.cells[title]), title_key(rest)
         is_rating = all(as_number(each) is not None or normalise(each) in ("yes", "no") for each in answers)
-        holds = HOLDS_BY_TITLE.get(key)
+        holds = "note" if _REMARKS.fullmatch(rest) else HOLDS_BY_TITLE.get(key)
         if is_untitled(title):
             return ColumnIs(holds="ignore")
         if holds and not (is_rating and holds in ("answer", "diagnosis", "history")):

@@ -16,6 +16,8 @@ _CODE = re.compile(r"(?:q|question)[ _.-]?(\d{1,3}[a-z]?)(?![^\W_])[\s:.)_–—
 _YES_OR_NO = ("yes", "no", "y", "n", "true", "false")
 _RANGE = re.compile(r"(?<![\w.])([01])\s*(?:-|–|to)\s*(10|[2-9])(?!\w|\.\d)")
 _MOST_OPTIONS = 12
+# By a scale's lowest step.
+_USUAL_TOPS = {0: (2, 3, 4, 5, 10), 1: (3, 5, 7, 10)}
 # What a rater writes in place of an answer.
 NO_ANSWER = re.compile(r"n/?a|nan|[-–—?.]+|(cannot|can not|can['’]t)[ _-]judge")
 
@@ -76,7 +78,10 @@ def _type_of(answers: Sequence[str], wording: str) -> dict[str, Any]:
         if set(numbers) <= {0, 1}:
             return {"type": "yes_no"}
         if set(numbers) <= set(range(11)):
-            steps = range(int(min(1, *numbers)), int(max(numbers)) + 1)
+            lowest, highest = int(min(1, *numbers)), int(max(numbers))
+            # The next rater may use a step that this one did not, and new options would ask it all again.
+            top = next(each for each in _USUAL_TOPS[lowest] if each >= highest)
+            steps = range(lowest, top + 1)
             return {"type": "scale", "options": list(map(str, steps))}
         return {"type": "number"}
     parts = Counter(part.strip() for each in answers for part in each.split(";") if part.strip())

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from adjudication.curation.imports.ratings.importing import import_ratings
 from adjudication.curation.imports.ratings.mapping import Mapping, parse_mapping
+from adjudication.curation.imports.ratings.owners import screened
 from adjudication.curation.imports.ratings.workbooks import Workbook, read_workbooks
 from cases.formats.encodings import checked_encoding, decoding
 from cases.models import HeldUpload
@@ -28,7 +29,7 @@ def hold_files(
     """If one is no table at all, none is kept. A file keeps its name, which is its reader's."""
     with decoding(checked_encoding(encoding)):
         read_workbooks((file.name or "upload", file.read()) for file in files)
-    names = purged_texts(me.project).cleaned([file.name or "upload" for file in files])
+    names = purged_texts(me.project).cleaned([screened(file.name or "upload") for file in files])
     return [
         hold(me, what, file.open(), name, name=name, encoding=encoding)
         for file, name in zip(files, names, strict=True)

@@ -94,8 +94,7 @@ def _changes(shown: Mapping, posted: QueryDict) -> Mapping:
                 for name in fields
                 if (key := f"{part}-{at}-{name}") in posted
             }
-            if "adjudicator" in sent:
-                sent["adjudicator"] = sent["adjudicator"] == "yes"
+            sent |= {flag: sent[flag] == "yes" for flag in ("adjudicator", "distinct") if flag in sent}
             if options := sent.pop("options", None):
                 sent["options"] = [each.strip() for each in options.split(";") if each.strip()]
             if "options" in entry | sent and sent.get("type") in ("yes_no", "number", "text"):

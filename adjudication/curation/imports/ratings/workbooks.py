@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from adjudication.curation.imports.ratings.owners import screened
 from adjudication.trajectories.conversations import CONVERSATION_TITLES
 from cases.formats.grid import title_key
 from cases.formats.tabs import Tab, read_tabs
@@ -46,7 +47,7 @@ def read_workbooks(files: Iterable[tuple[str, bytes]]) -> list[Workbook]:
         raise InputError(f"Give from 1 to {MOST_FILES} files, as xlsx or CSV.")
     books: dict[str, Workbook] = {}
     for given, data in distinct:
-        name = next(each for each in _numbered(UNSTORABLE.sub("", given)) if each not in books)
+        name = next(each for each in _numbered(screened(UNSTORABLE.sub("", given))) if each not in books)
         tabs = [
             replace(tab, title=" ".join(tab.title.split()))
             for tab in read_tabs(data, name=name, usual=[USUAL])
