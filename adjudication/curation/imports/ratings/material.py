@@ -92,7 +92,7 @@ def make_runs(project: Project, contents: Contents, by: Member | None) -> int:
     files, conflicts = dict[str, RunFile](), list[str]()
     # The first run to have each conversation, among the project's and then the workbooks'.
     whose: dict[tuple[str, ...], str] = {}
-    if by_run.keys() - stored.keys():
+    if any("conversation" in cells for (name, _), cells in contents.said.items() if name not in stored):
         played = published_trajectories(project).filter(case__key__in=contents.cases)
         for each in played.select_related("case", "run").defer("extra", "run__extra"):
             whose.setdefault((each.case.key, *_words(each.record).values()), each.run.name)

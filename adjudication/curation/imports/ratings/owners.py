@@ -64,10 +64,10 @@ def doubles(
     for label in labels:
         same = label.kind.value_type.identity
         given = [(each.person, same(each.value)) for each in label.gold.answers if each.value is not None]
-        for (one, value), (other, other_value) in permutations(given, 2):
-            shared[one, other] += 1
+        for (first, value), (second, other_value) in permutations(given, 2):
+            shared[first, second] += 1
             if value != other_value:
-                differing.add((one, other))
+                differing.add((first, second))
     by_name, found = {normalise(each.name): each for each in newcomers}, []
     for name, file in mapping.files.items():
         if file.distinct or file.adjudicator or not (new := by_name.get(normalise(file.reader))):
