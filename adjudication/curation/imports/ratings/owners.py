@@ -68,7 +68,7 @@ def doubles(
             shared[first, second] += 1
             if value != other_value:
                 differing.add((first, second))
-    by_name, found = {normalise(each.name): each for each in newcomers}, []
+    by_name, found = {normalise(each.name): each for each in newcomers}, dict[frozenset[str], str]()
     for name, file in mapping.files.items():
         if file.distinct or file.adjudicator or not (new := by_name.get(normalise(file.reader))):
             continue
@@ -80,11 +80,11 @@ def doubles(
                 sign = "the names are alike"
             else:
                 continue
-            found.append(
+            found[frozenset(pair)] = (
                 f"{name} seems to be {other.name}'s, since {sign}. If so, give “{other.name}” as whose it "
                 "is. If not, mark it as a different person's (“distinct” in a mapping)."
             )
-    return found
+    return list(found.values())
 
 
 def _is_vouched_for(member: Member, mapping: Mapping) -> bool:
