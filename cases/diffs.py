@@ -18,6 +18,7 @@ UNIT_FIELDS = {
     "view": "plane",
     "region": "region",
     "contrast": "contrast",
+    "examination": "examination",
     "aliases": "aliases",
     "time_past": "time point",
     "text": "text",

@@ -129,6 +129,8 @@ class Evidence(Record):
     contrast: str = ""
     # Wordings of a request that get this unit. No question rests on them, and no agent sees them.
     aliases: tuple[str, ...] = ()
+    # Series with the same name here were taken together. No question rests on it, and no agent sees it.
+    examination: str = Field(default="", exclude_if=lambda name: not name)
     # Positive for a prior examination, negative for a later follow-up; text when it is neither.
     time_past: float | str | None = None
     # Evidence that is text, such as a laboratory table with tabs or bars between its columns.

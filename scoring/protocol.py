@@ -16,6 +16,8 @@ DEFAULT_THRESHOLD = 2 / 3
 
 Depth = Literal["diagnosis", "final", "standard", "full"]
 DEPTHS: tuple[Depth, ...] = get_args(Depth)
+# What one request of an agent gets.
+RevealRule = Literal["series", "examination"]
 
 
 @cache
@@ -56,6 +58,8 @@ class ProtocolSettings(BaseModel):
     lesion_overlap: float = Field(
         default=DEFAULT_OVERLAP, gt=0, le=1, exclude_if=lambda overlap: overlap == DEFAULT_OVERLAP
     )
+    # For runs that start from now on. A run keeps the rule that it started with.
+    reveal: RevealRule = Field(default="series", exclude_if=lambda rule: rule == "series")
     # The lead's own.
     questions: OwnQuestions = Field(default=(), exclude_if=lambda questions: not questions)
 

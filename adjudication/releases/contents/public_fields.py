@@ -29,7 +29,7 @@ def each_with(fields: Fields) -> Fields:
 
 _PICTURE = listed("name sha256 pixels key reformat")
 UNIT = listed(
-    """id key modality acquisition view region contrast aliases time_past text caption findings
+    """id key modality acquisition view region contrast examination aliases time_past text caption findings
     stack unconfirmed cost need rank""",
     pictures=each_with(_PICTURE),
 )
