@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from scoring.errors import InputError
 from scoring.protocol import DEPTHS, Depth, ProtocolSettings
@@ -47,6 +47,24 @@ DEFAULT_KIND = "workup"
 _Part = TypeVar("_Part")
 
 
+@dataclass(frozen=True, kw_only=True)
+class ProposalContext:
+    """What proposals take from the project."""
+
+    # The texts by their names. Without any, the kind's own.
+    rubric_template: Mapping[str, str] = field(default_factory=dict)
+
+
+class Candidate(NamedTuple):
+    """A value for an empty field, of which the rules are not sure enough to fill it in."""
+
+    label: str
+    # What choosing it types into the editor's fields, by their names. A site fills several.
+    values: Mapping[str, str]
+    # The source's words that suggest it.
+    passage: str
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BenchmarkType:
     """It needs no Django, so that a release is verified without a database."""
@@ -64,6 +82,13 @@ class BenchmarkType:
     answer_sheet: AnswerSheet | None = None
     # Besides those of `checks.common`, or in place of one that has the same name.
     checks: Sequence[Check] = ()
+    # Fills in what is empty, by rules and offline, and marks it as proposed.
+    propose: Callable[[Any, ProposalContext], Any] = lambda record, context: record
+    # Given a record before and after an edit, brings along the proposals that rest on what was edited.
+    follow: Callable[[Any, Any, ProposalContext], Any] = lambda before, record, context: record
+    # By place: up to three choices for a field that is empty, and the source's words behind a proposal.
+    candidates: Callable[[Any], Mapping[str, Sequence[Candidate]]] = lambda record: {}
+    passages: Callable[[Any], Mapping[str, str]] = lambda record: {}
     # Each comes after those that it rests on. One of them must be `gold.questions.USABLE`.
     questions: Sequence[QuestionKind]
     # Whether a dispute could change a score, for the questions whose `enters_scores` does not say so.

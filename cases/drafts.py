@@ -12,6 +12,7 @@ from cases.merging import Choices, merge
 from cases.models import Case, Draft, Revision
 from cases.pictures import delete_unused, images_in, with_clean_copies
 from cases.project_checks import findings_for
+from cases.proposing import after_edit
 from cases.records import BaseCase, last_number
 from cases.removed_images import RemovedImages
 from cases.revisions import (
@@ -103,7 +104,7 @@ def save(draft: Draft, key: str, record: BaseCase, *, by: Member, seen: int) -> 
         if (key, record) == (draft.key, draft.record):
             return
         require_seen(seen, draft.version, _OVERTAKEN)
-        _store(draft, key, record, by)
+        _store(draft, key, after_edit(draft.project, draft.record, record), by)
 
 
 def follow(draft: Draft, record: BaseCase, based_on: Revision | None) -> None:
@@ -245,8 +246,10 @@ def _create_case(draft: Draft, by: Member) -> Case:
     case, created = draft.project.cases.get_or_create(key=draft.key)
     if not created:
         raise InputError(f"Another case has the id “{draft.key}”.")
+    # Opening it is accepting what was proposed.
+    data = draft.record.unmarked(*draft.record.proposed).model_dump(mode="json")
     case.current = case.revisions.create(
-        number=1, kind=draft.record.kind, data=draft.data, author=by, from_draft=draft.pk
+        number=1, kind=draft.record.kind, data=data, author=by, from_draft=draft.pk
     )
     case.save(update_fields=["current"])
     for waiver in draft.project.waivers.filter(case_key=draft.checked_as).order_by("pk"):

@@ -39,7 +39,8 @@ def keep_evidence_ids(record: BaseCase, earlier: Sequence[BaseCase]) -> BaseCase
     known = [unit for revision in earlier for unit in revision.evidence]
     new_id = matched_ids(record.evidence, known, _SIGNS, "u")
     evidence = tuple(unit.model_copy(update={"id": new_id[unit.id]}) for unit in record.evidence)
-    return record.model_copy(update={"evidence": evidence}).with_references(new_id).with_ids_from(earlier)
+    record = record.model_copy(update={"evidence": evidence}).with_marks_on(new_id)
+    return record.with_references(new_id).with_ids_from(earlier)
 
 
 def matched_ids(

@@ -79,11 +79,28 @@ def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[s
         *documents, is_prose=is_prose, yields=lambda path: clashes[path].id in yielded
     ).value
     own.take_from(merged)
-    return MergedCase(_record(merged, *sides).tidied(), list(clashes.values()))
+    record = _record(merged, *sides)
+    return MergedCase(_with_marks(record, *sides).tidied(), list(clashes.values()))
+
+
+def _with_marks(record: BaseCase, base: BaseCase, mine: BaseCase, theirs: BaseCase) -> BaseCase:
+    """A value is still proposed if it is the one that a side has marked, and neither side has confirmed it."""
+    if not (mine.proposed or theirs.proposed):
+        return record
+    now, was = record.values_by_place(), base.values_by_place()
+    marks, confirmed = {}, set()
+    for side in (mine, theirs):
+        values = side.values_by_place()
+        for place in (place for place in values if values[place] == now.get(place)):
+            if place in side.proposed:
+                marks[place] = side.proposed[place]
+            elif place in base.proposed or values[place] != was.get(place):
+                confirmed.add(place)
+    return record.model_copy(update={"proposed": marks}).unmarked(*confirmed)
 
 
 def _document(case: BaseCase, sides: tuple[BaseCase, ...]) -> Document:
-    document = case.model_dump(mode="json", by_alias=False)
+    document = case.model_dump(mode="json", by_alias=False, exclude={"proposed"})
     document["evidence"] = {unit["id"]: unit for unit in document["evidence"]}
     for unit in case.evidence:
         held = document["evidence"][unit.id]
@@ -139,7 +156,7 @@ def _apart(base: BaseCase, mine: BaseCase, theirs: BaseCase) -> BaseCase:
     for clash in [unit.id for unit in added() if unit.id in theirs.keys]:
         fresh = f"u{_last_unit_number([base, mine, theirs]) + 1}"
         new_id = {id_: id_ for id_ in mine.keys} | {clash: fresh}
-        mine = with_changed_unit(mine.with_references(new_id), clash, id=fresh)
+        mine = with_changed_unit(mine.with_references(new_id).with_marks_on(new_id), clash, id=fresh)
     their_new = {key for unit_id, key in theirs.keys.items() if unit_id not in base.keys}
     taken = {*mine.keys.values(), *theirs.keys.values()}
     free = (key for number in count(len(taken) + 1) if (key := f"Figure {number}") not in taken)

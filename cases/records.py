@@ -12,6 +12,8 @@ from scoring.text import normalise
 
 Need = Literal["essential", "optional", "unnecessary"]
 Sex = Literal["", "female", "male", "other"]
+# Who proposed a value that no curator has confirmed.
+Proposer = Literal["rules", "model"]
 # A record as JSON.
 Document = dict[str, Any]
 # DICOM's patient axes, in millimetres: towards the left, the back and the head.
@@ -198,6 +200,13 @@ class Evidence(Record):
         return [*map(normalise, words), self.time_past, *filter(None, [normalise(self.text)])]
 
 
+class ModelDraft(Record):
+    """Which model wrote a case's first draft, and on what day, as an ISO date."""
+
+    model: str = Field(min_length=1, max_length=300)
+    date: str = Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")
+
+
 class Part(NamedTuple):
     """A text that only one kind of case has, and what a curator calls it."""
 
@@ -276,6 +285,10 @@ class BaseCase(Record):
     figures: tuple[Figure, ...] = ()
     # Fields of the source that Workup does not interpret. They are written back on export.
     extra: dict[str, Any] = {}
+    # The places, as `values_by_place` names them, whose values no curator has confirmed.
+    # No question rests on these two. They are left out where empty, so earlier records stay as they were.
+    proposed: dict[str, Proposer] = Field(default={}, exclude_if=lambda marks: not marks)
+    drafted_by: ModelDraft | None = Field(default=None, exclude_if=lambda draft: not draft)
 
     @classmethod
     def blank(cls) -> Self:
@@ -312,6 +325,53 @@ class BaseCase(Record):
     def all_pictures(self) -> list[Picture]:
         listed = [figure.picture for figure in self.figures if figure.picture]
         return [picture for unit in self.evidence for picture in unit.pictures] + listed
+
+    def values_by_place(self) -> dict[str, object]:
+        """Whatever can be proposed, under the editor's name for it: "age", "order" or "u1.modality"."""
+        values = {name: getattr(self, name) for name in self.field_titles}
+        values["order"] = {unit.id: unit.rank for unit in self.evidence if unit.rank is not None}
+        return values | {f"{unit.id}.{name}": value for unit in self.evidence for name, value in unit}
+
+    def marked(self, *places: str, by: Proposer = "rules") -> Self:
+        return self.model_copy(update={"proposed": self.proposed | dict.fromkeys(places, by)})
+
+    def unmarked(self, *places: str) -> Self:
+        kept = {place: by for place, by in self.proposed.items() if place not in places}
+        return self.model_copy(update={"proposed": kept})
+
+    def accepted(self) -> Self:
+        """With everything that was proposed confirmed."""
+        units = tuple(unit.model_copy(update={"proposed": False}) for unit in self.evidence)
+        return self.model_copy(update={"proposed": {}, "evidence": units})
+
+    def edited_from(self, before: Self) -> Self:
+        """Without the marks of the proposals in ``before`` that have been changed."""
+        if not (marks := self.proposed.keys() & before.proposed.keys()):
+            return self
+        was, now = before.values_by_place(), self.values_by_place()
+        return self.unmarked(*(place for place in marks if was.get(place) != now.get(place)))
+
+    def with_marks_on(self, new_id: Mapping[str, str]) -> Self:
+        """With its marks on these ids of evidence, and no longer on any that is not listed."""
+        places = ((*place.rpartition("."), by) for place, by in self.proposed.items())
+        marks = {
+            f"{new_id.get(unit, '')}{dot}{name}": by
+            for unit, dot, name, by in places
+            if not dot or unit in new_id
+        }
+        return self.model_copy(update={"proposed": marks})
+
+    @property
+    def originals(self) -> dict[str, str]:
+        """The source's own wording of what was reshaped, by place.
+
+        It lies among the unread fields, which exports write back and the identifier check and purges reach.
+        """
+        texts = {name: self.extra.get(f"{name}_in_source") for name in self.field_titles}
+        return {name: text for name, text in texts.items() if isinstance(text, str)}
+
+    def with_original(self, place: str, text: str) -> Self:
+        return self.model_copy(update={"extra": {f"{place}_in_source": text} | self.extra})
 
     @property
     def headline(self) -> str:
@@ -417,7 +477,8 @@ class BaseCase(Record):
 
     def tidied(self) -> Self:
         """Without what refers to something that is no longer there."""
-        return self.with_references({id_: id_ for id_ in self.keys})
+        same = {id_: id_ for id_ in self.keys}
+        return self.with_references(same).with_marks_on(same)
 
     def with_follow_up(self, unit_id: str) -> Self:
         """With a unit that has just become a follow-up, or may be one, put where it gives least away."""

@@ -1,3 +1,4 @@
+from adjudication.benchmarks.workup import proposals
 from adjudication.benchmarks.workup.checks import CHECKS
 from adjudication.benchmarks.workup.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.workup.formats.answer_sheet import ANSWER_SHEET
@@ -22,6 +23,7 @@ BENCHMARK = BenchmarkType(
     case_sheet=CASE_SHEET,
     answer_sheet=ANSWER_SHEET,
     checks=CHECKS,
+    propose=proposals.propose,
     questions=QUESTIONS,
     grades_stand_alone=True,
     moves_score=moves_score,

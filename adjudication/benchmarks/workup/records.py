@@ -112,6 +112,14 @@ class WorkupCase(BaseCase):
     def rubric(self, of: Literal["diagnosis", "location"]) -> dict[str, str]:
         return rubric_of(getattr(self, f"{of}_rubric"), getattr(self, f"{of}_examples"))
 
+    def values_by_place(self) -> dict[str, object]:
+        site = {name: getattr(self.site, name) for name in ("side", "region", "substructure")}
+        rubrics = {
+            "diagnosis_rubric": (self.diagnosis_rubric, self.diagnosis_examples),
+            "location_rubric": (self.location_rubric, self.location_examples),
+        }
+        return {**super().values_by_place(), **site, **rubrics}
+
     @property
     def headline(self) -> str:
         return self.diagnosis
@@ -276,14 +284,14 @@ class _ReferenceMerger(Merger):
             # Apart, since an open editor knows the picks without their proposals.
             picks = document.pop("lesion_images", ())
             document["picked"] = {each["image"]: True for each in picks}
-            document["proposed"] = {
+            document["drawn"] = {
                 each["image"]: _Proposal(each["proposal"]) for each in picks if each["proposal"]
             }
             if self.both_rediagnosed:
                 del document["diagnosis_code"]
 
     def take_from(self, merged: Document) -> None:
-        picks = dict.fromkeys(merged.pop("picked"), _Proposal([])) | merged.pop("proposed")
+        picks = dict.fromkeys(merged.pop("picked"), _Proposal([])) | merged.pop("drawn")
         merged["lesion_images"] = [{"image": image, "proposal": each.boxes} for image, each in picks.items()]
         worded = merged["site"]["side"]
         merged["site"] |= {"side": worded.side, "side_wording": worded.wording}
@@ -299,7 +307,7 @@ class _ReferenceMerger(Merger):
         match path:
             case (str(name), grade, *_) if name.endswith(("_rubric", "_examples")):
                 return _title_of_grade(name, grade)
-            case ("proposed", str(image)):
+            case ("drawn", str(image)):
                 name = (self.theirs.picture_names | self.mine.picture_names).get(image, "A removed image")
                 return f"{name}, lesion proposal"
             case ("site", name):
