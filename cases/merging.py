@@ -84,7 +84,7 @@ def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[s
 
 
 def _with_marks(record: BaseCase, base: BaseCase, mine: BaseCase, theirs: BaseCase) -> BaseCase:
-    """A value is still proposed if it is the one that a side has marked, and neither side has confirmed it."""
+    """A value is still proposed if a side has it marked, and neither side has confirmed it."""
     if not (mine.proposed or theirs.proposed):
         return record
     now, was = record.values_by_place(), base.values_by_place()
