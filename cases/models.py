@@ -258,6 +258,11 @@ class Draft(models.Model):
     last_unit = models.PositiveIntegerField(default=0)
     # The id of a discarded draft, which an editor that was still open has carried on.
     continues = models.PositiveBigIntegerField(null=True)
+    # The same for the drafts that one import brought. Empty for one that was started in the editor.
+    batch = models.CharField(max_length=32, default="")
+    # The queue gives it to nobody else meanwhile.
+    reserved_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    reserved_until = models.DateTimeField(null=True)
     editors = models.ManyToManyField(Member, related_name="+")
     updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
     updated_at = models.DateTimeField(auto_now=True)

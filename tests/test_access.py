@@ -147,6 +147,7 @@ IN_PROJECT = {
     "autosave": ("POST", MANAGERS),
     "searched-panel": ("GET", MANAGERS),
     "publish": ("GET", MANAGERS),
+    "draft-queue": ("GET", MANAGERS),
     "draft-viewer": ("GET", MANAGERS),
     "upload-images": ("POST", MANAGERS),
     "api-import-images": ("POST", MANAGERS),

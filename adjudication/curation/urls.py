@@ -10,6 +10,7 @@ cases = ViewsIn("adjudication.curation.views.cases")
 checks = ViewsIn("adjudication.curation.views.checks")
 editor = ViewsIn("adjudication.curation.views.editor")
 listing = ViewsIn("adjudication.curation.views.listing")
+queue = ViewsIn("adjudication.curation.views.queue")
 
 pages = [
     path("cases/", listing.case_list, name="cases"),
@@ -23,6 +24,7 @@ pages = [
     path("cases/new/", editor.new_case, name="new-case"),
     path("cases/<int:case_id>/edit/", editor.edit_case, name="edit-case"),
     path("cases/<int:case_id>/revisions/", editor.revisions, name="revisions"),
+    path("drafts/", queue.next_draft, name="draft-queue"),
     path("drafts/<int:draft_id>/", editor.editor, name="editor"),
     path("drafts/<int:draft_id>/autosave/", editor.autosave, name="autosave"),
     path("drafts/<int:draft_id>/searched/", editor.searched_panel, name="searched-panel"),
