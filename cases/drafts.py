@@ -1,8 +1,8 @@
 """A draft's life: started, saved many times, and then opened for reading or discarded."""
 
 from collections import Counter
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count
 
 from django.db import transaction
 
@@ -46,17 +46,20 @@ def start_case(by: Member, kind: str | None = None) -> Draft:
     with writing(by.project):
         kind = kind or benchmark_of(by.project).name
         check_benchmark(by.project, kind)
-        taken = {
-            *by.project.cases.values_list("key", flat=True),
-            *by.project.drafts.values_list("key", flat=True),
-        }
-        key = next(key for number in count(len(taken) + 1) if (key := f"case-{number}") not in taken)
+        key = next(unused_keys(by.project))
         blank = benchmark_type(kind).case_record.blank()
         draft = by.project.drafts.create(
             key=key, data=blank.model_dump(mode="json"), last_unit=last_number([blank]), updated_by=by
         )
         draft.editors.add(by)
         return draft
+
+
+def unused_keys(project: Project, besides: Iterable[str] = ()) -> Iterator[str]:
+    """Ids for new cases that have none. Call this inside ``writing``."""
+    held = (rows.values_list("key", flat=True) for rows in (project.cases, project.drafts))
+    taken = {key.casefold() for key in chain(*held, besides)}
+    return (key for number in count(len(taken) + 1) if (key := f"case-{number}") not in taken)
 
 
 def start_change(case: Case, *, by: Member, back_to: Revision | None = None) -> Draft:
@@ -96,7 +99,7 @@ def refresh(draft: Draft) -> None:
         raise GoneError from None
 
 
-def save(draft: Draft, key: str, record: BaseCase, *, by: Member, seen: int) -> None:
+def save(draft: Draft, key: str, record: BaseCase, *, by: Member | None, seen: int) -> None:
     """``seen`` is the version that the change was made to."""
     key, record = draft.case.key if draft.case else plain_id(key), record.tidied()
     with writing(draft.project):
@@ -208,6 +211,7 @@ def publish(draft: Draft, *, by: Member, seen: int, reason: str, check_cost: Cal
             )
         else:
             case = _create_case(draft, by)
+            draft.project.draft_sources.filter(draft=draft).update(draft=None, case=case)
         if case.current != draft.based_on:
             case.authors.add(by, *draft.editors.all())
         draft.delete()
@@ -220,22 +224,22 @@ def discard(draft: Draft, *, by: Member, seen: int) -> None:
         require_seen(seen, draft.version, _OVERTAKEN)
         Draft.objects.filter(pk=draft.pk).delete()
         audit.record(draft.project, by, "draft.discarded", f"Discarded the draft of case {draft}")
-        _let_go(draft.project, images_in(draft.record))
+        let_go(draft.project, images_in(draft.record))
 
 
-def _store(draft: Draft, key: str, record: BaseCase, by: Member, *, is_edit: bool = True) -> None:
+def _store(draft: Draft, key: str, record: BaseCase, by: Member | None, *, is_edit: bool = True) -> None:
     # It may come from an earlier revision, or from a page that was opened before a blackout.
     record = with_clean_copies(record, RemovedImages(draft.project))
-    _let_go(draft.project, images_in(draft.record) - images_in(record))
+    let_go(draft.project, images_in(draft.record) - images_in(record))
     draft.key, draft.data, draft.updated_by = key, record.model_dump(mode="json"), by
     draft.version += 1
     draft.last_unit = max(draft.last_unit, last_number([record]))
     draft.save()
-    if is_edit:
+    if is_edit and by:
         draft.editors.add(by)
 
 
-def _let_go(project: Project, hashes: set[str]) -> None:
+def let_go(project: Project, hashes: set[str]) -> None:
     if hashes:
         transaction.on_commit(lambda: delete_unused(project, hashes), robust=True)
 

@@ -264,7 +264,8 @@ class Draft(models.Model):
     reserved_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     reserved_until = models.DateTimeField(null=True)
     editors = models.ManyToManyField(Member, related_name="+")
-    updated_by = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    # Nobody, for one that a command imported.
+    updated_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     updated_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
@@ -284,6 +285,27 @@ class Draft(models.Model):
     def checked_as(self) -> str:
         """The key that its waivers go under. A new case's own can still change, or be used again."""
         return self.key if self.case_id else f"(draft {self.pk})"
+
+
+class DraftSource(models.Model):
+    """Keyed hashes of what a draft was made from, by which the same source is known after any correction."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="draft_sources")
+    # Which case of a source it is, and what the source said of it.
+    identity = models.CharField(max_length=32)
+    content = models.CharField(max_length=32)
+    # One of the two. A discarded draft takes the row with it, so its source can be imported again.
+    draft = models.OneToOneField(Draft, models.CASCADE, null=True, related_name="source")
+    case = models.ForeignKey(Case, models.PROTECT, null=True, related_name="+")
+    # The draft's version as it was imported. Any other holds a curator's work.
+    version = models.PositiveIntegerField(default=1)
+    uploaded_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "identity"], name="one_draft_per_source")]
+
+    def __str__(self) -> str:
+        return self.identity
 
 
 class Waiver(AppendOnly):

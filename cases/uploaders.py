@@ -18,4 +18,7 @@ def case_uploaders(project: Project) -> dict[str, set[int]]:
     for key, at in imported.values_list("case__key", "imported_in__published_at"):
         place = bisect_left(times, at) if at else len(times)
         found[key].update(who for _, who in imports[place : place + 1] if who)
+    accepted = project.draft_sources.filter(case__isnull=False, uploaded_by__isnull=False)
+    for key, who in accepted.values_list("case__key", "uploaded_by"):
+        found[key].add(who)
     return found

@@ -42,6 +42,7 @@ EXEMPT_MODELS = {
     "projects.ApiToken": "It belongs to an account.",
     "cases.Image": "Only a hash. `images` sees to its file.",
     "cases.ImportedSeries": "Only keyed hashes.",
+    "cases.DraftSource": "Only keyed hashes.",
     "cases.Stack": "Only geometry. `images` sees to its files.",
     "cases.TextSearch": "Only hashes.",
     "cases.Blackout": "Only hashes.",
