@@ -21,7 +21,7 @@ from pydicom.valuerep import EXPLICIT_VR_LENGTH_32
 from pydicom.values import convert_SQ
 
 from cases.imaging.dicom_tags import number_of, text_of, without_warnings
-from cases.imaging.proposals import section
+from cases.imaging.vocabulary import section
 
 _SHAPE = re.compile(r"[A-Z0-9_ ]{0,16}")
 # Too short to be a record's number or a date. The longer kind is ultrasound's image type.

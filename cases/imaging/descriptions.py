@@ -1,26 +1,61 @@
-"""What a picture is, from its description, caption or file name. No word of those is copied."""
+"""Describing evidence that came with words and no tags, and grouping loose pictures into series."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
+from typing import Any
 
-from cases.imaging.proposals import _contrast_in, _term_for
+from cases.imaging.captions import time_past
 from cases.imaging.slices import Proposal
+from cases.imaging.text_proposals import describe
 from cases.records import Evidence
+from scoring.text import normalise
+
+__all__ = ["describe", "described", "group_pictures", "with_current"]
+
+_CONTRASTS = {"yes": "with contrast", "no": "without contrast"}
 
 
-def describe(*texts: str) -> Proposal:
-    """The most trusted text comes first."""
-    mr, ct = _term_for("mr", *texts), _term_for("ct", *texts)
-    contrast = next(filter(None, map(_contrast_in, texts)), "")
-    modality = "MRI" if mr else ""
-    return Proposal(modality, mr or ct, _term_for("planes", *texts), _term_for("regions", *texts), contrast)
-
-
-def described(unit: Evidence, *texts: str) -> Evidence:
-    """The unit with its empty fields proposed: from the texts, its caption and its pictures' names."""
-    found = describe(*texts, unit.caption, *(picture.name for picture in unit.pictures))
-    changes = {name: value for name, value in asdict(found).items() if value and not getattr(unit, name)}
+def described(unit: Evidence, *descriptions: str) -> Evidence:
+    """The unit with its empty fields proposed, from the descriptions, its caption and its files' names."""
+    if unit.text and not unit.pictures:
+        return unit
+    found: dict[str, Any] = asdict(_proposal(unit, descriptions))
+    # A stack's dates have placed it.
+    if not unit.stack:
+        found["time_past"] = _time_past(unit, descriptions)
+    changes = {name: value for name, value in found.items() if value and getattr(unit, name) in ("", None)}
     return unit.model_copy(update=changes | {"proposed": True}) if changes else unit
+
+
+def _proposal(unit: Evidence, descriptions: Sequence[str]) -> Proposal:
+    contrast = _CONTRASTS.get(unit.contrast.strip().casefold(), unit.contrast)
+    # A series' caption has a line for each of its pictures.
+    lines = [line for text in (*descriptions, unit.caption) for line in text.splitlines()[:50]]
+    texts = [unit.modality, unit.acquisition, unit.view, unit.region, contrast, *lines]
+    found = describe(*texts)
+    # A file's name may add to the rest, and is not trusted to gainsay it.
+    names = [picture.name for picture in unit.pictures[:50] if not picture.is_from_stack]
+    fuller = describe(*texts, *names)
+    is_fuller = all(getattr(fuller, name) for name, value in asdict(found).items() if value)
+    return fuller if is_fuller else found
+
+
+def _time_past(unit: Evidence, descriptions: Sequence[str]) -> float | None:
+    names = (picture.name for picture in unit.pictures[:1])
+    return next(filter(None, map(time_past, (unit.caption, *descriptions, *names))), None)
+
+
+def with_current(units: Sequence[Evidence]) -> list[Evidence]:
+    """A case needs imaging of its own time. If captions leave it none, the nearest takes that place."""
+    imaging = [unit for unit in units if unit.is_imaging and unit.pictures]
+    times = [unit.time_past for unit in imaging if isinstance(unit.time_past, float) and unit.proposed]
+    if not times or len(times) < len(imaging) or any(unit.stack for unit in imaging):
+        return list(units)
+    later = [time for time in times if time < 0]
+    nearest = max(later) if later else min(times)
+    return [
+        unit.model_copy(update={"time_past": None}) if unit.time_past == nearest else unit for unit in units
+    ]
 
 
 def group_pictures(pictures: Iterable[tuple[Evidence, str]]) -> list[Evidence]:
@@ -28,18 +63,59 @@ def group_pictures(pictures: Iterable[tuple[Evidence, str]]) -> list[Evidence]:
 
     They are numbered from "u1" and "Figure 1", in the order of their first pictures.
     """
-    groups: dict[object, list[Evidence]] = {}
-    for index, (unit, description) in enumerate(pictures):
-        unit = described(unit, description)
-        groups.setdefault(repr(unit.description()) if unit.acquisition else index, []).append(unit)
-    return [
-        units[0].model_copy(
-            update={
-                "id": f"u{number}",
-                "key": f"Figure {number}",
-                "pictures": tuple(picture for unit in units for picture in unit.pictures),
-                "caption": "\n".join(dict.fromkeys(unit.caption for unit in units if unit.caption)),
-            }
-        )
-        for number, units in enumerate(groups.values(), 1)
-    ]
+    units = [(described(unit, description), description) for unit, description in pictures]
+    kinds = [_kind(unit, description) or index for index, (unit, description) in enumerate(units)]
+    regions: dict[Hashable, set[str]] = {}
+    for kind, (unit, _) in zip(kinds, units, strict=True):
+        regions.setdefault(kind, set()).update(filter(None, [normalise(unit.region)]))
+    groups: dict[Hashable, list[Evidence]] = {}
+    for kind, (unit, _) in zip(kinds, units, strict=True):
+        # A series' region is often named in only one of its captions.
+        groups.setdefault((kind, len(regions[kind]) > 1 and normalise(unit.region)), []).append(unit)
+    return with_current([_joined(group, number) for number, group in enumerate(groups.values(), 1)])
+
+
+def _kind(unit: Evidence, description: str) -> Hashable:
+    """What the pictures of one series share. None where too little is known to join it to another."""
+    if unit.stack or unit.text:
+        return None
+    is_known = unit.modality and (
+        unit.acquisition or (unit.view and describe(unit.modality).modality != "MRI")
+    )
+    # The source's own name for a series holds its pictures together, unless it is only a modality.
+    name = normalise(description)
+    is_named = any(len(line.split()) > 1 for line in description.splitlines()) or not unit.modality
+    if not (is_known or (name and is_named)):
+        return None
+    view = describe(unit.view).view or unit.view
+    fields = map(normalise, (unit.modality, unit.acquisition, view, unit.contrast, unit.examination))
+    return *fields, unit.time_past, "" if is_known else name
+
+
+def _joined(units: Sequence[Evidence], number: int) -> Evidence:
+    """Each field is the first that a picture has. Lists and captions are put together."""
+    stated = [unit.model_dump(exclude_defaults=True).keys() for unit in units]
+    first = {
+        name: getattr(unit, name)
+        for unit, names in [*zip(units, stated, strict=True)][::-1]
+        for name in names
+    }
+    together = {
+        "id": f"u{number}",
+        "key": f"Figure {number}",
+        "pictures": tuple(picture for unit in units for picture in unit.pictures),
+        "caption": "\n".join(dict.fromkeys(unit.caption for unit in units if unit.caption)),
+        "findings": tuple(dict.fromkeys(finding for unit in units for finding in unit.findings)),
+        "aliases": tuple(dict.fromkeys(alias for unit in units for alias in unit.aliases)),
+        "extra": _extras(units),
+    }
+    if any(unit.need == "essential" for unit in units):
+        together["need"] = "essential"
+    return units[0].model_copy(update=first | together)
+
+
+def _extras(units: Sequence[Evidence]) -> dict[str, Any]:
+    """A field in which the pictures differ becomes a list, with a value for each."""
+    names = dict.fromkeys(name for unit in units for name in unit.extra)
+    values = {name: [unit.extra.get(name) for unit in units] for name in names}
+    return {name: each[0] if each.count(each[0]) == len(each) else each for name, each in values.items()}

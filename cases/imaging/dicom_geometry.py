@@ -13,8 +13,9 @@ import numpy as np
 from cases.imaging.dicom_tags import Tags
 from cases.imaging.geometry import Hanging, Placement, cross, dot, moved, unit_axes
 from cases.imaging.manifest import Vector
-from cases.imaging.proposals import breast_side, shows
+from cases.imaging.proposals import breast_side
 from cases.imaging.slices import Facts
+from cases.imaging.vocabulary import shows
 
 _PROJECTIONS = ("CR", "DX", "MG", "XA", "RF", "IO", "PX")
 _CENTIMETRES = 3

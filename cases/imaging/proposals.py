@@ -1,11 +1,6 @@
 """What a series seems to be, from its tags. Every word comes from the vocabulary, and none from the file."""
 
 import math
-import re
-import tomllib
-import unicodedata
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
@@ -13,12 +8,19 @@ from pydicom import Dataset
 from cases.imaging.dicom_tags import items_of, number_of, text_of
 from cases.imaging.manifest import Vector
 from cases.imaging.slices import Proposal
-
-# Chinese and Japanese have no spaces, so each of their characters ends a word.
-_IDEOGRAPH = "[\u3040-\u9fff]"
-# In "T2 C7-T1", the second is a vertebra and not a weighting.
-_SPINAL_LEVELS = re.compile(r"\b[ctl]\d\d? ?[-/] ?[tls]\d\d?\b")
-_WORD = re.compile(r"[^\W\d_]+|\d+|[+*]|(?<=\bc)-(?![^\W_])")
+from cases.imaging.vocabulary import (
+    NEEDS_CONTRAST,
+    PD,
+    PLAIN_CT,
+    T1,
+    T2,
+    T2_STAR,
+    contrast_in,
+    mr_label,
+    section,
+    shows,
+    term_for,
+)
 
 # Routine brain and disc planes are tilted by up to 30 degrees, and still go by their plain names.
 _MOST_TILT = math.radians(35)
@@ -33,12 +35,11 @@ _FUNCTIONAL_GROUPS = (
     "FrameAnatomySequence",
     "ContrastBolusUsageSequence",
 )
-_T1, _T2, _PD, _T2_STAR = "T1-weighted", "T2-weighted", "proton density", "T2*-weighted gradient echo"
 _ENHANCED_CONTRASTS = {
-    "T1": _T1,
-    "T2": _T2,
-    "PROTON_DENSITY": _PD,
-    "T2_STAR": _T2_STAR,
+    "T1": T1,
+    "T2": T2,
+    "PROTON_DENSITY": PD,
+    "T2_STAR": T2_STAR,
     "FLUID_ATTENUATED": "FLAIR",
     "STIR": "STIR",
     "DIFFUSION": "DWI",
@@ -50,36 +51,6 @@ _PARTS = {
     "brain": ("pituitary", "orbits", "temporal bones", "paranasal sinuses"),
     "spine": ("whole spine", "cervical spine", "thoracic spine", "lumbar spine"),
 }
-_NEEDS_CONTRAST = ("CT angiography", "CT venography", "CT perfusion")
-
-
-@cache
-def section(name: str, file: str = "vocabulary.toml") -> dict[str, str]:
-    return dict(tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))[name])
-
-
-def _term_for(name: str, *texts: str) -> str:
-    """The section's first term that the first telling text suggests."""
-    every_words = map(_words, texts)
-    return next(
-        (term for words in every_words for term in section(name) if _pattern(name, term).search(words)), ""
-    )
-
-
-def shows(sign: str, text: str) -> bool:
-    return bool(_pattern("signs", sign).search(_words(text)))
-
-
-@cache
-def _pattern(name: str, term: str) -> re.Pattern[str]:
-    pattern = section(name)[term].replace("\n", "")
-    return re.compile(rf"(?:(?<!\S)|(?={_IDEOGRAPH}))(?:{pattern})(?:(?!\S)|(?<={_IDEOGRAPH}))")
-
-
-def _words(text: str) -> str:
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text[:512]) if not unicodedata.combining(c))
-    spaced = re.sub(rf"({_IDEOGRAPH}+)", r" \1 ", plain.casefold().replace("_", " "))
-    return " ".join(_WORD.findall(_SPINAL_LEVELS.sub(" ", spaced)))
 
 
 class _Tags:
@@ -116,7 +87,7 @@ def propose(
         acquisition = _mr_acquisition(tags, b_value, contrast)
     elif modality == "CT":
         acquisition = _ct_acquisition(tags, contrast)
-        contrast = contrast or ("YES" if acquisition in _NEEDS_CONTRAST else "")
+        contrast = contrast or ("YES" if acquisition in NEEDS_CONTRAST else "")
     elif modality == "Scintigraphy" and "TOMO" in tags.image_type:
         modality = "SPECT"
     elif modality == "Mammography":
@@ -147,7 +118,7 @@ def _breast_side(tags: _Tags) -> str:
 
 def _mammogram(tags: _Tags) -> Proposal:
     coded = " ".join(text_of(item, "CodeMeaning") for item in tags.items("ViewCodeSequence"))
-    view = _term_for("breast_views", coded, tags.text("ViewPosition"), tags.description, tags.protocol)
+    view = term_for("breast_views", coded, tags.text("ViewPosition"), tags.description, tags.protocol)
     kind = (
         "synthetic 2D" if "GENERATED_2D" in tags.image_type else "tomosynthesis" * ("TOMO" in tags.image_type)
     )
@@ -156,11 +127,11 @@ def _mammogram(tags: _Tags) -> Proposal:
 
 def _view(tags: _Tags, modality: str, across: Vector | None, down: Vector | None) -> str:
     if modality == "Radiography":
-        return _term_for("projections", tags.text("ViewPosition"), tags.description)
+        return term_for("projections", tags.text("ViewPosition"), tags.description)
     text = f"{tags.description} {tags.image_type}"
     if shows("volume_rendering", text):
         return "3D"
-    plane = plane_of(across, down) or _term_for("planes", tags.description)
+    plane = plane_of(across, down) or term_for("planes", tags.description)
     # Siemens writes a minimum projection as "mIP".
     return f"{plane} MIP".strip() if shows("maximum_projection", text.replace("mIP", "")) else plane
 
@@ -175,23 +146,23 @@ def _region(tags: _Tags) -> str:
         tags.text("StudyDescription"),
     )
     # Of "brain and orbits", only the series' own name can say that it is the orbits.
-    found = [_term_for("regions", tags.description)]
-    found += ["brain" if shows("brain_and_more", text) else _term_for("regions", text) for text in texts[1:]]
+    found = [term_for("regions", tags.description)]
+    found += ["brain" if shows("brain_and_more", text) else term_for("regions", text) for text in texts[1:]]
     regions = [region for region in found if region]
     if not regions:
-        coil = _term_for("regions", tags.text("ReceiveCoilName", "TransmitCoilName"))
+        coil = term_for("regions", tags.text("ReceiveCoilName", "TransmitCoilName"))
         return coil if coil == "brain" else ""
     return next((region for region in regions if region in _PARTS.get(regions[0], ())), regions[0])
 
 
 def _contrast(tags: _Tags) -> str:
     # The series' own name comes first: scanners copy the agent to the series that precede the injection.
-    if said := _contrast_in(tags.description):
+    if said := contrast_in(tags.description):
         return said
     if (given := tags.text("ContrastBolusAgentAdministered")) in ("YES", "NO"):
         return "YES" if given == "YES" else "NO"
     agent = tags.text("ContrastBolusAgent")
-    if shows("no_agent", agent) or _contrast_in(agent) == "NO":
+    if shows("no_agent", agent) or contrast_in(agent) == "NO":
         return "NO"
     route = f"{agent} {tags.text('ContrastBolusRoute')}"
     if shows("not_an_agent", route) and not shows("intravenous", route):
@@ -201,23 +172,17 @@ def _contrast(tags: _Tags) -> str:
     if tags.items("ContrastBolusAgentSequence"):
         return "YES"
     # A CT protocol names the whole examination, which may have phases with and without.
-    return _contrast_in(tags.protocol) if tags.text("Modality") == "MR" or not tags.description else ""
-
-
-def _contrast_in(text: str) -> str:
-    if shows("both_phases", text):
-        return ""
-    return "NO" if shows("without_contrast", text) else "YES" if shows("with_contrast", text) else ""
+    return contrast_in(tags.protocol) if tags.text("Modality") == "MR" or not tags.description else ""
 
 
 def _ct_acquisition(tags: _Tags, contrast: str) -> str:
     if "LOCALIZER" in tags.image_type:
         return "localizer"
-    named = _term_for("ct", tags.description or tags.protocol)
-    if contrast == "NO" and named in _NEEDS_CONTRAST:
+    named = term_for("ct", tags.description or tags.protocol)
+    if contrast == "NO" and named in NEEDS_CONTRAST:
         named = ""
-    plain = {"YES": "contrast-enhanced", "NO": "non-contrast"}.get(contrast, "")
-    return named or _term_for("ct_kernels", tags.text("ConvolutionKernel", "ConvolutionKernelGroup")) or plain
+    kernel = term_for("ct_kernels", tags.text("ConvolutionKernel", "ConvolutionKernelGroup"))
+    return named or kernel or PLAIN_CT.get(contrast, "")
 
 
 def _mr_acquisition(tags: _Tags, b_value: float | None, contrast: str) -> str:
@@ -226,13 +191,7 @@ def _mr_acquisition(tags: _Tags, b_value: float | None, contrast: str) -> str:
     sequence = _mr_sequence(tags, b_value)
     if sequence in ("DWI", "DTI") and b_value is not None:
         return f"{sequence} b={round(b_value)}"
-    words = [sequence]
-    if sequence in (_T1, _T2, _PD, "FLAIR", "T1-weighted FLAIR"):
-        if shows("fat_saturation", tags.description) or _saturates_fat(tags):
-            words.append("fat-saturated")
-        if contrast == "YES" and sequence not in (_T2, _PD):
-            words.append("post-gadolinium")
-    return " ".join(words)
+    return mr_label(sequence, shows("fat_saturation", tags.description) or _saturates_fat(tags), contrast)
 
 
 def _saturates_fat(tags: _Tags) -> bool:
@@ -241,25 +200,25 @@ def _saturates_fat(tags: _Tags) -> bool:
 
 
 def _mr_sequence(tags: _Tags, b_value: float | None) -> str:
-    typed = _term_for("mr", tags.image_type)
+    typed = term_for("mr", tags.image_type)
     # A map keeps the name of the series that it was calculated from.
     if typed in _MAPS:
         return typed
-    named, timed = _term_for("mr", tags.description, tags.protocol), _weighting(tags)
+    named, timed = term_for("mr", tags.description, tags.protocol), _weighting(tags)
     # "B0" is also the main field, which a plain gradient echo maps.
     if not b_value and _is_plain_gradient_echo(tags):
         named, typed = ("" if term == "DWI" else term for term in (named, typed))
     # One name covers both echoes of a dual echo, and "TIRM" or "T2" says nothing of what is nulled.
-    if named in (_T2, _PD, "STIR") and timed in ("FLAIR", "STIR"):
+    if named in (T2, PD, "STIR") and timed in ("FLAIR", "STIR"):
         return timed
-    if named in (_T2, _PD) and timed in (_T2, _PD) and shows("dual_echo", tags.description):
+    if named in (T2, PD) and timed in (T2, PD) and shows("dual_echo", tags.description):
         return timed
     return (
         named
         or ("DWI" if b_value else "")
         or _ENHANCED_CONTRASTS.get(tags.text("AcquisitionContrast"), "")
         or typed
-        or _term_for("mr_sequence_names", tags.text("SequenceName", "PulseSequenceName"))
+        or term_for("mr_sequence_names", tags.text("SequenceName", "PulseSequenceName"))
         or timed
     )
 
@@ -279,17 +238,17 @@ def _weighting(tags: _Tags) -> str:
         return ""
     if "GR" in kinds or "GRADIENT" in kinds:
         if echo >= 13:
-            return _T2_STAR
+            return T2_STAR
         spoiled = "SP" in tags.text("SequenceVariant").split()
-        return _T1 if echo < 8 and (inversion > 0 or spoiled) else ""
+        return T1 if echo < 8 and (inversion > 0 or spoiled) else ""
     if inversion >= 1500 and echo >= 60:
         return "FLAIR"
     if 100 <= inversion <= 260 and repetition >= 1500:
         return "STIR"
     if inversion > 260:
-        return _T1 if echo < 40 and inversion < 1300 else ""
+        return T1 if echo < 40 and inversion < 1300 else ""
     if echo >= 70 and repetition >= 1000:
-        return _T2
+        return T2
     if echo <= 30 and 200 <= repetition <= 900:
-        return _T1
-    return _PD if echo <= 45 and repetition >= 1800 else ""
+        return T1
+    return PD if echo <= 45 and repetition >= 1800 else ""
