@@ -122,7 +122,7 @@ def _images(pictures: Iterable[Picture]) -> str:
 def _stack(unit: Evidence) -> str:
     if not unit.stack:
         return ""
-    states = {"not checked for text": unit.unconfirmed, "described from its tags": unit.proposed}
+    states = {"not checked for text": unit.unconfirmed, "described from its files": unit.proposed}
     size = f"{count_of(unit.stack.frames, 'frame')} #{unit.stack.pixels[:6]}"
     return ", ".join([size, *(state for state, holds in states.items() if holds)])
 

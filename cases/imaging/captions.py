@@ -10,15 +10,11 @@ from cases.imaging.vocabulary import section
 _LONGEST = 1500
 _FILE_ENDING = re.compile(r"\.(png|jpe?g|gif|tiff?|bmp|webp|dcm|nii(\.gz)?)$", re.IGNORECASE)
 # A hash spells "fa" or "ce" by chance, and a title is no scanner.
-_NOISE = re.compile(
-    r"(?<![^\W_])(?=[a-f]*\d)[0-9a-f]{8}[0-9a-f-]*(?![^\W_])|\bMr\b\.?(?=[ _][A-Z][a-z])|\bus\b(?= )"
-)
+_NOISE = re.compile(r"(?<![^\W_])((?=[a-f]*\d)[0-9a-f]{8}[0-9a-f-]*(?![^\W_])|Mr\.?(?=[ _][A-Z][a-z]))")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\b[A-Z][a-z])(?=[A-Z])")
 _LEVELS = re.compile(r"\b([cl]\d ?[-/] ?t\d\d?|t\d\d? ?- ?t\d\d?|t[12] ?[-/] ?[2-9](?!\w| ?d\b|\.\d))\b")
 _SENTENCE_END = re.compile(r"(?<!\bfig)(?<!\bvs)(?<!\bi\.v)[.!?](?:\s+|$)|[;\n]")
-_PANEL = re.compile(
-    r"\([a-h](?: ?(?:,|and|-|\u2013| ) ?[a-h])*\)|(?:^|(?<=[.;] ))[a-h](?:, ?[a-h])*[),:.](?= )"
-)
+_PANEL = re.compile(r"\([a-h](?:(?:, ?| and | )[a-h])*\)|(?:^|(?<=[.;] ))[a-h](?:, ?[a-h])*[),:.](?= )")
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _COUNTS = {word: number for number, word in enumerate(_NUMBERS, 1)} | {"a": 1, "an": 1, "eighteen": 18}
 _DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
@@ -36,12 +32,12 @@ def wording(name: str, part: str = "reading") -> re.Pattern[str]:
 def namings(text: str) -> list[str]:
     """The words that name the picture, for each of a figure's panels."""
     panels: list[list[str]] = [[]]
-    is_open = True
+    is_open, is_prose = True, bool(re.search(r"[a-z]{3}\.(\s|$)", text[:_LONGEST]))
     for sentence in _sentences(text):
         if _PANEL.search(sentence):
             panels.append([])
             is_open = True
-        if is_open and (naming := _naming(sentence)):
+        if is_open and (naming := _naming(sentence, is_prose)):
             panels[-1].append(naming)
             # What is named after the findings have begun is another study.
             is_open = not wording("verb").search(sentence)
@@ -84,9 +80,8 @@ def _sentences(text: str) -> Iterator[str]:
     # "T2 (not shown)" is about what stands before the bracket, so that sentence goes whole.
     for sentence in _SENTENCE_END.split(_PANEL.sub(" (a) ", _plain(text))):
         found = absent.search(sentence)
-        if sentence.strip() and not (
-            found and found.start() <= len(_before("verb", sentence)) + len("were ")
-        ):
+        is_absent = found and found.start() <= len(_before("verb", sentence)) + len("were ")
+        if sentence.strip() and not is_absent:
             yield sentence
 
 
@@ -104,8 +99,8 @@ def _before(name: str, text: str) -> str:
     return text[: found.start()] if found else text
 
 
-def _naming(sentence: str) -> str:
-    is_prose = wording("prose").search(sentence) or wording("verb").search(sentence)
+def _naming(sentence: str, is_prose: bool) -> str:
+    is_prose = is_prose or any(wording(name).search(sentence) for name in ("prose", "verb"))
     parts = []
     for head in _heads(sentence):
         late = wording("named_late").search(head)

@@ -29,9 +29,8 @@ def described(unit: Evidence, *descriptions: str) -> Evidence:
 
 def _proposal(unit: Evidence, descriptions: Sequence[str]) -> Proposal:
     contrast = _CONTRASTS.get(unit.contrast.strip().casefold(), unit.contrast)
-    # A series' caption has a line for each of its pictures.
-    lines = [line for text in (*descriptions, unit.caption) for line in text.splitlines()[:50]]
-    texts = [unit.modality, unit.acquisition, unit.view, unit.region, contrast, *lines]
+    lines = [line for text in descriptions for line in text.splitlines()[:20]]
+    texts = [unit.modality, unit.acquisition, unit.view, unit.region, contrast, *lines, unit.caption]
     found = describe(*texts)
     # A file's name may add to the rest, and is not trusted to gainsay it.
     names = [picture.name for picture in unit.pictures[:50] if not picture.is_from_stack]
@@ -79,9 +78,8 @@ def _kind(unit: Evidence, description: str) -> Hashable:
     """What the pictures of one series share. None where too little is known to join it to another."""
     if unit.stack or unit.text:
         return None
-    is_known = unit.modality and (
-        unit.acquisition or (unit.view and describe(unit.modality).modality != "MRI")
-    )
+    is_mr = describe(unit.modality).modality == "MRI"
+    is_known = unit.modality and (unit.acquisition or (unit.view and not is_mr))
     # The source's own name for a series holds its pictures together, unless it is only a modality.
     name = normalise(description)
     is_named = any(len(line.split()) > 1 for line in description.splitlines()) or not unit.modality
@@ -94,11 +92,8 @@ def _kind(unit: Evidence, description: str) -> Hashable:
 
 def _joined(units: Sequence[Evidence], number: int) -> Evidence:
     """Each field is the first that a picture has. Lists and captions are put together."""
-    stated = [unit.model_dump(exclude_defaults=True).keys() for unit in units]
     first = {
-        name: getattr(unit, name)
-        for unit, names in [*zip(units, stated, strict=True)][::-1]
-        for name in names
+        name: getattr(unit, name) for unit in units[::-1] for name in unit.model_dump(exclude_defaults=True)
     }
     together = {
         "id": f"u{number}",

@@ -46,7 +46,6 @@ _MODALITIES = {name.casefold(): name for name in section("modalities").values()}
 }
 # Other modalities have these too.
 _NOT_ONLY_MR = ("localizer", "MR perfusion", "MR angiography", "MR venography")
-_SURELY_MR = re.compile(r"\b(pwi|dsc|p?c?asl|twist|tricks|3 ?pl(ane)?|arterial spin)\b")
 # Each is a closer name for the others, and no contradiction.
 _CLOSER = {
     "ADC map": ("DWI",),
@@ -59,8 +58,6 @@ _CLOSER = {
     T2_STAR: (T2, "SWI"),
     "CT venography": ("CT angiography",),
     "MR venography": ("MR angiography", "TOF MR angiography"),
-    "AP": ("frontal",),
-    "PA": ("frontal",),
 }
 _DETAILS = ("Doppler", "arterial phase", "venous phase", "delayed phase", "transvaginal", "transrectal")
 _LIMBS = {"upper limb", "lower limb"}
@@ -89,7 +86,7 @@ def describe(*texts: str) -> Proposal:
     modality = _agreed(map(_modality, said)) or _agreed(map(_likely_modality, said))
     if modality == _MIXED:
         return Proposal(view=_view(said, ""), region=_region(said))
-    if modality and modality.casefold() not in {name.casefold() for name in IMAGING}:
+    if modality not in ("", "SPECT", *(_MODALITIES[name.casefold()] for name in IMAGING)):
         is_gross = modality == "Histopathology" and any(each.has("gross") for each in said)
         return Proposal(modality, "gross specimen" * is_gross)
     contrast = _agreed(map(_contrast, said)) if modality in ("CT", "MRI", "") else ""
@@ -157,11 +154,9 @@ def _likely_modality(said: _Said) -> str:
     """Where no text names one: the only modality that has such a technique, or such a word on its console."""
     if said.has("ct_scanner"):
         return "CT"
-    if said.has("mr_scanner") or said.has("gradient_echo") or _SURELY_MR.search(said.naming):
+    if said.has("mr_scanner") or said.has("gradient_echo"):
         return "MRI"
-    if re.search(r"\b(angio|arterio)gra(m|phy)", said.naming) and not shows(
-        "maximum_projection", said.naming
-    ):
+    if said.has("angiogram") and not shows("maximum_projection", said.naming):
         return "DSA"
     techniques = [TECHNIQUES[name] for name in said.names("technique")]
     sure = (each for each in techniques if len(each.of) == 1 or set(each.of) <= NUCLEAR)
@@ -236,9 +231,7 @@ def _region(said: Sequence[_Said]) -> str:
 
 
 def _regions(said: _Said) -> Iterable[str]:
-    naming = re.sub(
-        r"\bt[12]\b|(brain|lung) (window|kernel|algorithm)|\bwith (an?|the)\b.*", " ", said.naming
-    )
+    naming = wording("not_a_region").sub(" ", said.naming)
     terms = (cue("."), *_said(naming).terms)
     named = [(term.name, before == cue("hint")) for before, term in pairwise(terms) if term.kind == "region"]
     found = [_examined(name, is_lesion) for name, is_lesion in named if name != UNLISTED]
