@@ -30,7 +30,9 @@ def is_nifti(start: bytes) -> bool:
     return start[344:348] in (b"n+1\0", b"ni1\0") or start[4:8] in (b"n+2\0", b"ni2\0")
 
 
-def read_nifti(file: IO[bytes], number: int, uid_key: bytes, allowance: Allowance) -> Iterator[Decoded]:
+def read_nifti(
+    file: IO[bytes], number: int, uid_key: bytes, allowance: Allowance, named: Proposal
+) -> Iterator[Decoded]:
     header = _header(file)
     dtype, shape = header.get_data_dtype(), (*map(int, header.get_data_shape()), 1, 1)
     if min(shape) < 1 or not dtype.itemsize:
@@ -49,7 +51,7 @@ def read_nifti(file: IO[bytes], number: int, uid_key: bytes, allowance: Allowanc
         _grey_scale(header, Facts(Series(lone_file=number))),
         frame_of_reference=_frame_of_reference(placements, space, uid_key),
         doubt=_doubt(header, placements[0]),
-        proposal=Proposal(view=plane_of(placements[0].across, placements[0].down)),
+        proposal=replace(named, view=plane_of(placements[0].across, placements[0].down)),
     )
     offset = max(int(header["vox_offset"]), header.single_vox_offset)
     if offset > sources.MAX_HEADER_BYTES:

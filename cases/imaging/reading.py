@@ -34,6 +34,7 @@ from cases.imaging.slices import (
     Facts,
     FoundPicture,
     FoundStack,
+    Proposal,
     Series,
     Skipped,
     Slice,
@@ -50,6 +51,7 @@ from cases.imaging.sources import (
     is_viewer_file,
 )
 from cases.imaging.stacking import assembled, grouped
+from cases.imaging.text_proposals import describe_file
 from scoring.errors import InputError
 
 Progress = Callable[[str, int, int], None]
@@ -158,7 +160,7 @@ class _Reader:
         try:
             for item in self._contents(source, number):
                 if isinstance(item, PictureFile):
-                    self._add_picture(item, number)
+                    self._add_picture(item, number, describe_file(source.name))
                     continue
                 header = slices[0].header if slices else self._spool.put(item.header)
                 slices.append(spooled(item.values, item.facts, file=number, header=header, spool=self._spool))
@@ -198,10 +200,12 @@ class _Reader:
             number for number, name in self._picture_names.items() if is_on_a_disc(name, self._disc_folders)
         }
 
-    def _add_picture(self, picture: PictureFile, number: int) -> None:
+    def _add_picture(self, picture: PictureFile, number: int, proposal: Proposal) -> None:
         self._refuse_duplicate(picture.pixels, number)
         extent, emptied = self._spool.put(picture.data), replace(picture, data=b"")
-        self._pictures.append(FoundPicture(lambda: replace(emptied, data=self._spool.get(extent)), number))
+        self._pictures.append(
+            FoundPicture(lambda: replace(emptied, data=self._spool.get(extent)), number, proposal)
+        )
 
     def _refuse_duplicate(self, fingerprint: str, number: int) -> None:
         if (first := self._first_with.setdefault(fingerprint, number)) != number:
@@ -232,7 +236,7 @@ class _Reader:
             raise Unreadable("It is empty.")
         if start[128:132] != b"DICM":
             if nifti.is_nifti(start):
-                return nifti.read_nifti(file, number, self._uid_key, self._allowance)
+                return nifti.read_nifti(file, number, self._uid_key, self._allowance, describe_file(name))
             if is_picture(start):
                 self._picture_names[number] = name
                 return _read_picture_file(file, number, self._allowance)

@@ -64,6 +64,7 @@ class FoundPicture:
 
     load: Callable[[], PictureFile]
     file: int
+    proposal: Proposal = field(default_factory=Proposal)
 
 
 @dataclass(frozen=True)

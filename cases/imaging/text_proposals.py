@@ -101,6 +101,12 @@ def describe(*texts: str) -> Proposal:
     return Proposal(modality, technique, _view(said, modality), _region(said), contrast)
 
 
+def describe_file(path: str) -> Proposal:
+    """By its name, or else by that of its folder."""
+    names = path.replace("\\", "/").split("/")[:-3:-1]
+    return next((found for name in names if (found := describe(name)) != Proposal()), Proposal())
+
+
 @lru_cache(maxsize=1024)
 def _read(text: str) -> tuple[_Said, ...]:
     return tuple(_said(naming) for naming in namings(text))

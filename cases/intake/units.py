@@ -98,7 +98,8 @@ def _stored(project: Project, found: FoundStack | FoundPicture, on_frame: Callab
         return Arrival(_stack_unit(project, stored.sha256, found), found.files, found=found, is_copy=is_copy)
     file = found.load()
     picture = store_picture(project, file)
-    unit = Evidence(id="", key="", pictures=(picture,), origin=_origin(project, file.pixels))
+    said, origin = asdict(found.proposal), _origin(project, file.pixels)
+    unit = Evidence(id="", key="", **said, pictures=(picture,), proposed=any(said.values()), origin=origin)
     return Arrival(unit, (found.file,), is_copy=picture.sha256 != file.sha256)
 
 
