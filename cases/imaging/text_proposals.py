@@ -98,7 +98,8 @@ def describe(*texts: str) -> Proposal:
         technique = mr_label(technique, any(shows("fat_saturation", each.naming) for each in said), contrast)
     elif modality == "CT":
         technique = technique or PLAIN_CT.get(contrast, "")
-    return Proposal(modality, technique, _view(said, modality), _region(said), contrast)
+    region = _sided("breast", said) if modality == "Mammography" else _region(said)
+    return Proposal(modality, technique, _view(said, modality), region, contrast)
 
 
 def describe_file(path: str) -> Proposal:
@@ -162,6 +163,8 @@ def _likely_modality(said: _Said) -> str:
         return "CT"
     if said.has("mr_scanner") or said.has("gradient_echo"):
         return "MRI"
+    if said.has("nuclear"):
+        return "Scintigraphy"
     if said.has("angiogram") and not shows("maximum_projection", said.naming):
         return "DSA"
     techniques = [TECHNIQUES[name] for name in said.names("technique")]
@@ -171,7 +174,7 @@ def _likely_modality(said: _Said) -> str:
 
 
 def _contrast(said: _Said) -> str:
-    if shows("both_phases", said.naming):
+    if shows("both_phases", said.naming.replace("(a)", "")):
         return _MIXED
     found = [contrast_in(piece) for piece in pieces(said.naming)]
     # In "T2 and post-contrast T1", it is said of one picture alone.
@@ -182,7 +185,9 @@ def _contrast(said: _Said) -> str:
 
 def _technique(said: _Said, modality: str) -> str:
     if modality == "MRI":
-        return _only(map(_sequence, pieces(said.naming))) or _special(said, modality)
+        found = set(map(_sequence, pieces(said.naming))) - {""}
+        # The map is calculated from the diffusion images, and is asked for with them.
+        return "DWI" if found == {"DWI", "ADC map"} else _only(found) or _special(said, modality)
     if modality == "CT":
         named = _only(term_for("ct", wording("not_a_kernel").sub("", each)) for each in pieces(said.naming))
         return named or _special(said, modality)
@@ -230,10 +235,12 @@ def _region(said: Sequence[_Said]) -> str:
         names = ("head and neck", "abdomen and pelvis", "chest, abdomen and pelvis")
         return next((name for name, parts in zip(names, together, strict=True) if regions == parts), "")
     region = next(iter(regions), "")
-    if region == "breast" or (region and enclosing(region) & _LIMBS):
-        side = _sure(_only(side for each in said for side in each.names("cue") & {"left", "right"}))
-        return f"{side} {region}".strip()
-    return region
+    return _sided(region, said) if region == "breast" or enclosing(region) & _LIMBS else region
+
+
+def _sided(region: str, said: Sequence[_Said]) -> str:
+    side = _sure(_only(side for each in said for side in each.names("cue") & {"left", "right"}))
+    return f"{side} {region}".strip()
 
 
 def _regions(said: _Said) -> Iterable[str]:
