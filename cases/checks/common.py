@@ -124,7 +124,8 @@ def _unplaced_series(record: BaseCase) -> Iterator[Finding]:
 
 def _proposed_units(record: BaseCase) -> Iterator[Finding]:
     if proposed := [unit for unit in record.evidence if unit.proposed]:
-        message = f"Described from the files or captions: {some_of([u.key for u in proposed])}. Confirm or correct that."
+        keys = some_of([unit.key for unit in proposed])
+        message = f"Described from the files or captions: {keys}. Confirm or correct that."
         yield PROPOSED.finding(
             message,
             [(unit.id, unit.description()) for unit in proposed],

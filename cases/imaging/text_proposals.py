@@ -230,6 +230,7 @@ def _view(said: Sequence[_Said], modality: str) -> str:
 def _region(said: Sequence[_Said]) -> str:
     regions = without_coarse(region for each in said for region in _regions(each))
     regions -= {outer for region in regions for outer in enclosing(region) - {region}}
+    regions -= {"face"} if {"brain", "neck"} <= regions else set()
     if len(regions) > 1:
         together = ({"brain", "neck"}, {"abdomen", "pelvis"}, {"chest", "abdomen", "pelvis"})
         names = ("head and neck", "abdomen and pelvis", "chest, abdomen and pelvis")
