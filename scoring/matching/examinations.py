@@ -11,6 +11,7 @@ from scoring.matching.vocabulary import (
     IMAGING,
     MODALITIES,
     NUCLEAR,
+    PLANES,
     TECHNIQUES,
     UNLISTED,
     Term,
@@ -24,7 +25,7 @@ Refusal = Literal["", "empty", "not_an_examination", "unavailable", "already_rev
 Contrast = Literal["", "with", "without", "with and without"]
 Time = Literal["current", "prior", "either", "repeat", "follow-up", "later"]
 
-_PLANES = frozenset(("axial", "coronal", "sagittal", "frontal", "lateral", "oblique"))
+THIN_SPIN_ECHO = "3D fast spin echo"
 _JOINS = {cue(name) for name in (".", ",", "(", ")", "then", "and", "with", "including")}
 _CONTRAST_FIELD: dict[str, Contrast] = {"YES": "with", "NO": "without", "MIXED": "with and without"}
 _MOST_EXAMINATIONS = 12
@@ -129,6 +130,9 @@ def parse_unit(unit: Unit) -> Examination:
         terms_of(text[:300]) for text in (unit.modality, unit.acquisition, unit.view, unit.region)
     )
     found = _examination([*named, *how, *view, *(term for term in where if term.kind != "modality")])
+    if "CISS" in found.techniques and "T2" in _sequences(named + how):
+        # It answers a request for a T2 as well.
+        found = replace(found, techniques=found.techniques | {"T2"})
     modalities = _names(named, "modality")
     if not modalities or (modalities == {"laboratory"} and _names(how + where, "modality") - IMAGING):
         modalities = _names(how + where, "modality") or _implied(found.techniques, for_a_unit=True)
@@ -262,7 +266,7 @@ def _whole_examination(examination: Examination, terms: list[Term]) -> Iterator[
 
 
 def _examination(terms: list[Term]) -> Examination:
-    techniques = _names(terms, "technique")
+    techniques = _techniques(terms)
     implied = {TECHNIQUES[name].implies for name in techniques} - {""}
     if "venography" in techniques:
         implied -= {"angiography"}
@@ -275,9 +279,28 @@ def _examination(terms: list[Term]) -> Examination:
         levels=_levels(terms),
         side=_side(terms),
         contrast=contrast,
-        planes=_names(terms, "cue") & _PLANES,
+        planes=_names(terms, "cue") & PLANES,
         words=_names(terms, "word"),
     )
+
+
+def _techniques(terms: list[Term]) -> frozenset[str]:
+    """A thin T2 is of a kind with CISS. In a list of sequences, "thin" is said of the one beside it."""
+    found: set[str] = set()
+    for part in _parts(terms) if len(_sequences(terms)) > 1 else [terms]:
+        named, sequences = _names(part, "technique"), _sequences(part)
+        if sequences == {"T2"} and named & {"high resolution", THIN_SPIN_ECHO}:
+            named = named - {"T2", "high resolution", THIN_SPIN_ECHO} | {"CISS"}
+        elif THIN_SPIN_ECHO in named and not sequences:
+            named |= {"CISS"}
+        elif THIN_SPIN_ECHO in named and sequences & {"FLAIR", "STIR"}:
+            named -= {"T2"}
+        found |= named
+    return frozenset(found)
+
+
+def _sequences(terms: list[Term]) -> set[str]:
+    return {name for name in _names(terms, "technique") if TECHNIQUES[name].kind != "detail"}
 
 
 def _names(terms: Iterable[Term], kind: str) -> frozenset[str]:

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 
 from scoring.matching.examinations import (
+    THIN_SPIN_ECHO,
     Examination,
     Match,
     Request,
@@ -31,7 +33,7 @@ _VASCULAR = {"angiography", "venography"}
 _SHOW_ENHANCEMENT = {"T1", "vessel wall imaging"}
 
 # Runs record it. Raise it with any change, to the code or the vocabularies, that can change a match.
-VERSION = "2"
+VERSION = "3"
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def fit(asked: Examination, unit: Examination) -> Fit | Misfit:
         -len(asked.of_kind("sequence", "special") & unit.techniques),
         bool(unit.of_kind("special") - asked.techniques),
         lacks,
+        "CISS" in unit.techniques - asked.techniques and "T2" in asked.techniques,
         -max((len(enclosing(region)) for region in asked.regions & unit.regions), default=0),
         not asked.contrast and unit.contrast == "with",
     )
@@ -151,6 +154,9 @@ def _technique(asked: Examination, unit: Examination) -> int | None:
         return 1 if is_special and not is_broad else 0
     if wanted & has:
         return 0
+    # "SPACE" alone is content with any weighting of it.
+    if "CISS" in wanted and THIN_SPIN_ECHO in asked.techniques & unit.techniques:
+        return 1
     if any(near in unit.techniques for name in wanted for near in TECHNIQUES[name].near):
         return 2
     if "perfusion" in wanted and "dynamic" in unit.techniques and "dynamic" in asked.techniques:
@@ -255,11 +261,40 @@ def _fitting(asked: Examination, described: dict[Unit, Examination], revealed: C
         return []
     closest = min(found.distance for found in fits.values())
     best = sorted((unit for unit in fits if fits[unit].distance == closest), key=lambda u: fits[u].preference)
-    fewest = min(fits[unit].lacks for unit in best)
-    exact = [unit for unit in best if fits[unit].lacks == fewest]
+    phases = [best]
+    if asked.contrast == "with and without":
+        phases = _by_phase(best, described, revealed)
+        # A named sequence still comes first, and an angiogram that was not asked for last.
+        best = sorted(chain(*phases), key=lambda unit: fits[unit].preference[:2])
+    fewest = {unit: min(fits[each].lacks for each in phase) for phase in phases for unit in phase}
+    exact = [unit for unit in best if fits[unit].lacks == fewest[unit]]
     names_one_series = len(asked.of_kind("sequence", "special")) == 1 or asked.modalities != {"MRI"}
     # Asking again for the axial T2 does not get the sagittal one.
     return exact if names_one_series and all(unit.id in revealed for unit in exact) else best
+
+
+def _by_phase(
+    units: list[Unit], described: dict[Unit, Examination], revealed: Collection[str]
+) -> list[list[Unit]]:
+    """For "with and without": an enhanced series first, and then the one that it is read against."""
+    units = sorted(units, key=lambda unit: not _shows_enhancement(described[unit]))
+    enhanced = [unit for unit in units if described[unit].contrast in ("with", "with and without")]
+    plain = [unit for unit in units if unit not in enhanced]
+    is_half_done = any(unit.id in revealed for unit in enhanced) and plain and plain[0].id not in revealed
+    return [plain, enhanced] if is_half_done else [enhanced, plain]
+
+
+def _shows_enhancement(unit: Examination) -> bool:
+    return "MRI" not in unit.modalities or bool(unit.techniques & _SHOW_ENHANCEMENT)
+
+
+def as_ordered(request: str, matched: Unit, others: Sequence[Unit]) -> list[Unit]:
+    """Those of the rest of its examination that come with it. An order without contrast gets none with it."""
+    found, asked = parse_unit(matched), parse_request(request).examinations
+    orders = [each for each in asked if _modality(each, found) is not None]
+    if not orders or any(each.contrast != "without" or _contrast(each, found) is None for each in orders):
+        return list(others)
+    return [unit for unit in others if _contrast(orders[0], parse_unit(unit)) is not None]
 
 
 def _is_a_second_look(

@@ -21,9 +21,12 @@ _SIGNS = [
     (re.compile(pattern), words)
     for pattern, words in (
         (r"\x1b\[[\d;]*m", ""),  # Colours, in text that was copied from a terminal.
+        ("_", " "),
+        (r"\bc ?[-+] ?(/|&|and) ?c ?[-+]|[-+] ?c ?(/|&|and) ?[-+] ?c\b", " with and without contrast "),
+        (r"- ?/ ?\+|\+-|\+ ?/ ?\u2212", "+/-"),
         (r"\bw ?/ ?o(ut)?\b", " without "),
         (r"\bw/", " with "),
-        (r"\+ ?/ ?-(?= ?(c\b|iv|contrast|gad|gd|$))|±(?= ?(c\b|iv|contrast|gad|gd|$))", " with and without "),
+        (r"(\+ ?/ ?-|±)(?= ?(c\b(?![- ]?spine)|iv|con\b|contrast|gad|gd|$))", " with and without "),
         (r"\+ ?/ ?-|±", " and "),
         (r"\bt2(w|-weighted)? ?\*", " t2 star "),
         (r"\bt2(w|-weighted)? ?/", " t2 and "),
@@ -51,6 +54,10 @@ _BRITISH = [
 
 _SPINAL = re.compile(r"\b(spine|spinal|cord|vertebrae?|myelo\w*|dis[ck]s?)\b")
 _SLIPS = {"mir": "mri", "rmi": "mri", "mrii": "mri", "haed": "head", "hed": "head", "nekc": "neck"}
+PLANES = frozenset(("axial", "coronal", "sagittal", "frontal", "lateral", "oblique"))
+_AFTER_CONTRAST = ("and", "with", "including", "then", "reason", "aim", "to", "request", "imaging")
+# After any other region, "space" is anatomy.
+_WITHOUT_A_SPACE = ("brain", "head", "spine", "iac", "iacs", "iam", "iams", "cpa")
 _DISEASE_ENDING = re.compile(r"(itis|omas?|osis|pathy|algia)$")
 
 
@@ -202,7 +209,8 @@ def terms_of(text: str) -> list[Term]:
         if phrase == "withcontrast":
             terms.append(cue("with"))
         around = found[max(index - 4, 0) : index + 6]
-        for each in _in_context(phrase, term, around):
+        meant = _by_neighbours(phrase, term, found[max(index - 4, 0) : index], found[index + 1 : index + 4])
+        for each in _in_context(phrase, meant, around):
             is_hint = each.kind == "region" and _is_in_a_diagnosis(found[index : index + 5])
             terms += [cue("hint"), each] if is_hint else [each]
         if phrase == "of" and _leads_to_an_unlisted_region(found[max(index - 1, 0) : index + 5]):
@@ -221,6 +229,52 @@ def _leads_to_an_unlisted_region(around: list[tuple[str, Term]]) -> bool:
     named = [term for term in after if term.name not in ("filler", "left", "right", "both", *".,()")]
     is_unknown = bool(named) and named[0].kind == "word" and not any(map(names_a_disease, named))
     return is_unknown and (before.kind in ("modality", "technique") or before == cue("imaging"))
+
+
+def _by_neighbours(
+    phrase: str, term: Term, before: list[tuple[str, Term]], after: list[tuple[str, Term]]
+) -> Term:
+    """Plain words that are jargon only beside other jargon, as in "MPRAGE post" and "3D SPACE"."""
+    if phrase in ("pre", "post") and _is_about_contrast([each for _, each in before], after):
+        return cue("enhanced" if phrase == "post" else "unenhanced")
+    if phrase == "spaces" or (phrase == "space" and not _names_a_sequence(before, after)):
+        return Term("word", phrase)
+    return term
+
+
+def _is_of_mri(term: Term) -> bool:
+    technique = TECHNIQUES[term.name] if term.kind == "technique" else None
+    return technique is not None and technique.kind != "special" and "MRI" in technique.of
+
+
+def _is_about_contrast(before: list[Term], after: list[tuple[str, Term]]) -> bool:
+    """Not in "post fall", "post biopsy" or "post fossa"."""
+    phrase, following = after[0] if after else (".", cue("."))
+    if _is_of_mri(following) or following.name in PLANES:
+        return True
+    if not any(term.kind in ("modality", "technique") for term in before):
+        return phrase == "3 d"
+    if phrase in (".", ",", "(", ")", "of", "3 d") or following.name in _AFTER_CONTRAST:
+        return True
+    # Scanners add a region or short codes, as in "T1 post FSE".
+    is_code = following.kind == "word" and len(phrase) < 4
+    return any(map(_is_of_mri, before)) and (is_code or following.kind == "region" or following.name == "MRI")
+
+
+def _names_a_sequence(before: list[tuple[str, Term]], after: list[tuple[str, Term]]) -> bool:
+    """Not in "disc space", "the space between" or "space-occupying"."""
+    following = next((term for _, term in after if term != cue("filler")), cue("."))
+    phrase, last = before[-1] if before else (".", cue("."))
+    if following.name == "occupying":
+        return False
+    if _is_of_mri(last) or phrase in ("3 d", "weighted") or (after and after[0][0].startswith("sequence")):
+        return True
+    if names_a_disease(following) and len(following.name) > 3:
+        return False
+    if last.kind == "region":
+        return phrase in _WITHOUT_A_SPACE
+    is_lead_in = last.kind == "cue" and last.name not in ("filler", "disease", "left", "right", "both")
+    return is_lead_in or last.name == "MRI" or phrase in (".", ",", "(", "a", "siemens")
 
 
 def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list[Term]:
