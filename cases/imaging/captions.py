@@ -15,6 +15,7 @@ _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\b[A-Z][a-z])(?=[A-Z])")
 _LEVELS = re.compile(r"\b([cl]\d ?[-/] ?t\d\d?|t\d\d? ?- ?t\d\d?|t[12] ?[-/] ?[2-9](?!\w| ?d\b|\.\d))\b")
 _SENTENCE_END = re.compile(r"(?<!\bfig)(?<!\bvs)(?<!\bi\.v)[.!?](?:\s+|$)|[;\n]")
 _PANEL = re.compile(r"\([a-h](?:(?:, ?| and | )[a-h])*\)|(?:^|(?<=[.;] ))[a-h](?:, ?[a-h])*[),:.](?= )")
+_THIS = re.compile(r"\b(this|these|here)\b")
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _COUNTS = {word: number for number, word in enumerate(_NUMBERS, 1)} | {"a": 1, "an": 1, "eighteen": 18}
 _DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
@@ -32,7 +33,7 @@ def wording(name: str, part: str = "reading") -> re.Pattern[str]:
 def namings(text: str) -> list[str]:
     """The words that name the picture, for each of a figure's panels."""
     panels: list[list[str]] = [[]]
-    is_open, is_prose = True, bool(re.search(r"[a-z]{3}\.(\s|$)", text[:_LONGEST]))
+    is_open, is_prose = True, _is_prose(text)
     for sentence in _sentences(text):
         if _PANEL.search(sentence):
             panels.append([])
@@ -42,6 +43,13 @@ def namings(text: str) -> list[str]:
             # What is named after the findings have begun is another study.
             is_open = not wording("verb").search(sentence)
     return [" , ".join(panel) for panel in panels if panel]
+
+
+def _is_prose(text: str) -> bool:
+    if "_" in text and " " not in text:
+        return False
+    has_words = any(wording(name).search(_plain(text)) for name in ("prose", "verb"))
+    return has_words or bool(re.search(r"[a-z]{3}\.(\s|$)", text[:_LONGEST]))
 
 
 def time_past(text: str) -> float | None:
@@ -90,7 +98,10 @@ def _heads(sentence: str) -> Iterator[str]:
     sentence = _before("elsewhere", sentence)
     yield _before("verb", sentence)
     if not wording("anchor").search(_before("verb", sentence)) and not wording("absent").search(sentence):
-        for found in wording("named_late").finditer(sentence):
+        named = list(wording("named_late").finditer(sentence))
+        for found in [
+            each for each in named if _THIS.search(sentence, each.start() - 5, each.end() + 6)
+        ] or named:
             yield _before("verb", sentence[found.end() :])
 
 
@@ -100,7 +111,6 @@ def _before(name: str, text: str) -> str:
 
 
 def _naming(sentence: str, is_prose: bool) -> str:
-    is_prose = is_prose or any(wording(name).search(sentence) for name in ("prose", "verb"))
     parts = []
     for head in _heads(sentence):
         late = wording("named_late").search(head)

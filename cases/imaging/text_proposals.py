@@ -46,6 +46,8 @@ _MODALITIES = {name.casefold(): name for name in section("modalities").values()}
 }
 # Other modalities have these too.
 _NOT_ONLY_MR = ("localizer", "MR perfusion", "MR angiography", "MR venography")
+# It is the usual window, so it is no name for a series. It only contradicts another.
+_SOFT_TISSUE = "soft tissue window"
 # Each is a closer name for the others, and no contradiction.
 _CLOSER = {
     "ADC map": ("DWI",),
@@ -56,7 +58,8 @@ _CLOSER = {
     "STIR": (T2,),
     "CISS/FIESTA": (T2,),
     T2_STAR: (T2, "SWI"),
-    "CT venography": ("CT angiography",),
+    "CT venography": ("CT angiography", _SOFT_TISSUE),
+    **dict.fromkeys(("CT angiography", "arterial phase", "venous phase", "delayed phase"), (_SOFT_TISSUE,)),
     "MR venography": ("MR angiography", "TOF MR angiography"),
 }
 _DETAILS = ("Doppler", "arterial phase", "venous phase", "delayed phase", "transvaginal", "transrectal")
@@ -93,7 +96,11 @@ def describe(*texts: str) -> Proposal:
     technique = _agreed(_technique(each, modality) for each in said)
     if technique in NEEDS_CONTRAST:
         technique, contrast = (_MIXED, _MIXED) if contrast == "NO" else (technique, "YES")
-    technique, contrast = _sure(technique), _sure(contrast)
+    # In "T2 and post-contrast T1", it is said of one picture alone.
+    if technique == _MIXED and modality == "MRI":
+        named = (piece for each in said for piece in pieces(each.naming) if _sequence(piece))
+        contrast = contrast if all(map(contrast_in, named)) else ""
+    technique, contrast = _sure(technique).replace(_SOFT_TISSUE, ""), _sure(contrast)
     if modality == "MRI":
         technique = mr_label(technique, any(shows("fat_saturation", each.naming) for each in said), contrast)
     elif modality == "CT":
@@ -144,7 +151,7 @@ def _modality(said: _Said) -> str:
         return "DSA"
     imaging = named & IMAGING
     # In "CT of T1" it is a vertebra.
-    if not imaging or len(pieces(said.naming)) > 1:
+    if imaging != {"CT"} or len(pieces(said.naming)) > 1:
         sequence = term_for("mr", re.sub(r"\bt[12]\b(?! ?w)", "", said.naming) if imaging else said.naming)
         if sequence and sequence not in _NOT_ONLY_MR:
             imaging |= {"MRI"}
@@ -176,10 +183,7 @@ def _likely_modality(said: _Said) -> str:
 def _contrast(said: _Said) -> str:
     if shows("both_phases", said.naming.replace("(a)", "")):
         return _MIXED
-    found = [contrast_in(piece) for piece in pieces(said.naming)]
-    # In "T2 and post-contrast T1", it is said of one picture alone.
-    if _technique(said, "MRI") == _MIXED and not all(found):
-        return _MIXED
+    found = [_only(map(contrast_in, piece.split(":"))) for piece in pieces(said.naming)]
     return _only(found)
 
 
@@ -190,14 +194,15 @@ def _technique(said: _Said, modality: str) -> str:
         return "DWI" if found == {"DWI", "ADC map"} else _only(found) or _special(said, modality)
     if modality == "CT":
         named = _only(term_for("ct", wording("not_a_kernel").sub("", each)) for each in pieces(said.naming))
-        return named or _special(said, modality)
+        return _agreed([named or _special(said, modality), _SOFT_TISSUE * said.has("soft_window")])
     return _special(said, modality) if modality not in ("", "DSA") else ""
 
 
 def _sequence(piece: str) -> str:
     # A list of names for one sequence, or its name and then its kind, as in "T2, FLAIR".
     parts = [term_for("mr", part) for part in re.split(r",|/(?=[a-z]{2})", piece)]
-    found = _MIXED if "," in piece and _agreed(parts) == _MIXED else term_for("mr", piece)
+    found = term_for("mr", piece)
+    found = _MIXED if "," in piece and _agreed([found, *parts]) == _MIXED else found
     if {"MR angiography", "MR venography"} <= set(parts) or {T2_STAR, "SWI"} <= set(parts):
         return next(filter(None, parts))
     return found or T2_STAR * bool(wording("gradient_echo").search(piece))
