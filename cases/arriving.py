@@ -67,6 +67,9 @@ class Sources:
         self._originals = dict(project.blackouts.values_list("replacement", "original")) if project else {}
         self._originals.pop("", None)
 
+    def __bool__(self) -> bool:
+        return bool(self._known)
+
     def hashed(self, text: str) -> str:
         return salted_hmac("workup.sources", f"{self._slug} {text}", algorithm="sha256").hexdigest()[:32]
 
@@ -171,6 +174,26 @@ def write_drafts(project: Project, cases: Sequence[Arriving], *, by: Member | No
     if result.stored:
         audit.record(project, by, "drafts.imported", f"Imported {count_of(result.stored, 'draft')}")
     return result
+
+
+def opened_from(project: Project, contents: Mapping[str, str]) -> bool:
+    """An import opens or revises the cases of these identities, and their untouched drafts give way.
+
+    False if a curator has begun on one of those meanwhile. Call this inside ``writing``.
+    """
+    sources = Sources(project.slug)
+    for identity, content in contents.items():
+        if (known := sources.of(identity)) and known.draft:
+            if not known.is_untouched:
+                return False
+            draft = project.drafts.get(pk=known.draft)
+            if known.content != sources.hashed(content):
+                let_go(project, images_in(draft.record))
+            draft.delete()
+        elif known:
+            rows = project.draft_sources.filter(identity=sources.hashed(identity))
+            rows.update(content=sources.hashed(content))
+    return True
 
 
 def _create(

@@ -1,7 +1,7 @@
 """Importing cases: all or nothing, and repeating it changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,6 +11,7 @@ from typing import Any
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
+from cases.arriving import Arriving, opened_from, with_proposals, write_drafts
 from cases.benchmark_types import DEFAULT_KIND, benchmark_type
 from cases.case_files import (
     format_of_table,
@@ -29,6 +30,8 @@ from cases.formats.whole_table import WholeTable
 from cases.histories import CurrentRecords, Histories
 from cases.identifiers.field_titles import Holds, held_under
 from cases.identifiers.unread_fields import Sieve
+from cases.imaging.sources import Source
+from cases.intake.scans import taking_scans
 from cases.models import Case, CaseImport, Revision
 from cases.pictures import PictureAdmission, delete_unused, store_pictures
 from cases.purged_cases import cleaned_case
@@ -68,6 +71,17 @@ class CaseChange:
     record: BaseCase
     # The revision that it replaces. A new case has none.
     replaces: Revision | None
+    # DICOM, NIfTI or picture files, which are read and added when the plan is carried out.
+    scans: Sequence[Source] = ()
+    # As in `Arriving`.
+    identity: str = ""
+    content: str = ""
+    # What messages call one that has no id yet.
+    place: str = ""
+
+    @property
+    def source_identity(self) -> str:
+        return self.identity or self.key
 
     @property
     def number(self) -> int:
@@ -87,6 +101,11 @@ class ImportPlan:
     counts: dict[str, int] = field(default_factory=dict)
     # How many purges the project had had before anything was read.
     purges: int = 0
+    # The new cases that become drafts, if any may, and how many do so for each reason.
+    drafts: list[CaseChange] | None = None
+    reasons: dict[str, int] = field(default_factory=dict)
+    # A case by its id, as the source alone has it.
+    as_new: Callable[[str], BaseCase] = dict[str, BaseCase]().__getitem__
 
     @property
     def updates(self) -> dict[int, CaseChange]:
@@ -97,11 +116,15 @@ class ImportPlan:
         updated = len(self.updates)
         created = len(self.changes) - updated
         summary = f"{count_of(created, 'case')} created, {updated} updated, {self.unchanged} unchanged."
+        if self.drafts:
+            drafts = f"{count_of(len(self.drafts), 'draft')} to review."
+            summary = f"{summary} {drafts}" if self.changes or self.unchanged else drafts
         parts = ", ".join(count_of(count, _ONE.get(name, name), name) for name, count in self.counts.items())
         return {
             "created": created,
             "updated": updated,
             "unchanged": self.unchanged,
+            **({} if self.drafts is None else {"drafts": len(self.drafts)}),
             **({"columns": self.sheet.columns} if self.sheet else {}),
             **self.counts,
             "warnings": self.warnings,
@@ -174,14 +197,16 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
     history = _history(slug)
     purged, renaming = _purges(slug, history)
     sieve = Sieve()
+    as_read = renaming.keys_of(file.cases)
     cleaned = {
-        key: cleaned_case(_arriving(key, read, sieve, history, name), purged)
-        for key, read in renaming.keys_of(file.cases).items()
+        key: cleaned_case(_arriving(key, read, sieve, history, name), purged) for key, read in as_read.items()
     }
     file, ids = replace(file, cases=cleaned), CaseIds(set(history))
+    by_id = _by_known_id(file, ids, history, name)
+    as_read = dict(zip(by_id, as_read.values(), strict=True))
     found = (
         _from_file(key, _dated(read, published), history[key], name)
-        for key, read in _by_known_id(file, ids, history, name).items()
+        for key, read in by_id.items()
         if not (file.only_adds and history[key])
     )
     changes = [change for change in found if change]
@@ -191,7 +216,8 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
         counts.update(case.own_counts())
     warnings = ids.warnings(name) + file.warnings + _overwritten(changes, history)
     warnings = purged.cleaned(warnings + sieve.warnings()) + purged.warnings
-    return ImportPlan(changes, len(file.cases) - len(changes), warnings, counts=dict(counts))
+    unchanged = len(file.cases) - len(changes)
+    return ImportPlan(changes, unchanged, warnings, counts=dict(counts), as_new=as_read.__getitem__)
 
 
 def _arriving(
@@ -252,6 +278,9 @@ def plan_sheet(
         record = listed.added_to(key, record, (each.record for each in history[key]))
         return cleaned_case(_arriving(key, record, sieve, history, table.name), purged)
 
+    def as_new(key: str) -> BaseCase:
+        return listed.added_to(key, sheet.record(key, None), ())
+
     changes = []
     for key in sheet.rows:
         earlier = history[key]
@@ -261,7 +290,8 @@ def plan_sheet(
     warnings = purged.cleaned(sheet.warnings + _overwritten(changes, history) + sieve.warnings())
     warnings += purged.warnings
     _check_presumed(changes, renaming)
-    return ImportPlan(changes, len(sheet.rows) - len(changes), warnings, pictures.sources, sheet)
+    unchanged = len(sheet.rows) - len(changes)
+    return ImportPlan(changes, unchanged, warnings, pictures.sources, sheet, as_new=as_new)
 
 
 def _purges(slug: str, keys: Iterable[str]) -> tuple[PurgedTexts, Renaming]:
@@ -297,19 +327,51 @@ def _with_kept(record: BaseCase, before: BaseCase) -> BaseCase:
     return _dated(keep_stacks(record, before), before.published)
 
 
-def carry_out(slug: str, plan: ImportPlan, *, by: Member | None = None, progress: Progress = silent) -> None:
+def carry_out(
+    slug: str, plan: ImportPlan, *, by: Member | None = None, progress: Progress = silent
+) -> ImportPlan:
+    """Returns the plan as it was carried out, with the warnings that arose."""
     project = Project.objects.filter(slug=slug).first() or create_project(slug=slug, lead=None)
-    needed = {picture.sha256 for change in plan.changes for picture in change.record.all_pictures()}
+    every = [*plan.changes, *(plan.drafts or ())]
+    needed = {picture.sha256 for change in every for picture in change.record.all_pictures()}
     pictures = {key: path for key, path in plan.pictures.items() if key in needed}
     stored = store_pictures(project, pictures, progress)
     try:
-        if plan.changes:
-            _publish(_stage(project, plan, progress), plan, by)
-    except StaleError:
-        # One of them may be the image that was purged.
-        if audit.purge_count(project) != plan.purges:
+        return _store(project, plan, by, progress) if every else plan
+    except InputError as error:
+        # One of them may be the image that was purged. An overtaking import may be about to use them.
+        if not isinstance(error, StaleError) or audit.purge_count(project) != plan.purges:
             delete_unused(project, stored)
         raise
+
+
+def _store(project: Project, plan: ImportPlan, by: Member | None, progress: Progress) -> ImportPlan:
+    with taking_scans(project, progress) as scans:
+
+        def whole(change: CaseChange) -> BaseCase:
+            return scans.added_to(change.record, change.scans, change.place or f"Case {change.key}")
+
+        changes = [replace(each, record=whole(each)) if each.scans else each for each in plan.changes]
+        plan = replace(plan, changes=changes)
+        drafts = [Arriving(whole(each), each.key, each.identity, each.content) for each in plan.drafts or ()]
+        drafts = drafts and with_proposals(project, drafts, progress)
+        batch = _stage(project, plan, progress) if plan.changes else None
+        with writing(project):
+            require_no_purge_since(plan.purges, project)
+            if batch:
+                _publish(batch, plan, by)
+            if drafts:
+                stored = write_drafts(project, drafts, by=by)
+                made = [
+                    each
+                    for each, key in zip(plan.drafts or (), stored.keys, strict=True)
+                    if key not in stored.kept
+                ]
+                unchanged = plan.unchanged + len(stored.kept)
+                plan = replace(
+                    plan, drafts=made, unchanged=unchanged, warnings=plan.warnings + stored.warnings
+                )
+    return replace(plan, warnings=plan.warnings + scans.warnings)
 
 
 def _history(slug: str) -> Histories:
@@ -414,14 +476,15 @@ def _revision(change: CaseChange, case_id: int, batch: CaseImport) -> Revision:
 
 
 def _publish(batch: CaseImport, plan: ImportPlan, by: Member | None) -> None:
-    summary = plan.report()["summary"]
-    with writing(batch.project):
-        require_no_purge_since(plan.purges, batch.project)
-        if not CaseImport.objects.filter(pk=batch.pk).update(published_at=timezone.now()):
-            raise StaleError(_OVERTAKEN)
-        settle_benchmark(batch.project, plan.changes[0].record.kind)
-        Case.objects.filter(revisions__imported_in=batch).update(
-            current=Subquery(batch.revisions.filter(case=OuterRef("pk")).values("pk")),
-            change_count=count_change(batch.project),
-        )
-        audit.record(batch.project, by, "cases.imported", f"Imported cases: {summary}")
+    """Call this inside ``writing``."""
+    project, summary = batch.project, plan.report()["summary"]
+    if not CaseImport.objects.filter(pk=batch.pk).update(published_at=timezone.now()):
+        raise StaleError(_OVERTAKEN)
+    settle_benchmark(project, plan.changes[0].record.kind)
+    Case.objects.filter(revisions__imported_in=batch).update(
+        current=Subquery(batch.revisions.filter(case=OuterRef("pk")).values("pk")),
+        change_count=count_change(project),
+    )
+    if not opened_from(project, {each.source_identity: each.content for each in plan.changes}):
+        raise StaleError(_OVERTAKEN)
+    audit.record(project, by, "cases.imported", f"Imported cases: {summary}")

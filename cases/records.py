@@ -459,6 +459,10 @@ class BaseCase(Record):
         """What keeps it from being read, each under an id that stays until that is put right."""
         return {}
 
+    def gaps(self) -> list[str]:
+        """What it could be read without, but a curator should add before an imported case opens."""
+        return []
+
     def own_ids(self) -> list[str]:
         """The ids of its parts, other than its evidence."""
         return []

@@ -132,6 +132,16 @@ class WorkupCase(BaseCase):
         own = {"difficulty": (self.difficulty,), "rarity": (self.rarity,), "proof": (self.proof,)}
         return super().facets() | own
 
+    def gaps(self) -> list[str]:
+        """A case without evidence serves only to grade answers, and needs none of these."""
+        site = self.site
+        has = {
+            "No site": site.side or site.side_wording or site.region or site.substructure,
+            "No rubrics": self.rubric("diagnosis") and self.rubric("location"),
+            "No essential series": any(unit.need == "essential" for unit in self.evidence),
+        }
+        return [gap for gap, found in has.items() if self.evidence and not found]
+
     def hidden_answers(self) -> tuple[str, ...]:
         quoted = _QUOTED.findall(self.diagnosis_rubric.get("3", ""))
         return tuple(filter(None, (self.diagnosis, *self.diagnosis_examples.get("3", ()), *quoted)))

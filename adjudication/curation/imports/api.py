@@ -36,6 +36,7 @@ class CaseUploadSerializer(SheetUploadSerializer):
         allow_blank=True,
         help_text="The date of the cases for which the file gives none: 2024-05-31, 2024-05 or 2024.",
     )
+    draft = serializers.BooleanField(default=False, help_text="Make every new case a draft, and open none.")
     dry_run = serializers.BooleanField(default=False)
 
 
@@ -62,7 +63,8 @@ class ImportCases(ProjectAPIView):
         """Start importing a zip of a case file with its images, a case file alone, or a spreadsheet."""
         given = self.valid(CaseUploadSerializer)
         columns = column_choices(given.pop("column", ()))
-        return self.accepted(start_import(self.me, "cases", columns=columns, **given))
+        drafting = "all" if given.pop("draft") else "none"
+        return self.accepted(start_import(self.me, "cases", columns=columns, drafting=drafting, **given))
 
 
 class ImportRuns(ProjectAPIView):

@@ -13,7 +13,9 @@ from adjudication.review.blinding.visibility import (
     references_shown,
 )
 from cases.diffs import Change, differences
+from cases.formats.drafting import Drafting, reading_for
 from cases.formats.encodings import decoding
+from cases.import_sorting import with_drafts, without_corrected
 from cases.importing import CaseChange, ImportPlan, carry_out, planned_import
 from cases.models import Case
 from cases.records import load_case
@@ -27,9 +29,10 @@ from scoring.wording import count_of, some_of
 class UnconfirmedError(Exception):
     """The import would change cases in a way that its uploader has not seen. Nothing was stored."""
 
-    def __init__(self, plan: ImportPlan) -> None:
+    def __init__(self, plan: ImportPlan, drafts: int) -> None:
         super().__init__("The changes need confirming.")
-        self.plan = plan
+        # Its drafts are not yet set apart, since the preview lets the curator choose them.
+        self.plan, self.drafts = plan, drafts
 
 
 def import_with_impact(
@@ -41,25 +44,35 @@ def import_with_impact(
     published: str = "",
     encoding: str = "",
     dry_run: bool = False,
+    drafting: Drafting = "none",
     confirmed: str | None = None,
+    asks: bool = False,
     by: Member | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """If ``confirmed`` is given, existing cases change only when it is the plan's ``fingerprint``."""
+    """If ``confirmed`` is given, existing cases change only when it is the plan's ``fingerprint``.
+
+    With ``asks``, nothing is stored either if some cases would become drafts.
+    """
     is_blind = bool(by and by.is_reader)
     with (
         decoding(encoding) as decodings,
+        reading_for(drafting),
         planned_import(
             slug, path, images=images, columns=columns, published=published, progress=progress
-        ) as plan,
+        ) as read,
     ):
+        unsorted = without_corrected(slug, read, drafting)
+        plan = with_drafts(slug, unsorted, drafting, progress)
         # Nothing has been confirmed yet, so the costs need not be counted.
         costs = {} if confirmed == "" else plan_impacts(slug, plan, by, progress)
-        if plan.updates and confirmed not in (None, fingerprint(plan, costs)):
+        if (asks and plan.drafts) or (plan.updates and confirmed not in (None, fingerprint(plan, costs))):
             notes = decodings.notes(decodings.sample(texts_of(plan), is_blind=is_blind))
-            raise UnconfirmedError(replace(plan, warnings=[*notes, *plan.warnings]))
+            raise UnconfirmedError(
+                replace(unsorted, warnings=[*notes, *plan.warnings]), len(plan.drafts or ())
+            )
         if not dry_run:
-            carry_out_as(by, slug, plan, progress)
+            plan = carry_out_as(by, slug, plan, progress)
 
     report, whole = decodings.added_to(plan.report(), texts_of(plan), is_blind=is_blind), total(costs)
     if costs and not whole.withheld:
@@ -73,17 +86,18 @@ def import_with_impact(
     return report | {"dry_run": dry_run, **_as_json(whole), "changed": changed}
 
 
-def carry_out_as(by: Member | None, slug: str, plan: ImportPlan, progress: Progress) -> None:
+def carry_out_as(by: Member | None, slug: str, plan: ImportPlan, progress: Progress) -> ImportPlan:
     """Whoever uploads a lesion's proposal is taken to have seen it."""
-    carry_out(slug, plan, by=by, progress=progress)
+    plan = carry_out(slug, plan, by=by, progress=progress)
     if by:
         keys = [each.key for each in plan.changes if each.record != each.record.without_own_answers()]
         for some in in_batches(keys, 500, "", silent):
             record_curators_answers(by, published_revisions(by.project).filter(case__key__in=some))
+    return plan
 
 
 def texts_of(plan: ImportPlan) -> Iterator[str]:
-    return (change.record.model_dump_json() for change in plan.changes)
+    return (change.record.model_dump_json() for change in (*plan.changes, *(plan.drafts or ())))
 
 
 def _as_json(cost: Impact) -> dict[str, Any]:
@@ -140,14 +154,20 @@ def plan_as_json(plan: ImportPlan) -> dict[str, Any]:
         [change.key, change.record.model_dump_json(), change.replaces.pk if change.replaces else None]
         for change in plan.changes
     ]
-    return {"changes": changes, "unchanged": plan.unchanged, "warnings": plan.warnings}
+    return {
+        "changes": changes,
+        "unchanged": plan.unchanged,
+        "warnings": plan.warnings,
+        "contents": {change.key: change.content for change in plan.changes},
+    }
 
 
 def plan_from_json(project: Project, stored: dict[str, Any]) -> ImportPlan:
     wanted = [revision for _, _, revision in stored["changes"] if revision]
     revisions = published_revisions(project).select_related("case").in_bulk(wanted)
+    contents = stored.get("contents", {})
     changes = [
-        CaseChange(key, load_case(json.loads(record)), revisions.get(revision))
+        CaseChange(key, load_case(json.loads(record)), revisions.get(revision), content=contents.get(key, ""))
         for key, record, revision in stored["changes"]
     ]
     return ImportPlan(changes, stored["unchanged"], stored["warnings"])

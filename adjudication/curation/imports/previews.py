@@ -14,10 +14,12 @@ from cases.case_files import format_of_table, read_known_table
 from cases.formats.case_format import case_sheet_for
 from cases.formats.case_ids import number_in
 from cases.formats.detection import table_holds
+from cases.formats.drafting import Drafting, reading_for
 from cases.formats.encodings import Decodings, decoding
 from cases.formats.found_pictures import FoundPictures, ImageFolder
 from cases.formats.spreadsheet import plain_id
 from cases.formats.whole_table import WholeTable, match_columns
+from cases.import_sorting import with_drafts, without_corrected
 from cases.importing import ImportPlan, plan_file, plan_sheet
 from cases.models import HeldUpload
 from cases.pictures import PictureAdmission
@@ -69,11 +71,17 @@ def held_table(held: HeldUpload, encoding: str) -> tuple[WholeTable, Decodings]:
         return read_sheet(held.member, held.what, file.read(), held.file_name), decodings
 
 
+def drafting_of(held: HeldUpload) -> Drafting:
+    chosen: Drafting = held.details.get("drafting") or "incomplete"
+    return chosen
+
+
 def preview_of(held: HeldUpload) -> Preview:
     if "plan" in held.details:
         return _preview(held, None)
     table, decodings = held_table(held, held.details.get("encoding", ""))
-    preview = _preview(held, table)
+    with reading_for(drafting_of(held)):
+        preview = _preview(held, table)
     preview.encoding = decodings.encoding
     preview.sample = decodings.sample(preview.texts, is_blind=held.member.is_reader)
     return preview
@@ -97,13 +105,16 @@ def _preview(held: HeldUpload, table: WholeTable | None) -> Preview:
                 preview.plan = plan_sheet(slug, sheet, table, chosen, pictures, published)
         else:
             _add_answers(preview, held, table)
+        if plan := preview.plan:
+            plan = without_corrected(slug, plan, drafting_of(held)) if table else plan
+            preview.plan = with_drafts(slug, plan, drafting_of(held))
     except InputError as error:
-        preview.error = str(error)
+        preview.plan, preview.error = None, str(error)
     if plan := preview.plan:
         report = plan.report()
         preview.warnings, preview.texts = plan.warnings, texts_of(plan)
         preview.summary = (
-            f"{count_of(report['created'], 'new case')}, {report['updated']} changed, "
+            f"{count_of(report['created'] + report['drafts'], 'new case')}, {report['updated']} changed, "
             f"{report['unchanged']} unchanged."
         )
     return preview

@@ -23,19 +23,19 @@ from scoring.wording import count_of
 @lined_up_job_task("import_cases")
 def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
     with uploaded(job) as path:
-        wanted = ("columns", "published", "encoding", "dry_run", "confirmed")
+        wanted = ("columns", "published", "encoding", "dry_run", "drafting", "confirmed", "asks")
         options = {name: job.arguments[name] for name in wanted if name in job.arguments}
         try:
             report = import_with_impact(
                 job.project.slug, path, by=job.started_by, progress=progress, **options
             )
         except UnconfirmedError as unconfirmed:
-            return _hold_for_preview(job, path, unconfirmed.plan)
+            return _hold_for_preview(job, path, unconfirmed.plan, unconfirmed.drafts)
     refresh_stale(job.project, progress)
     return report
 
 
-def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
+def _hold_for_preview(job: Job, path: Path, plan: ImportPlan, drafts: int) -> dict[str, Any]:
     # A job can run twice.
     for earlier in job.started_by.held_uploads.all():
         if earlier.details.get("job") == job.pk:
@@ -43,12 +43,12 @@ def _hold_for_preview(job: Job, path: Path, plan: ImportPlan) -> dict[str, Any]:
     details = (
         {"columns": job.arguments.get("columns", {})} if is_sheet(path) else {"plan": plan_as_json(plan)}
     )
-    details |= {name: job.arguments.get(name, "") for name in ("published", "encoding")}
+    details |= {name: job.arguments.get(name, "") for name in ("published", "encoding", "drafting")}
     with path.open("rb") as file:
         held = hold(job.started_by, "cases", File(file), path.name, job=job.pk, **details)
-    summary = (
-        f"Nothing is imported yet: the file would change {count_of(len(plan.updates), 'existing case')}."
-    )
+    would = [f"change {count_of(len(plan.updates), 'existing case')}"] if plan.updates else []
+    would += [f"make {count_of(drafts, 'draft')}"] if drafts else []
+    summary = f"Nothing is imported yet: the file would {' and '.join(would)}."
     if job.arguments["confirmed"]:
         summary += " The project has changed since your preview."
     return {"held": held.pk, "summary": summary}

@@ -13,6 +13,7 @@ from adjudication.curation.imports.cases import changed_cases, fingerprint, plan
 from adjudication.curation.imports.previews import (
     Preview,
     as_chosen,
+    drafting_of,
     first_rows,
     has_columns_to_map,
     held_table,
@@ -41,6 +42,12 @@ from scoring.errors import InputError
 _TEMPLATES = ("cases", "answers", "reads")
 _EXAMPLE_ID = "example-1"
 _READS = ("case_id", "reader", "question", "subject", "value", "ruling", "note")
+
+_DRAFTING = {
+    "incomplete": "Cases that are incomplete, or must be fixed before opening",
+    "blocked": "Only those that must be fixed: open incomplete cases as they are",
+    "all": "Every new case",
+}
 
 CASES_A_PAGE = 25
 
@@ -101,7 +108,9 @@ def _receive(
     if is_previewed:
         return redirect("import-preview", me.project.slug, hold(me, what, file, file_name, **options).pk)
     # With nothing confirmed, the job holds a file that would change existing cases.
-    return redirect("job", me.project.slug, start_import(me, what, file, confirmed="", **options).pk)
+    asking = {"drafting": "incomplete", "asks": True} if what == "cases" else {}
+    job = start_import(me, what, file, confirmed="", **options, **asking)
+    return redirect("job", me.project.slug, job.pk)
 
 
 @for_roles(*MANAGERS)
@@ -142,6 +151,9 @@ def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
         preview = preview_of(held)
         if request.method != "POST":
             return render(request, "curation/import_preview.html", _context(request, me, held, preview))
+        if held.what == "cases" and request.POST.get("drafting") in _DRAFTING:
+            held.details["drafting"] = request.POST["drafting"]
+            HeldUpload.objects.filter(pk=held.pk).update(details=held.details)
         if (
             preview.encoding
             and (chosen := request.POST.get("encoding", preview.encoding)) != preview.encoding
@@ -198,6 +210,7 @@ def _remap(request: HttpRequest, held: HeldUpload, table: WholeTable, shown: Pre
 def _confirm(me: Member, held: HeldUpload, confirmed: str) -> HttpResponse:
     wanted = ("name", "columns", "models", "published", "encoding")
     options = {name: value for name, value in held.details.items() if name in wanted}
+    options |= {"drafting": drafting_of(held)} if held.what == "cases" else {}
     with open_held(held) as file:
         job = start_import(me, held.what, UploadedFile(file, held.file_name), confirmed=confirmed, **options)
     discard(held)
@@ -206,6 +219,9 @@ def _confirm(me: Member, held: HeldUpload, confirmed: str) -> HttpResponse:
 
 def _context(request: HttpRequest, me: Member, held: HeldUpload, preview: Preview) -> dict[str, Any]:
     context: dict[str, Any] = {"held": held, "preview": preview, "first": first_rows(me, preview)}
+    created = preview.plan.report()["created"] if preview.plan else 0
+    if held.what == "cases" and (not preview.plan or preview.plan.drafts or created):
+        context["arrival"] = {"choices": _DRAFTING, "chosen": drafting_of(held), "opening": created}
     if preview.encoding:
         context["encodings"] = {preview.encoding: preview.encoding} | encoding_choices()
     if table := preview.table:

@@ -9,6 +9,7 @@ from adjudication.benchmarks.workup.formats.ddx_trace_cases import level_named, 
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.formats.case_format import CaseRows, CaseSheet
 from cases.formats.case_ids import CaseIds, is_same_text, plain_code
+from cases.formats.drafting import current_drafting
 from cases.formats.fields import as_number, is_unknown, plain_number
 from cases.formats.grid import title_key
 from cases.formats.spreadsheet import Row, SheetFormat, clean_cell, plain_id, write_sheet
@@ -232,14 +233,14 @@ def read_case_rows(table: WholeTable, chosen: Mapping[str, str], known: Mapping[
             cause = f"the id “{key}” is in {first.place} too. Give each case one row."
             raise table.refusal(row, columns["id"], cause)
     sheet.warnings += ids.warnings(table.name)
-    if new := [key for key in sheet.rows if key not in known]:
+    if (new := [key for key in sheet.rows if key not in known]) and current_drafting() != "all":
         for name in ("diagnosis", "history"):
             if name not in columns and (name == "diagnosis" or name not in chosen):
                 raise no_column(table, name, f", which new cases need ({some_of(new, 3)})")
 
     records = {key: sheet.record(key, known.get(key)) for key in sheet.rows}
     for key, record in records.items():
-        if not record.diagnosis:
+        if not record.diagnosis and (key in known or current_drafting() == "none"):
             cause = "the case has no diagnosis. Add one, or remove the row."
             raise table.refusal(sheet.rows[key], columns["diagnosis"], cause)
     if bare := [key for key, record in records.items() if not record.history]:

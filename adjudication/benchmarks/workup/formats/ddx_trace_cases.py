@@ -15,6 +15,7 @@ from adjudication.benchmarks.workup.records import Proof, Side, Site, WorkupCase
 from cases.formats.case_format import CaseFile, CaseFormat, Steps
 from cases.formats.case_ids import MAX_ID
 from cases.formats.detection import JsonFile, Sign
+from cases.formats.drafting import current_drafting
 from cases.formats.fields import Fields, as_number, is_absent
 from cases.formats.found_pictures import CasePictures, FoundPictures, PictureSource
 from cases.formats.own_fields import FileDates
@@ -83,7 +84,7 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
     location_rubric = rubrics.child("Localization" if american else "Localisation")
 
     diagnosis = fields.text("final_diagnosis") or open_ended.text("reference_answer", keep=True)
-    if not diagnosis:
+    if not diagnosis and current_drafting() == "none":
         raise fields.error("final_diagnosis", "the case has no diagnosis. Add one, or remove the case.")
     # Export writes the diagnosis here, so only a wording of the rubric's own needs keeping.
     if diagnosis_rubric.text("reference_answer", keep=True) in ("", diagnosis):

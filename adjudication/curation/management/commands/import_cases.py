@@ -38,6 +38,9 @@ class Command(WorkupCommand):
         )
         add_encoding_argument(parser)
         parser.add_argument(
+            "--draft", action="store_true", help="Make every new case a draft, with proposals, and open none."
+        )
+        parser.add_argument(
             "--dry-run", action="store_true", help="Report what would change, and store nothing."
         )
 
@@ -49,6 +52,7 @@ class Command(WorkupCommand):
             columns=column_choices(options["column"]),
             published=options["published"],
             encoding=options["encoding"],
+            drafting="all" if options["draft"] else "none",
             dry_run=options["dry_run"],
             progress=progress,
         )

@@ -1,0 +1,91 @@
+"""Sorting an import's cases into those that open, those that become drafts, and those that came before."""
+
+from collections import Counter
+from dataclasses import replace
+
+from cases.arriving import Sources, kept_warnings
+from cases.checks.common import own_findings
+from cases.formats.drafting import Drafting
+from cases.importing import CaseChange, ImportPlan
+from cases.records import BaseCase
+from cases.terms.thesaurus import thesaurus_of
+from projects.models import Project
+from projects.progress import Progress, counted, silent
+from projects.protocols import current_protocol
+from scoring.errors import InputError
+from scoring.protocol import ProtocolSettings
+
+
+def without_corrected(slug: str, plan: ImportPlan, drafting: Drafting) -> ImportPlan:
+    """Leave out what came as a draft before, and has since been corrected or accepted."""
+    sources = Sources(slug)
+    if drafting == "none" and not sources:
+        return plan
+    changes, kept = [], []
+    for change in plan.changes:
+        content = change.content or sources.content_of(plan.as_new(change.key))
+        known = sources.of(change.source_identity)
+        if not known or known.is_untouched:
+            changes.append(replace(change, content=content))
+        elif known.content != sources.hashed(content):
+            if change.replaces and known.key == change.key and not known.draft:
+                changes.append(replace(change, content=content))
+            else:
+                kept.append(known.key)
+    unchanged = plan.unchanged + len(plan.changes) - len(changes)
+    return replace(plan, changes=changes, unchanged=unchanged, warnings=plan.warnings + kept_warnings(kept))
+
+
+def with_drafts(slug: str, plan: ImportPlan, drafting: Drafting, progress: Progress = silent) -> ImportPlan:
+    """For a plan that has been through `without_corrected`."""
+    if drafting == "none":
+        return plan
+    sources, doubts = Sources(slug), _Doubts(slug)
+    changes, drafts, unchanged = [], [], plan.unchanged
+    reasons: Counter[str] = Counter()
+    for change in counted(plan.changes, "Checking which cases can open", progress):
+        if change.replaces:
+            _require_whole(change, change.replaces.record)
+            changes.append(change)
+            continue
+        found = [] if drafting == "all" else doubts.about(change, drafting)
+        known = sources.of(change.source_identity)
+        if not found and drafting != "all":
+            changes.append(change)
+        elif known and known.content == sources.hashed(change.content):
+            unchanged += 1
+        else:
+            drafts.append(change)
+            reasons.update(found)
+    return replace(
+        plan, changes=changes, drafts=drafts, unchanged=unchanged, reasons=dict(reasons.most_common())
+    )
+
+
+def _require_whole(change: CaseChange, before: BaseCase) -> None:
+    record = change.record
+    for name, what in record.required.items():
+        # A case has always been able to open without a history.
+        if name != "history" and getattr(before, name) and not getattr(record, name):
+            raise InputError(
+                f"Case {change.key} is open, and so needs {what}. Add one, or leave the case out."
+            )
+
+
+class _Doubts:
+    def __init__(self, slug: str) -> None:
+        project = Project.objects.filter(slug=slug).first()
+        self._settings = current_protocol(project).settings if project else ProtocolSettings()
+        self._synonyms = [thesaurus_of(project).diseases] if project else []
+
+    def about(self, change: CaseChange, drafting: Drafting) -> list[str]:
+        """Why it is a draft. The words are Workup's own, so a blind reader may see them."""
+        record = change.record
+        lacking = [name for name in record.required if not getattr(record, name)]
+        findings = own_findings(record, self._settings, *self._synonyms)
+        found = [each.title for each in findings if each.blocks]
+        if drafting == "incomplete":
+            found += record.gaps() + ["Series to check"] * bool(change.scans)
+        else:
+            lacking = [name for name in lacking if name != "history"]
+        return list(dict.fromkeys([*(f"No {name.replace('_', ' ')}" for name in lacking), *found]))
