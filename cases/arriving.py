@@ -161,10 +161,12 @@ def write_drafts(project: Project, cases: Sequence[Arriving], *, by: Member | No
                     result.stored += 1
                 else:
                     result.kept.append(key)
+                    let_go(project, images_in(each.record))
         elif each.identity in new:
             key = new[each.identity].key
         elif each.key in held and each.identity == each.key:
             result.kept.append(key := each.key)
+            let_go(project, images_in(each.record))
         else:
             key = each.key if each.key and each.key not in held else next(free)
             new[each.identity], held[key] = replace(each, key=key), None

@@ -338,9 +338,9 @@ def carry_out(
     stored = store_pictures(project, pictures, progress)
     try:
         return _store(project, plan, by, progress) if every else plan
-    except InputError as error:
-        # One of them may be the image that was purged. An overtaking import may be about to use them.
-        if not isinstance(error, StaleError) or audit.purge_count(project) != plan.purges:
+    except StaleError:
+        # One of them may be the image that was purged.
+        if audit.purge_count(project) != plan.purges:
             delete_unused(project, stored)
         raise
 
@@ -362,15 +362,10 @@ def _store(project: Project, plan: ImportPlan, by: Member | None, progress: Prog
                 _publish(batch, plan, by)
             if drafts:
                 stored = write_drafts(project, drafts, by=by)
-                made = [
-                    each
-                    for each, key in zip(plan.drafts or (), stored.keys, strict=True)
-                    if key not in stored.kept
-                ]
-                unchanged = plan.unchanged + len(stored.kept)
-                plan = replace(
-                    plan, drafts=made, unchanged=unchanged, warnings=plan.warnings + stored.warnings
-                )
+                kept, pairs = set(stored.kept), zip(plan.drafts or (), stored.keys, strict=True)
+                made = [each for each, key in pairs if key not in kept]
+                warnings = plan.warnings + stored.warnings
+                plan = replace(plan, drafts=made, unchanged=plan.unchanged + len(kept), warnings=warnings)
     return replace(plan, warnings=plan.warnings + scans.warnings)
 
 

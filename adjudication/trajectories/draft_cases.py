@@ -27,23 +27,26 @@ class OpenCases(Mapping[str, BaseCase]):
     def __len__(self) -> int:
         return len(self._records)
 
+    @property
+    def warnings(self) -> list[str]:
+        warning = (
+            f"{count_of(len(self.asked), 'case is still a draft', 'cases are still drafts')}: "
+            f"{some_of(list(self.asked))}. A draft takes no runs. "
+            "Accept the drafts under Cases, and import the file again."
+        )
+        return [warning] if self.asked else []
+
 
 @contextmanager
-def refusing_drafts(project: Project, records: Mapping[str, BaseCase]) -> Iterator[Mapping[str, BaseCase]]:
-    """Read the run inside the block. Leaving those cases out would lose answers that have a case."""
-    if not (drafts := set(project.drafts.filter(case=None).values_list("key", flat=True))):
-        yield records
-        return
+def naming_drafts(project: Project, records: Mapping[str, BaseCase]) -> Iterator[OpenCases]:
+    """Read the run inside the block. Its reader would call a draft unknown to the project."""
+    drafts = set(project.drafts.filter(case=None).values_list("key", flat=True))
     cases = OpenCases(records, drafts)
     try:
         yield cases
     except InputError:
-        if not cases.asked and records:
-            raise
-        cases.asked = cases.asked or dict.fromkeys(sorted(drafts))
-    if cases.asked:
-        raise InputError(
-            f"{count_of(len(cases.asked), 'case is still a draft', 'cases are still drafts')}: "
-            f"{some_of(list(cases.asked))}. A draft takes no runs, so nothing was imported. "
-            "Accept the drafts under Cases, and import the file again."
-        )
+        if not records:
+            cases.asked = cases.asked or dict.fromkeys(sorted(drafts))
+        if cases.asked:
+            raise InputError(*cases.warnings) from None
+        raise

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from adjudication.trajectories.draft_cases import naming_drafts
 from adjudication.trajectories.formats import ReadTrajectory, RunFile, RunSource, find_runs
 from adjudication.trajectories.import_plans import RunCleaner, RunPlan, SeenCases, plan_runs
 from adjudication.trajectories.models import Run, Trajectory, Verdict
@@ -53,18 +54,19 @@ def import_runs(
         staging.check_no_purge()
         cleaner, admit = RunCleaner(project, cases), PictureAdmission(project)
         with unpacked(path) as folder_or_file:
-            source = RunSource(
-                folder_or_file,
-                benchmark_of(project),
-                cases=cleaner.case_key.finding(SeenCases(cases)),
-                budget=current_protocol(project).settings.budget,
-                columns=columns or {},
-                models=models,
-                hides_models=is_blind,
-                cleaned=cleaner.purged.cleaned,
-                admit=admit,
-            )
-            found = find_runs(source)
+            with naming_drafts(project, cleaner.case_key.finding(SeenCases(cases))) as known:
+                source = RunSource(
+                    folder_or_file,
+                    benchmark_of(project),
+                    cases=known,
+                    budget=current_protocol(project).settings.budget,
+                    columns=columns or {},
+                    models=models,
+                    hides_models=is_blind,
+                    cleaned=cleaner.purged.cleaned,
+                    admit=admit,
+                )
+                found = find_runs(source)
             plans = plan_runs(project, found, name.strip(), cases, cleaner, progress)
             if new := [plan for plan in plans if plan.adds_anything]:
                 shown = {sha256 for plan in new for sha256 in plan.pictures}
@@ -74,7 +76,12 @@ def import_runs(
 
     count = sum(plan.count for plan in plans)
     summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"
-    warnings = [*found.warnings, *(each for plan in plans for each in plan.file.warnings), *admit.warnings]
+    warnings = [
+        *known.warnings,
+        *found.warnings,
+        *(each for plan in plans for each in plan.file.warnings),
+        *admit.warnings,
+    ]
     report = {
         "runs": [plan.name for plan in plans],
         "trajectories": count,

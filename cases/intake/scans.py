@@ -90,7 +90,7 @@ def _with_series(record: BaseCase, pictures: list[tuple[Evidence, str]]) -> Base
             by_folder[folder_of(name)].append((described(unit, *_words_of(name)), ""))
     for folder, some in by_folder.items():
         # A lone folder such as "images" only keeps the pictures apart from the text.
-        is_series = folder and (len(by_folder) > 1 or describe(folder) != Proposal("", "", "", "", ""))
+        is_series = folder and (len(by_folder) > 1 or describe(folder) != Proposal())
         for unit in _merged([unit for unit, _ in some]) if is_series else group_pictures(some):
             *others, blank = with_new_unit(record, f"u{last_number([record]) + 1}").evidence
             unit = unit.model_copy(update={"id": blank.id, "key": blank.key})

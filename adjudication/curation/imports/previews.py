@@ -9,6 +9,7 @@ from typing import Any
 from adjudication.curation.imports.cases import plan_from_json, texts_of
 from adjudication.review.blinding.visibility import references_shown
 from adjudication.review.eligibility import avoids_references
+from adjudication.trajectories.draft_cases import naming_drafts
 from adjudication.trajectories.formats import answer_sheet_for
 from cases.case_files import format_of_table, read_known_table
 from cases.formats.case_format import case_sheet_for
@@ -126,10 +127,11 @@ def _add_answers(preview: Preview, held: HeldUpload, table: WholeTable) -> None:
     cases = Renaming(project, purged_texts(project), records).finding(records)
     sheet, chosen = answer_sheet_for(benchmark_of(project)), held.details.get("columns", {})
     preview.columns = dict.fromkeys(sheet.columns, "") | chosen
-    columns = sheet.match(table, cases, chosen, held.details.get("models", ()))
-    preview.columns = dict.fromkeys(sheet.columns, "") | columns.fields
-    preview.models, preview.left_out = columns.models, columns.left_out
-    runs, preview.warnings = sheet.read(table, columns, cases)
+    with naming_drafts(project, cases) as cases:
+        columns = sheet.match(table, cases, chosen, held.details.get("models", ()))
+        preview.columns = dict.fromkeys(sheet.columns, "") | columns.fields
+        preview.models, preview.left_out = columns.models, columns.left_out
+        runs, preview.warnings = sheet.read(table, columns, cases)
     preview.texts = (text for run in runs.values() for text in run.texts())
     answers = sum(len(run.trajectories) for run in runs.values())
     preview.summary = f"{count_of(len(runs), 'run')} with {count_of(answers, 'answer')}."
