@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from cases.imaging.vocabulary import section
+from cases.imaging.vocabulary import MINUS_CONTRAST, section
 
 # In characters. It bounds the time that reading a text can take.
 _LONGEST = 1500
@@ -80,6 +80,7 @@ def _plain(text: str) -> str:
     text = _NOISE.sub(" ", _FILE_ENDING.sub("", text.strip()[:_LONGEST]))
     text = _CAMEL.sub(" ", text).casefold().replace("_", " ").replace("\u2217", "*")
     text = _LEVELS.sub(" spine ", re.sub("[\u2010-\u2013\u2212]", "-", text))
+    text = wording("preamble").sub("", MINUS_CONTRAST.sub(" c- ", text))
     return re.sub(r"(?<=\w)-(?=\w)|(?<=pre)-|[^\S\n]+", " ", text)
 
 

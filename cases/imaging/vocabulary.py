@@ -14,6 +14,7 @@ PLAIN_CT = {"YES": "contrast-enhanced", "NO": "non-contrast"}
 _IDEOGRAPH = "[\u3040-\u9fff]"
 # In "T2 C7-T1", the second is a vertebra and not a weighting.
 _SPINAL_LEVELS = re.compile(r"\b[ctl]\d\d? ?[-/] ?[tls]\d\d?\b")
+MINUS_CONTRAST = re.compile(r"(?:(?<!\S)|(?<=t1)|(?<=t1w))-c\b(?![- ]?spine)")
 _WORD = re.compile(r"[^\W\d_]+|\d+|[+*]|(?<=\bc)-(?![^\W_])")
 
 
@@ -43,7 +44,7 @@ def _pattern(name: str, term: str) -> re.Pattern[str]:
 def _words(text: str) -> str:
     plain = "".join(c for c in unicodedata.normalize("NFKD", text[:512]) if not unicodedata.combining(c))
     spaced = re.sub(rf"({_IDEOGRAPH}+)", r" \1 ", plain.casefold().replace("_", " "))
-    return " ".join(_WORD.findall(_SPINAL_LEVELS.sub(" ", spaced)))
+    return " ".join(_WORD.findall(_SPINAL_LEVELS.sub(" ", MINUS_CONTRAST.sub(" c- ", spaced))))
 
 
 def contrast_in(text: str) -> str:
