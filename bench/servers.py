@@ -1,5 +1,6 @@
-"""Throwaway PostgreSQL, Redis and S3 servers on loopback, for the tests and the benchmarks."""
+"""Throwaway PostgreSQL, Redis, S3 and DICOMweb servers on loopback, for the tests and the benchmarks."""
 
+import json
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 HOST = "127.0.0.1"
+_DICOMWEB_PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 
 
 class NotInstalledError(Exception):
@@ -155,6 +157,40 @@ def s3() -> Iterator[Server]:
         )
         with server.running():
             yield server
+
+
+@contextmanager
+def orthanc(user: str, password: str) -> Iterator[str]:
+    """Yields its address, under which DICOMweb is at /dicom-web. Its DICOM port is off."""
+    port, server = free_port(), program("Orthanc")
+    if not _DICOMWEB_PLUGIN.exists():
+        raise NotInstalledError("orthanc-dicomweb is not installed.")
+    with tempfile.TemporaryDirectory(prefix="workup-orthanc-") as name:
+        folder = Path(name)
+        settings = {
+            "HttpPort": port,
+            "DicomServerEnabled": False,
+            "RemoteAccessAllowed": False,
+            "AuthenticationEnabled": True,
+            "RegisteredUsers": {user: password},
+            "SyncStorageArea": False,
+            "HttpThreadsCount": 4,
+            "Plugins": [str(_DICOMWEB_PLUGIN)],
+            "DicomWeb": {"Enable": True, "Root": "/dicom-web/"},
+        }
+        (folder / "orthanc.json").write_text(json.dumps(settings))
+        command = ["env", f"LD_PRELOAD={loopback_library(folder)}", server, "orthanc.json"]
+        with Server(command, port, folder).running():
+            yield f"http://{HOST}:{port}"
+
+
+def loopback_library(folder: Path) -> Path:
+    library, source = folder / "loopback.so", Path(__file__).with_name("loopback.c")
+    subprocess.run([program("cc"), "-shared", "-fPIC", "-o", library, source], check=True)
+    # The loader only warns of a library that it cannot use, so see that it works. This socket never listens.
+    probe = f"import socket; s = socket.socket(); s.bind(('', 0)); assert s.getsockname()[0] == '{HOST}'"
+    subprocess.run([sys.executable, "-c", probe], env=os.environ | {"LD_PRELOAD": str(library)}, check=True)
+    return library
 
 
 def new_bucket(server: Server) -> str:

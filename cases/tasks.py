@@ -1,4 +1,4 @@
-"""The job that imports uploaded images."""
+"""The jobs that import images: from an upload, and from the PACS."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,22 +8,31 @@ from cases.imaging.sources import check_upload, expanded
 from cases.intake import quarantine
 from cases.intake.importing import Target, add_images
 from cases.models import Draft
+from cases.pacs import pulling
+from cases.pacs.server import pacs_for
+from cases.pacs.studies import accession_numbers
 from projects.jobs import job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
+from projects.secrets import decrypt, encrypt
+from scoring.errors import InputError
 
 
 @job_task("import_images")
 def import_images_job(job: Job, progress: Progress) -> dict[str, Any]:
     given = job.arguments
     with quarantine.taken(given["quarantined"], given["sizes"]) as files, expanded(files) as sources:
-        rows = job.project.drafts if given["is_draft"] else job.project.cases
-        if (target := rows.filter(pk=given["target"]).first()) is None:
-            raise GoneError
-        same_patient = given.get("same_patient", False)
+        target, same_patient = _target_of(job), given.get("same_patient", False)
         return add_images(
             target, sources, "File {}".format, job.started_by, progress, same_patient=same_patient
         )
+
+
+def _target_of(job: Job) -> Target:
+    rows = job.project.drafts if job.arguments["is_draft"] else job.project.cases
+    if (target := rows.filter(pk=job.arguments["target"]).first()) is None:
+        raise GoneError
+    return target
 
 
 def start_image_import(
@@ -48,3 +57,44 @@ def start_image_import(
             same_patient=same_patient,
         )
     return job, [(int(place), entry) for place, _, entry in names]
+
+
+@job_task("import_pacs")
+def import_pacs_job(job: Job, progress: Progress) -> dict[str, Any]:
+    given = job.arguments
+    with quarantine.kept_until_the_end(given["quarantined"]) as sealed:
+        if not (numbers := sealed and decrypt(sealed.decode())):
+            raise InputError(
+                "The pull was interrupted, and its accession numbers are not kept. Search again."
+            )
+        if not job.started_by.manages:
+            raise InputError("Whoever started this pull is no longer a lead or a curator.")
+        return pulling.pull(
+            job.project,
+            [numbers],
+            given["series"],
+            into=_target_of(job) if given["target"] else None,
+            by=job.started_by,
+            same_patient=given["same_patient"],
+            progress=progress,
+        )
+
+
+def start_pull(
+    texts: Iterable[str], series: Sequence[str] | None, *, into: Target | None, by: Member, same_patient: bool
+) -> Job:
+    """The accession numbers wait in quarantine, which no backup holds."""
+    pacs_for(by.project)
+    pulling.check_choice(series)
+    sealed = encrypt(",".join(accession_numbers(texts))).encode()
+    with quarantine.admitted([sealed], [len(sealed)]) as (token, _):
+        return start_job(
+            import_pacs_job,
+            by=by,
+            title="Pull from the PACS",
+            quarantined=token,
+            series=series,
+            is_draft=isinstance(into, Draft),
+            target=into and into.pk,
+            same_patient=same_patient,
+        )

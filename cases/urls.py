@@ -3,6 +3,7 @@ from django.urls import include, path
 from projects.lazy_views import ViewsIn
 
 api = ViewsIn("cases.api")
+pacs_api = ViewsIn("cases.pacs.api")
 term_api = ViewsIn("cases.terms.api")
 term_views = ViewsIn("cases.terms.views")
 
@@ -13,6 +14,8 @@ pages = [
     path("synonyms/", term_views.synonym, name="synonym"),
 ]
 endpoints = [
+    path("pacs/search/", pacs_api.SearchPacs, name="api-search-pacs"),
+    path("imports/pacs/", pacs_api.ImportPacs, name="api-import-pacs"),
     path("terminologies/", term_api.Terminologies, name="api-terminologies"),
     path("terminologies/remove/", term_api.RemoveTerminology, name="api-remove-terminology"),
     path("synonyms/", term_api.Synonyms, name="api-synonyms"),

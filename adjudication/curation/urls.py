@@ -11,6 +11,7 @@ checks = ViewsIn("adjudication.curation.views.checks")
 editor = ViewsIn("adjudication.curation.views.editor")
 listing = ViewsIn("adjudication.curation.views.listing")
 queue = ViewsIn("adjudication.curation.views.queue")
+pacs = ViewsIn("adjudication.curation.views.pacs")
 
 pages = [
     path("cases/", listing.case_list, name="cases"),
@@ -31,6 +32,8 @@ pages = [
     path("drafts/<int:draft_id>/publish/", editor.publish, name="publish"),
     path("drafts/<int:draft_id>/images/", editor.upload, name="upload-images"),
     path("drafts/<int:draft_id>/viewer/", editor.viewer, name="draft-viewer"),
+    path("drafts/<int:draft_id>/pacs/", pacs.pacs, name="draft-pacs"),
+    path("import/pacs/", pacs.pacs, name="pacs"),
     path("checks/", checks.checks, name="checks"),
     path("checks/search/", checks.text_search, name="text-search"),
     path("cases/<int:case_id>/waive/", checks.waive_finding, name="waive"),

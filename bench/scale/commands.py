@@ -75,7 +75,11 @@ _OTHERS = [
 ]
 ON_THE_PROJECT = {row.title: row for row in _OTHERS}
 _PURGED = "pulse was 77 and"
-NOT_TIMED = {"up": "bench/peer.py times it.", "reset_two_step": "It reads no project."}
+NOT_TIMED = {
+    "import_pacs": "It needs a PACS.",
+    "up": "bench/peer.py times it.",
+    "reset_two_step": "It reads no project.",
+}
 
 
 def without_a_row() -> set[str]:

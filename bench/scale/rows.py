@@ -211,6 +211,7 @@ ROWS = [
 ]
 _NO_PROJECT = "It reads no project."
 NOT_TIMED = {
+    **dict.fromkeys(("api-search-pacs", "api-import-pacs"), "They need a PACS."),
     **dict.fromkeys(("sign-in-code", "sign-out", "demo-sign-in"), _NO_PROJECT),
     **dict.fromkeys(("oidc", "oidc-callback", "oidc-disconnect"), _NO_PROJECT),
     **dict.fromkeys(("measurement-rules", "api-measurement-rules"), "It is for tool-using agents."),

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from cases import drafts
+from cases.arriving import Arriving, store_drafts
 from cases.imaging.slices import Skipped
 from cases.imaging.sources import Source, expanded, sources_in
 from cases.imaging.visits import Visit
@@ -13,7 +15,8 @@ from cases.intake.placing import Placed, imported_series, placed, require_one_pa
 from cases.intake.units import Arrival, stored_images
 from cases.merging import _last_unit_number
 from cases.models import Case, Draft
-from cases.revisions import published_cases, published_revisions, require_no_purge_since, revise
+from cases.records import BaseCase, last_number
+from cases.revisions import benchmark_of, published_cases, published_revisions, require_no_purge_since, revise
 from cases.source_copies import in_step_with_edits
 from cases.text_search.places import images_of
 from projects import audit
@@ -25,6 +28,24 @@ from scoring.wording import count_of
 
 Target = Case | Draft
 _REASONS_IN_A_REFUSAL = 5
+
+
+@dataclass
+class NewDraft:
+    """It is made with its images, so a failure leaves no empty draft."""
+
+    project: Project
+    # As `Arriving.identity`.
+    identity: str
+    # Known once it is made.
+    key: str = ""
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def record(self) -> BaseCase:
+        return benchmark_of(self.project).case_record.blank()
 
 
 def find_target(project: Project, key: str) -> Target:
@@ -57,7 +78,7 @@ def import_images(
 
 
 def add_images(
-    target: Target,
+    target: Target | NewDraft,
     sources: list[Source],
     name_of: Callable[[int], str],
     by: Member | None,
@@ -68,7 +89,7 @@ def add_images(
     """``same_patient`` is the curator's word that the files and the case are of one person."""
 
     def check(visits: list[tuple[Visit, int]]) -> None:
-        record = target.record if isinstance(target, Draft) else target.revision.record
+        record = target.revision.record if isinstance(target, Case) else target.record
         if not same_patient:
             require_one_patient(visits, imported_series(target.project, record).values())
 
@@ -79,11 +100,12 @@ def add_images(
             raise _nothing_usable(skipped, name_of)
         with writing(target.project):
             require_no_purge_since(purges, target.project)
-            _, arrivals, warnings = (
-                _add_to_draft(target, stored, by, same_patient)
-                if isinstance(target, Draft)
-                else _revise(target, stored, by, same_patient)
-            )
+            if isinstance(target, NewDraft):
+                _, arrivals, warnings = _start_draft(target, stored, by, same_patient)
+            elif isinstance(target, Draft):
+                _, arrivals, warnings = _add_to_draft(target, stored, by, same_patient)
+            else:
+                _, arrivals, warnings = _revise(target, stored, by, same_patient)
             if added := sum(arrival.is_new for arrival in arrivals):
                 summary = f"Added {count_of(added, 'unit')} of images to case {target}"
                 summary += ", stating that they are of one patient" * same_patient
@@ -114,6 +136,17 @@ def add_images(
             f"{count_of(len(skipped), 'file')} skipped."
         ),
     }
+
+
+def _start_draft(new: NewDraft, arrivals: list[Arrival], by: Member | None, same_patient: bool) -> Placed:
+    blank = new.record
+    result = placed(new.project, blank, arrivals, last_number([blank]) + 1, same_patient=same_patient)
+    case = Arriving(result.record, identity=new.identity, content=new.identity)
+    stored = store_drafts(new.project, [case], by=by)
+    [new.key] = stored.keys
+    if stored.stored:
+        return result
+    return Placed(result.record, [replace(each, is_new=False) for each in result.arrivals], [])
 
 
 def _add_to_draft(draft: Draft, arrivals: list[Arrival], by: Member | None, same_patient: bool) -> Placed:

@@ -47,7 +47,7 @@ class _Part(io.RawIOBase):
         return count
 
 
-def _sources(whole: IO[bytes], sizes: Sequence[int]) -> list[Source]:
+def sources_in_one(whole: IO[bytes], sizes: Sequence[int]) -> list[Source]:
     """Each is named for its place in the upload, counted from 0."""
 
     def opened(start: int, size: int) -> IO[bytes]:
@@ -74,7 +74,7 @@ def admitted(chunks: Iterable[bytes], sizes: Sequence[int]) -> Iterator[tuple[st
             whole.flush()
             if whole.tell() != sum(sizes):
                 raise InputError("The upload was cut off. Send it again.")
-            yield path.name, _sources(whole, sizes)
+            yield path.name, sources_in_one(whole, sizes)
     except BaseException:
         path.unlink(missing_ok=True)
         raise
@@ -92,7 +92,17 @@ def taken(token: str, sizes: Sequence[int]) -> Iterator[list[Source]]:
         ) from None
     with whole:
         path.unlink(missing_ok=True)
-        yield _sources(whole, sizes)
+        yield sources_in_one(whole, sizes)
+
+
+@contextmanager
+def kept_until_the_end(token: str) -> Iterator[bytes | None]:
+    """For a job that starts again after a kill, and needs it then. None if it has gone."""
+    path = _folder() / token
+    try:
+        yield path.read_bytes() if path.exists() else None
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def sweep() -> None:

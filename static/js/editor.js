@@ -126,7 +126,8 @@ byId("panel").addEventListener("click", (event) => {
   goTo(form, place, quote);
 });
 byId("panel").addEventListener("keydown", ({ key, target }) => key === "Enter" && target.matches("input") && target.nextElementSibling.click());
-byId("publish").addEventListener("click", async (event) => {
+form.addEventListener("click", async (event) => {
+  if (!event.target.matches("#publish, [data-after-saving]")) return;
   event.preventDefault();
   let answer;
   // A diagnosis's code can arrive while the form is on its way.

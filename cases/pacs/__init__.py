@@ -1,0 +1,1 @@
+"""Searching a PACS over DICOMweb, and pulling series from it into the usual intake."""
