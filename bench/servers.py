@@ -68,12 +68,12 @@ class Server:
         self.process.wait(60)
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, ended_by: signal.Signals = signal.SIGINT) -> Iterator[None]:
         self.start()
         try:
             yield
         finally:
-            self.stop()
+            self.stop(ended_by)
 
     def _listens(self) -> bool:
         with socket.socket() as probe:
@@ -180,7 +180,8 @@ def orthanc(user: str, password: str) -> Iterator[str]:
         }
         (folder / "orthanc.json").write_text(json.dumps(settings))
         command = ["env", f"LD_PRELOAD={loopback_library(folder)}", server, "orthanc.json"]
-        with Server(command, port, folder).running():
+        # It takes seconds to stop by itself.
+        with Server(command, port, folder).running(ended_by=signal.SIGKILL):
             yield f"http://{HOST}:{port}"
 
 

@@ -42,9 +42,8 @@ def orthanc_with(*folders):
         url = needing(lambda: held.enter_context(servers.orthanc(*LOGIN)))
         session.trust_env, session.auth = False, LOGIN
         for file in (file for folder in folders for file in folder.iterdir() if file.name != "LICENSE"):
-            session.post(
-                f"{url}/instances", file.read_bytes(), headers={"Connection": "close"}
-            ).raise_for_status()
+            session.post(f"{url}/instances", file.read_bytes()).raise_for_status()
+            session.close()
         name_pacs(patch, f"{url}/dicom-web", USER=LOGIN[0], PASSWORD=LOGIN[1])
         yield url
 

@@ -79,7 +79,14 @@ class _Session(requests.Session):
     def get(self, url: str | bytes, **options: Any) -> requests.Response:  # type: ignore[override]
         # The library leaves the port out of this header, and a gateway may go by it.
         headers = {name: value for name, value in options["headers"].items() if name != "Host"}
-        return super().get(url, **options | {"headers": headers, "allow_redirects": False})
+        options |= {"headers": headers, "allow_redirects": False}
+        try:
+            return super().get(url, **options)
+        except requests.ConnectionError as error:
+            if not isinstance(error.args[0], urllib3.exceptions.ProtocolError):
+                raise
+        # A server may close an idle connection just as it is used again.
+        return super().get(url, **options)
 
 
 @contextmanager

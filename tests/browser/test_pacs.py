@@ -24,27 +24,22 @@ def test_a_curator_pulls_a_study_and_then_its_prior(team, visit, tmp_path):
         page.get_by_role("button", name="Pull the ticked series").click()
         page.wait_for_selector("#job")
         import_pacs_job(team.project.jobs.latest("pk").pk)
-        page.get_by_role("link", name="Open the draft").wait_for(); page.screenshot(path="/tmp/scratch/pacs/job.png") # SHOT
         page.get_by_role("link", name="Open the draft").click()
         page.wait_for_selector("#editor[data-ready]")
 
     with orthanc_with(folder):
         page.get_by_role("link", name="Import", exact=True).click()
-        page.screenshot(path="/tmp/scratch/pacs/imports.png") # SHOT
         search(ACCESSION)
         expect(page.get_by_label("2. t2_tse_tra <b>")).to_be_checked()
         expect(page.get_by_label("1. localizer")).not_to_be_checked()
-        page.screenshot(path="/tmp/scratch/pacs/found.png") # SHOT
         pull()
         expect(page.locator("[data-card][data-stack]")).to_have_count(1)
 
         page.get_by_label("History").fill("Two years of hearing loss.")
-        page.get_by_role("link", name="From the PACS").scroll_into_view_if_needed(); page.screenshot(path="/tmp/scratch/pacs/editor.png") # SHOT
         page.get_by_role("link", name="From the PACS").click()
         search(PRIOR)
         page.get_by_role("button", name="Pull the ticked series").click()
         expect(page.get_by_role("alert")).to_contain_text("are of two patients")
-        page.screenshot(path="/tmp/scratch/pacs/two.png") # SHOT
         page.get_by_label("They are one person").check()
         pull()
 

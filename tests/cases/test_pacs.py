@@ -195,6 +195,11 @@ def test_a_server_that_is_down_or_trickles_ends_the_search(pacs, team, monkeypat
             search(team.project, [ACCESSION], by=None)
 
 
+def test_a_connection_that_was_closed_unanswered_is_made_again(pacs, team):
+    pacs.answer = lambda request: setattr(pacs, "answer", None)
+    assert search(team.project, [ACCESSION], by=None).studies
+
+
 def test_an_image_that_cannot_be_read_is_told(pacs, team):
     pacs.alter = lambda files: [files[0][:-200], *files[1:]]
     assert (
