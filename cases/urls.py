@@ -3,7 +3,7 @@ from django.urls import include, path
 from projects.lazy_views import ViewsIn
 
 api = ViewsIn("cases.api")
-pacs_api = ViewsIn("cases.pacs.api")
+pacs_api = ViewsIn("cases.pacs_api")
 term_api = ViewsIn("cases.terms.api")
 term_views = ViewsIn("cases.terms.views")
 

@@ -1,7 +1,7 @@
 """Importing images into an open case, as a revision, or into a draft."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -85,8 +85,12 @@ def add_images(
     progress: Progress,
     *,
     same_patient: bool = False,
+    current_files: Container[int] = (),
 ) -> dict[str, Any]:
-    """``same_patient`` is the curator's word that the files and the case are of one person."""
+    """``same_patient`` is the curator's word that the files and the case are of one person.
+
+    In a case that has no study yet, that of ``current_files`` is current, and not the earliest.
+    """
 
     def check(visits: list[tuple[Visit, int]]) -> None:
         record = target.revision.record if isinstance(target, Case) else target.record
@@ -98,6 +102,7 @@ def add_images(
     with stored_images(target.project, sources, progress, kept, check) as (stored, skipped):
         if not stored:
             raise _nothing_usable(skipped, name_of)
+        stored = [replace(each, is_current=each.files[0] in current_files) for each in stored]
         with writing(target.project):
             require_no_purge_since(purges, target.project)
             if isinstance(target, NewDraft):

@@ -47,7 +47,10 @@ class Timeline:
                 on_calendar.add(row.study)
         self._studies = _earlier_studies(project, case, held, arrivals) | self._studies
 
-        if not self._studies and dated:
+        named = [each.visit for each in arrivals if each.visit and each.is_current]
+        if not self._studies and named:
+            self._studies[min(named, key=lambda visit: visit.day or date.max).study] = 0
+        elif not self._studies and dated:
             # Then no later study can give the answer away.
             self._studies[dated[0][1]] = 0
         elif not self._studies and len({visit.study for visit in visits}) == 1:

@@ -35,6 +35,8 @@ class Arrival:
     found: FoundStack | None = None
     # Whether it has a clean copy in place of what the files hold.
     is_copy: bool = False
+    # Whether the curator has named its study as the one to work up.
+    is_current: bool = False
 
     @property
     def visits(self) -> dict[Visit, int]:

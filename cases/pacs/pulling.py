@@ -114,11 +114,16 @@ def pull(
             identity = " ".join(sorted(f"{each.series.id}:{each.series.images}" for each in chosen))
             if not into and (known := Sources(project.slug).of(identity)):
                 return _pulled_before(known.key, known.draft)
-            sizes, names = _download(connection, chosen, whole, progress)
+            sizes, owners = _download(connection, chosen, whole, progress)
         target = into or NewDraft(project, identity)
-        files = sources_in_one(whole, sizes)
         report = add_images(
-            target, files, lambda number: names[number - 1], by, progress, same_patient=same_patient
+            target,
+            sources_in_one(whole, sizes),
+            lambda number: owners[number - 1].name,
+            by,
+            progress,
+            same_patient=same_patient,
+            current_files={file for file, each in enumerate(owners, 1) if each.study.accession == numbers[0]},
         )
     if isinstance(target, NewDraft):
         into = project.drafts.filter(case=None, key=target.key).first()
@@ -144,9 +149,9 @@ def _left_out(skipped: list[dict[str, Any]]) -> Iterator[str]:
 
 def _download(
     connection: "Connection", chosen: Sequence[Chosen], whole: IO[bytes], progress: Progress
-) -> tuple[list[int], list[str]]:
-    """Writes the files end to end. Returns each one's size, and the name of its series."""
-    sizes, names, total = list[int](), list[str](), sum(each.series.images for each in chosen)
+) -> tuple[list[int], list[Chosen]]:
+    """Writes the files end to end. Returns each one's size and series."""
+    sizes, owners, total = list[int](), list[Chosen](), sum(each.series.images for each in chosen)
     connection.pulse = lambda: progress("Pulling images", min(len(sizes), total), total)
     for study, series, name in chosen:
         seen = set()
@@ -159,14 +164,14 @@ def _download(
                 raise InputError(_TOO_MUCH)
             seen.add(instance)
             sizes.append(whole.write(file))
-            names.append(name)
+            owners.append(Chosen(study, series, name))
         if len(seen) < series.images:
             raise InputError(
                 f"{name}: the PACS sent {len(seen):,} of its {series.images:,} images. Nothing was pulled. "
                 "It may still be fetching them from its archive, so try again later."
             )
     whole.flush()
-    return sizes, names
+    return sizes, owners
 
 
 def _instance_of(file: bytes, series: Series) -> str:

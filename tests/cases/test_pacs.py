@@ -200,6 +200,12 @@ def test_a_connection_that_was_closed_unanswered_is_made_again(pacs, team):
     assert search(team.project, [ACCESSION], by=None).studies
 
 
+def test_files_of_another_patient_than_is_listed_are_caught(pacs, team):
+    pacs.alter = lambda files: [files[0].replace(b"Name4711", b"Name4712"), *files[1:]]
+    assert "two patients" in finished(started(team)).error
+    assert_nothing_is_left(team)
+
+
 def test_an_image_that_cannot_be_read_is_told(pacs, team):
     pacs.alter = lambda files: [files[0][:-200], *files[1:]]
     assert (

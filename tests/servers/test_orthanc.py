@@ -116,7 +116,7 @@ def test_the_api_pulls_a_prior_too_and_keeps_no_identifier(orthanc, team, client
     import_pacs_job(started.json()["id"])
 
     result = client.get(started["Location"]).json()["result"]
-    assert [(each["frames"], each["time_past"]) for each in result["evidence"]] == [(2, None), (5, -30)]
+    assert [(each["frames"], each["time_past"]) for each in result["evidence"]] == [(2, 30), (5, None)]
     assert "no-store" in found["Cache-Control"]
     assert list(team.project.events.filter(action__startswith="pacs").values_list("action", "actor")) == [
         ("pacs.searched", team.curator.pk),
