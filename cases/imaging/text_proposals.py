@@ -170,6 +170,8 @@ def _likely_modality(said: _Said) -> str:
         return "CT"
     if said.has("mr_scanner") or said.has("gradient_echo"):
         return "MRI"
+    if said.has("radiograph") and said.names("region") and term_for("projections", said.naming):
+        return "Radiography"
     if said.has("nuclear"):
         return "Scintigraphy"
     if said.has("angiogram") and not shows("maximum_projection", said.naming):
