@@ -1,4 +1,7 @@
-"""Measures the matcher and the rule judge on model-labelled sets. Exits with 1 if a target is missed."""
+"""Measures the matcher, the rule judge and the proposals for series on model-labelled sets.
+
+Exits with 1 if a target is missed.
+"""
 
 import argparse
 import json
@@ -6,12 +9,15 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich.console import Console
 from rich.table import Table
+
+from bench.descriptions import outcomes
 
 ROOT = Path(__file__).resolve().parents[1]
 SETS = {"Held out": ROOT / "bench" / "held_out", "Sample": ROOT.parent / "shared" / "data"}
@@ -26,6 +32,7 @@ TARGETS = {
     "Grades that are sure": (0, 1),
     "Exact when sure": (0, 1),
 }
+LEAST_DESCRIBED = 0.95
 Row = dict[str, Any]
 
 
@@ -85,7 +92,17 @@ def main() -> int:
         target = f"≥ {low}" if low else f"≤ {high}" if high < 1 else ""
         table.add_row(name, *(f"{value:.3f}" for value in values), target, "MISSED" * misses)
     console.print(table)
-    return int(missed)
+
+    described = outcomes(SETS["Held out"] / "descriptions" / "names.jsonl")
+    counts = Counter(row["outcome"] for row in described)
+    share = counts["right"] / len(described)
+    if options.misses:
+        sys.stdout.writelines(f"{json.dumps(row)}\n" for row in described if row["outcome"] != "right")
+    console.print(
+        f"Series described rightly: {share:.3f} of {len(described)}, with {counts['wrong']} wrong and "
+        f"{counts['empty']} left empty (target ≥ {LEAST_DESCRIBED}) {'MISSED' * (share < LEAST_DESCRIBED)}"
+    )
+    return int(missed or share < LEAST_DESCRIBED)
 
 
 if __name__ == "__main__":

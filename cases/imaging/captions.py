@@ -15,6 +15,8 @@ _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\b[A-Z][a-z])(?=[A-Z])")
 _LEVELS = re.compile(r"\b([cl]\d ?[-/] ?t\d\d?|t\d\d? ?- ?t\d\d?|t[12] ?[-/] ?[2-9](?!\w| ?d\b|\.\d))\b")
 _SENTENCE_END = re.compile(r"(?<!\bfig)(?<!\bvs)(?<!\bi\.v)[.!?](?:\s+|$)|[;\n]")
 _PANEL = re.compile(r"\([a-h](?:(?:, ?| and | )[a-h])*\)|(?:^|(?<=[.;] ))[a-h](?:, ?[a-h])*[),:.](?= )")
+# Stands for words that were taken out, so that their neighbours do not become a phrase.
+_GAP = " something "
 _THIS = re.compile(r"\b(this|these|here)\b")
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _COUNTS = {word: number for number, word in enumerate(_NUMBERS, 1)} | {"a": 1, "an": 1, "eighteen": 18}
@@ -117,10 +119,10 @@ def _naming(sentence: str, is_prose: bool) -> str:
         late = wording("named_late").search(head)
         if late and not wording("anchor").search(head[: late.start()]):
             head = head[late.end() :]
-        head = wording("misleading").sub(" ", head)
+        head = wording("misleading").sub(_GAP, head)
         if is_prose:
             is_named = wording("anchor").search(head) or re.fullmatch(r"\W*(the )?t[12]\W*", head)
-            head = wording("scanner_words").sub(" ", head) if is_named else ""
+            head = wording("scanner_words").sub(_GAP, head) if is_named else ""
         parts.append(head.strip())
     return " and ".join(filter(None, parts))
 

@@ -20,8 +20,8 @@ def described(unit: Evidence, *descriptions: str) -> Evidence:
     if unit.text and not unit.pictures:
         return unit
     found: dict[str, Any] = asdict(_proposal(unit, descriptions))
-    # A stack's dates have placed it.
-    if not unit.stack:
+    # A stack's dates have placed it, and what the source asks for is no follow-up.
+    if not unit.stack and unit.need != "essential" and unit.rank is None:
         found["time_past"] = _time_past(unit, descriptions)
     changes = {name: value for name, value in found.items() if value and getattr(unit, name) in ("", None)}
     return unit.model_copy(update=changes | {"proposed": True}) if changes else unit
@@ -44,11 +44,14 @@ def _time_past(unit: Evidence, descriptions: Sequence[str]) -> float | None:
     return next(filter(None, map(time_past, (unit.caption, *descriptions, *names))), None)
 
 
-def with_current(units: Sequence[Evidence]) -> list[Evidence]:
-    """A case needs imaging of its own time. If captions leave it none, the nearest takes that place."""
+def with_current(units: Sequence[Evidence], given: Sequence[Evidence]) -> list[Evidence]:
+    """A case needs imaging of its own time. If captions leave it none, the nearest takes that place.
+
+    ``given`` is the evidence as the source had it. Its own time points stand.
+    """
     imaging = [unit for unit in units if unit.is_imaging and unit.pictures]
-    times = [unit.time_past for unit in imaging if isinstance(unit.time_past, float) and unit.proposed]
-    if not times or len(times) < len(imaging) or any(unit.stack for unit in imaging):
+    times = [unit.time_past for unit in imaging if isinstance(unit.time_past, float)]
+    if not times or len(times) < len(imaging) or any(unit.time_past for unit in given):
         return list(units)
     later = [time for time in times if time < 0]
     nearest = max(later) if later else min(times)
@@ -62,7 +65,8 @@ def group_pictures(pictures: Iterable[tuple[Evidence, str]]) -> list[Evidence]:
 
     They are numbered from "u1" and "Figure 1", in the order of their first pictures.
     """
-    units = [(described(unit, description), description) for unit, description in pictures]
+    given = list(pictures)
+    units = [(described(unit, description), description) for unit, description in given]
     kinds = [_kind(unit, description) or index for index, (unit, description) in enumerate(units)]
     regions: dict[Hashable, set[str]] = {}
     for kind, (unit, _) in zip(kinds, units, strict=True):
@@ -71,7 +75,8 @@ def group_pictures(pictures: Iterable[tuple[Evidence, str]]) -> list[Evidence]:
     for kind, (unit, _) in zip(kinds, units, strict=True):
         # A series' region is often named in only one of its captions.
         groups.setdefault((kind, len(regions[kind]) > 1 and normalise(unit.region)), []).append(unit)
-    return with_current([_joined(group, number) for number, group in enumerate(groups.values(), 1)])
+    series = [_joined(group, number) for number, group in enumerate(groups.values(), 1)]
+    return with_current(series, [unit for unit, _ in given])
 
 
 def _kind(unit: Evidence, description: str) -> Hashable:

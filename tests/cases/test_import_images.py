@@ -297,3 +297,15 @@ def test_a_releases_case_file_imported_again_keeps_the_stacks(team, command, exa
     after = team.case().revision.record.evidence
     assert [u.model_dump(include=kept) for u in after] == [u.model_dump(include=kept) for u in before]
     assert command("import_cases", "bench", tmp_path / "release" / "cases.json")["unchanged"] == 1
+
+
+def test_a_picture_is_described_by_its_name_and_the_name_is_not_kept(team, command, tmp_path):
+    (folder := tmp_path / "loose").mkdir()
+    Image.new("L", (40, 40), 77).save(folder / "Okonkwo_glioma_ax_T1_post.png")
+
+    command("import_images", "bench", "c1", folder)
+
+    unit = team.case().revision.record.evidence[-1]
+    assert (unit.title, unit.view, unit.contrast) == ("MRI · T1-weighted post-gadolinium", "axial", "YES")
+    assert unit.proposed
+    assert "okonkwo" not in unit.model_dump_json().casefold()

@@ -13,15 +13,13 @@ _DESCRIBED = ("modality", "acquisition", "view", "region", "contrast", "time_pas
 def propose_series(case: WorkupCase) -> WorkupCase:
     # One that is proposed already was read with the source's description, which is no longer at hand.
     units = [unit if unit.proposed else described(unit) for unit in case.evidence]
-    if not any(unit.time_past for unit in case.evidence):
-        units = with_current(units)
+    units = with_current(units, case.evidence)
     places = [
         f"{unit.id}.{name}"
         for before, unit in zip(case.evidence, units, strict=True)
         for name in _DESCRIBED
         if getattr(unit, name) and (before.proposed or not getattr(before, name))
     ]
-    units = [unit.model_copy(update={"rank": None}) if unit.is_follow_up else unit for unit in units]
     case = case.model_copy(update={"evidence": tuple(units)})
     return case.marked(*(place for place in places if place not in case.proposed))
 
@@ -30,7 +28,8 @@ def propose_examinations(case: WorkupCase) -> WorkupCase:
     """Series of one modality, time and part of the body. What is ordered by name stays by itself."""
     if any(unit.examination for unit in case.evidence):
         return case
-    kinds = {unit.id: kind for unit in case.evidence if (kind := _ordered_as(unit))}
+    regions = {as_requested(unit).regions for unit in case.evidence} - {frozenset()}
+    kinds = {unit.id: kind for unit in case.evidence if (kind := _ordered_as(unit, len(regions) > 1))}
     shared = [kind for kind, series in Counter(kinds.values()).items() if series > 1]
     numbers: Counter[str] = Counter()
     names = {}
@@ -47,7 +46,7 @@ def as_requested(unit: Evidence) -> Examination:
     return parse_unit(Unit("", unit.modality, unit.acquisition, unit.view, unit.region, unit.contrast))
 
 
-def _ordered_as(unit: Evidence) -> tuple[str, object] | None:
+def _ordered_as(unit: Evidence, by_region: bool) -> tuple[str, object] | None:
     found = as_requested(unit)
     # A DICOM study says for itself what was taken together.
     if unit.stack or not (unit.pictures and unit.is_imaging) or len(found.modalities) != 1:
@@ -55,4 +54,5 @@ def _ordered_as(unit: Evidence) -> tuple[str, object] | None:
     (modality,) = found.modalities
     # An MRI has its contrast in the same sitting, and a CT with contrast is often ordered later.
     is_enhanced = modality == "CT" and found.contrast == "with"
-    return modality, (found.regions, found.side, found.of_kind("special"), is_enhanced, unit.time_past)
+    place = by_region and found.regions, found.side
+    return modality, (place, found.of_kind("special"), is_enhanced, unit.time_past)

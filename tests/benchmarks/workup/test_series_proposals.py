@@ -1,0 +1,82 @@
+import pytest
+
+from adjudication.benchmarks.workup.proposals.order import propose_essential, propose_order
+from adjudication.benchmarks.workup.proposals.series import propose_examinations, propose_series
+from adjudication.benchmarks.workup.records import WorkupCase
+from cases.imaging.descriptions import group_pictures
+from cases.records import Evidence, Picture
+
+PICTURES = (Picture(name="a.png", sha256="0" * 64),)
+
+
+def case_of(*units, **fields):
+    evidence = tuple(
+        Evidence(
+            id=f"u{n}", key=f"Figure {n}", pictures=PICTURES, **({"caption": x} if isinstance(x, str) else x)
+        )
+        for n, x in enumerate(units, 1)
+    )
+    return propose_series(WorkupCase(history="Headache", diagnosis="Meningioma", evidence=evidence, **fields))
+
+
+def test_the_order_is_the_usual_course_of_a_workup():
+    ranks = {
+        "H&E stain": 8,
+        "Cerebral angiogram": 7,
+        "MR spectroscopy": 6,
+        "T1 post-contrast": 5,
+        "T2": 4,
+        "DWI": 4,
+        "CTA": 3,
+        "Unenhanced CT": 2,
+        "Skull radiograph": 1,
+        "Prior CT": None,
+        "Post-operative CT": None,
+        "A mass.": None,
+    }
+    case = propose_order(case_of(*ranks))
+    assert {unit.caption: unit.rank for unit in case.evidence} == ranks
+    assert case.proposed["order"] == "rules"
+
+
+def test_the_sources_order_need_and_examinations_stand():
+    own = {"caption": "Post-operative T2", "rank": 2.0, "need": "essential", "examination": "First"}
+    case = case_of(own, "CT shows a meningioma.", "T1")
+    assert propose_essential(propose_order(propose_examinations(case))) == case
+    assert case.evidence[0].can_be_requested
+
+
+def test_only_what_was_filled_in_is_marked():
+    case = case_of({"caption": "Axial T2", "modality": "MR"})
+    assert case.proposed == {"u1.acquisition": "rules", "u1.view": "rules"}
+
+
+def test_what_a_description_and_a_caption_disagreed_on_stays_empty():
+    loose = Evidence(id="", key="", pictures=PICTURES, caption="Axial T1 shows a mass.")
+    case = WorkupCase(history="h", diagnosis="d", evidence=group_pictures([(loose, "MR - FLAIR")]))
+    assert propose_series(case).evidence[0].acquisition == ""
+
+
+def test_series_that_are_ordered_together_are_one_examination():
+    captions = ("Brain T2", "T1 post", "TOF MRA", "Axial CT", "Coronal CT", "CT with contrast", "Prior T2 MRI")
+    case = propose_examinations(case_of(*captions))
+    assert [unit.examination for unit in case.evidence] == ["MRI 1", "MRI 1", "", "CT 1", "CT 1", "", ""]
+    assert case.proposed["u1.examination"] == "rules"
+
+
+@pytest.mark.parametrize(
+    ("units", "findings", "essential"),
+    [
+        (["CT", "H&E stain", "Follow-up MRI"], "", ["u1"]),
+        (["CT", "T1 post-contrast shows a meningioma."], "", ["u2"]),
+        ([{"caption": "CT", "findings": ("A mass",)}, "T2"], "", ["u1"]),
+        (["CT", "T2", "FLAIR"], "FLAIR images show a mass.", ["u3"]),
+        (["CT", "T2", "FLAIR"], "MRI shows a mass.", []),
+        (["CT", "T2"], "CT shows a mass. T2 images show oedema.", []),
+        (["CT shows a meningioma.", "T2 shows the meningioma."], "", []),
+    ],
+)
+def test_a_series_is_essential_only_where_that_is_plain(units, findings, essential):
+    case = propose_essential(case_of(*units, extra={"findings": findings}))
+    assert [unit.id for unit in case.evidence if unit.need == "essential"] == essential
+    assert [place for place in case.proposed if place.endswith(".need")] == [f"{u}.need" for u in essential]
