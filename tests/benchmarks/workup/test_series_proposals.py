@@ -58,7 +58,7 @@ def test_what_a_description_and_a_caption_disagreed_on_stays_empty():
 
 
 def test_series_that_are_ordered_together_are_one_examination():
-    captions = ("Brain T2", "T1 post", "TOF MRA", "Axial CT", "Coronal CT", "CT with contrast", "Prior T2 MRI")
+    captions = ("Brain T2", "T1 post", "TOF MRA", "Axial CT", "Coronal CT", "Enhanced CT", "Prior T2 MRI")
     case = propose_examinations(case_of(*captions))
     assert [unit.examination for unit in case.evidence] == ["MRI 1", "MRI 1", "", "CT 1", "CT 1", "", ""]
     assert case.proposed["u1.examination"] == "rules"
