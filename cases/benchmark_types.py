@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from django.http import HttpRequest, HttpResponse
 
     from adjudication.curation.forms import CaseForm
+    from adjudication.drafting.report import Extract
     from adjudication.episodes.player import Player
     from adjudication.gold.case_data import TrajectoryData
     from adjudication.gold.labels import CaseGold, Label
@@ -89,6 +90,8 @@ class BenchmarkType:
     # By place: up to three choices for a field that is empty, and the source's words behind a proposal.
     candidates: Callable[[Any], Mapping[str, Sequence[Candidate]]] = lambda record: {}
     passages: Callable[[Any], Mapping[str, str]] = lambda record: {}
+    # For a kind whose cases can be drafted from a pasted report.
+    from_report: Callable[[Extract], BaseCase] | None = None
     # Each comes after those that it rests on. One of them must be `gold.questions.USABLE`.
     questions: Sequence[QuestionKind]
     # Whether a dispute could change a score, for the questions whose `enters_scores` does not say so.

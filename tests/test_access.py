@@ -184,6 +184,9 @@ IN_PROJECT = {
     "terms": ("GET", MANAGERS),
     "import-preview": ("GET", MANAGERS),
     "ratings-preview": ("GET", MANAGERS),
+    "paste-report": ("GET", MANAGERS),
+    "drafting": ("GET", MANAGERS),
+    "api-import-report": ("POST", MANAGERS),
     "api-import-ratings": ("POST", MANAGERS),
     "import-template": ("GET", MANAGERS),
     "api-checks": ("GET", MANAGERS),
@@ -491,7 +494,7 @@ def test_ones_own_project_does_not_open_anothers_objects(name, team, world):
 
 
 @pytest.mark.parametrize(
-    "name", ["read", "draft", "submit", "leave", "impression", "job", "api-job", "import-preview"]
+    "name", ["read", "draft", "submit", "leave", "impression", "job", "api-job", "import-preview", "drafting"]
 )
 def test_a_colleagues_read_or_job_is_not_found(name, team, world):
     url = address(name, world, team.first)

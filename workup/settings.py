@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "adjudication.releases",
     "adjudication.results",
     "adjudication.judges",
+    "adjudication.drafting",
     "adjudication.episodes",
     "adjudication.curation",
     "adjudication.review",

@@ -27,6 +27,7 @@ urlpatterns = [
     path("", include("adjudication.review.urls")),
     path("", include("adjudication.curation.urls")),
     path("", include("adjudication.episodes.urls")),
+    path("", include("adjudication.drafting.urls")),
     path("", include("adjudication.judges.urls")),
     path("", include("adjudication.results.urls")),
     path("", include("adjudication.releases.urls")),

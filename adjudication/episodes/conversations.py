@@ -139,7 +139,7 @@ def _details_of(call: ModelCall, prompt_kind: str, prompt_text: str) -> dict[str
     }
 
 
-def _stored_image(project: Project, sha256: str) -> ChatPicture:
+def stored_image(project: Project, sha256: str) -> ChatPicture:
     """Every picture that a model gets comes from here."""
     sha256 = shown_as(project, sha256) or ""
     if reason := why_held_back(project, [sha256]) if sha256 else "One of its images has been purged.":
@@ -250,7 +250,7 @@ def _usable_call(
     said = [turn.details["raw_model_text"] for turn in position.turns]
 
     def image(number: int) -> ChatPicture:
-        return _stored_image(episode.play.run.project, position.pictures[number - 1])
+        return stored_image(episode.play.run.project, position.pictures[number - 1])
 
     def conversation(unusable: ModelCall | None) -> list[Message]:
         messages = prompts.conversation(seen, said, image)
@@ -292,7 +292,7 @@ def _message(project: Project, said: ScriptMessage) -> Message:
         # A model without vision may take nothing but a string.
         return {"role": said.role, "content": _text_of(said.parts)}
     content = [
-        {"type": "text", "text": part} if isinstance(part, str) else _stored_image(project, *part)
+        {"type": "text", "text": part} if isinstance(part, str) else stored_image(project, *part)
         for part in said.parts
     ]
     return {"role": said.role, "content": content}

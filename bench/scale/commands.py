@@ -59,6 +59,7 @@ _OTHERS = [
     Row("backup backup.zip"),
     Row("reset_password reader", FLAT),
     Row("import_images bench case-1 picture.png", FLAT),
+    Row("draft_case bench report.txt picture.png", FLAT),
     Row("place_cases bench held_out case-2", FLAT),
     Row("admit_agent bench --model agent"),
     Row("run_model bench --model played --setting history-only --limit 3", FLAT),

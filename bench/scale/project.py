@@ -59,6 +59,7 @@ def write_files(folder: Path, cases: int) -> None:
     (folder / "questions.json").write_text(json.dumps([question]))
     Image.new("L", (64, 64)).save(folder / "picture.png")
     (folder / "grades.csv").write_text("case_id,diagnosis,grade\ncase-1,Glioma,2\n")
+    (folder / "report.txt").write_text("History: A headache.\nDiagnosis: Glioma\nFigure 1. Axial CT.\n")
     (folder / "outsider.csv").write_text("case_id,Typical\ncase-1,yes\n")
     (folder / "one.jsonl").write_text(
         json.dumps({"case_id": "case-1", "diagnosis": "Glioma", "request": "MRI brain"})

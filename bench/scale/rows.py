@@ -165,6 +165,7 @@ ROWS = [
     *_post("api-import-cases api-import-runs api-import-reads", **_file("one.jsonl")),
     *_post("import-release api-import-release", **_file("one.jsonl")),
     *_post("api-import-ratings", **_file("outsider.csv")),
+    *_post("paste-report api-import-report", {"text": "History: A headache."}, is_json=False),
     *_post("api-import-images", **_file("one.jsonl", case="case-1")),
     *_post("upload-grades api-import-grades", **_file("grades.csv", judge="theirs")),
     *_get("grades-preview", LINEAR, given={"upload_id": lambda s: s.held_grades}),

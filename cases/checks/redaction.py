@@ -27,7 +27,7 @@ def redact(record: BaseCase, fingerprint: str, synonyms: Synonyms = NO_SYNONYMS)
 def _without_leak(record: BaseCase, spans: tuple[Span, ...]) -> BaseCase:
     kept = record.extra.get(KEPT_HISTORY)
     extra = record.extra | {
-        KEPT_HISTORY: _anonymous(kept if kept and isinstance(kept, str) else record.history),
+        KEPT_HISTORY: anonymous(kept if kept and isinstance(kept, str) else record.history),
         "clinical_history_redacted": True,
         "clinical_history_redaction_reason": record.extra.get("clinical_history_redaction_reason")
         or "The history named the diagnosis.",
@@ -38,7 +38,7 @@ def _without_leak(record: BaseCase, spans: tuple[Span, ...]) -> BaseCase:
 def _without_identifier(record: BaseCase, spans: tuple[Span, ...]) -> BaseCase:
     extra, history = dict(record.extra), blanked(record.history, spans)
     if isinstance(extra.get(KEPT_HISTORY), str):
-        extra[KEPT_HISTORY] = _anonymous(extra[KEPT_HISTORY])
+        extra[KEPT_HISTORY] = anonymous(extra[KEPT_HISTORY])
     if spans:
         wording = record.history[slice(*spans[0])]
         if again := recurrences(wording):
@@ -47,7 +47,7 @@ def _without_identifier(record: BaseCase, spans: tuple[Span, ...]) -> BaseCase:
     return record.with_history(history).model_copy(update={"extra": extra})
 
 
-def _anonymous(text: str) -> str:
+def anonymous(text: str) -> str:
     spans = [span for _, span in identifier_spans(text)]
     result = blanked(text, spans)
     for start, end in spans:

@@ -1,4 +1,5 @@
 from adjudication.benchmarks.workup import proposals
+from adjudication.benchmarks.workup.case_reports import from_report
 from adjudication.benchmarks.workup.checks import CHECKS
 from adjudication.benchmarks.workup.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.workup.formats.answer_sheet import ANSWER_SHEET
@@ -24,6 +25,7 @@ BENCHMARK = BenchmarkType(
     answer_sheet=ANSWER_SHEET,
     checks=CHECKS,
     propose=proposals.propose,
+    from_report=from_report,
     questions=QUESTIONS,
     grades_stand_alone=True,
     moves_score=moves_score,

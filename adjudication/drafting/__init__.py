@@ -1,0 +1,1 @@
+"""Drafting a case from a pasted report: by rules, and then by a model if one is chosen."""
