@@ -118,7 +118,9 @@ def borne_out(reply: Mapping[str, Any], report: Report) -> tuple[Extract, list[s
             )
     if not stated.differential:
         answer = (chosen.get("diagnosis") or stated.diagnosis).casefold()
-        entries = (_wording(phrase_in(each), report.sentences) for each in listed(reply.get("differential")))
+        # A disease in the history is one that the patient had.
+        weighed = [each for each in report.sentences if not each.may_be_history]
+        entries = (_wording(phrase_in(each), weighed) for each in listed(reply.get("differential")))
         others = {each.casefold(): each for each in entries if each and each.casefold() not in answer}
         chosen["differential"] = tuple(others.values())[:_MOST_IN_A_DIFFERENTIAL]
     taken = {name: value for name, value in chosen.items() if value}

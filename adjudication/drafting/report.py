@@ -117,7 +117,7 @@ class Report:
         self.sentences = list(self._with_results_apart(found))
 
     def _with_results_apart(self, sentences: list[Sentence]) -> Iterator[Sentence]:
-        """What the studies showed is for a model to ask for, so prose stops being history at the first result.
+        """What the studies showed is for a model to ask for, so the history ends at the first result.
 
         A heading such as "Case history" may cover the whole course, unless the findings have their own.
         """
