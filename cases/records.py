@@ -322,6 +322,15 @@ class BaseCase(Record):
     def requestable(self) -> list[Evidence]:
         return [unit for unit in self.evidence if unit.can_be_requested]
 
+    def taken_with(self, unit_id: str) -> list[Evidence]:
+        """The rest of its examination that can be requested. A prior never comes with a current series."""
+
+        def examination(unit: Evidence) -> object:
+            return normalise(unit.examination), unit.is_prior and unit.time_past
+
+        own = [examination(unit) for unit in self.evidence if unit.id == unit_id and unit.examination.strip()]
+        return [unit for unit in self.requestable if unit.id != unit_id and examination(unit) in own]
+
     def all_pictures(self) -> list[Picture]:
         listed = [figure.picture for figure in self.figures if figure.picture]
         return [picture for unit in self.evidence for picture in unit.pictures] + listed

@@ -18,6 +18,7 @@ Depth = Literal["diagnosis", "final", "standard", "full"]
 DEPTHS: tuple[Depth, ...] = get_args(Depth)
 # What one request of an agent gets.
 RevealRule = Literal["series", "examination"]
+REVEAL_RULES: dict[RevealRule, str] = {"series": "one series", "examination": "a whole examination"}
 
 
 @cache

@@ -139,6 +139,10 @@ class EpisodeSerializer(Plain):
     id = serializers.UUIDField()
     finished = serializers.BooleanField()
     points = serializers.BooleanField(required=False, help_text="Present if the run is asked to point.")
+    reveal = serializers.CharField(
+        required=False,
+        help_text="“examination” if a request reveals all the series of one examination. Absent otherwise.",
+    )
     observation = ObservationSerializer(allow_null=True, help_text="Null once finished.")
     earlier = ObservationSerializer(many=True, help_text="So that a client that was restarted can go on.")
     repairs = serializers.ListField(child=serializers.CharField(), help_text="Made to your last reply.")
@@ -180,6 +184,7 @@ class AgentView(ProjectAPIView):
             "id": episode.token,
             "finished": finished,
             **({"points": True} if position.settings.points else {}),
+            **position.settings.stated_rule,
             "observation": None if finished else seen.pop(),
             "earlier": seen,
             "repairs": (*position.turns[turn - 2].reply.repairs, *notes) if turn > 1 else (),

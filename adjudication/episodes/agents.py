@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from adjudication.episodes.models import Play
 from adjudication.episodes.runs import chosen_cases, plays_of, require_engine, start_play
-from adjudication.review.blinding.visibility import reveal
+from adjudication.review.blinding.visibility import reveal as record_exposure
 from adjudication.review.models import ExposureType
 from projects import audit
 from projects.authentication.tokens import create_token, revoke_token
@@ -35,6 +35,7 @@ def admit_agent(
     cases: Sequence[str] = (),
     release: str = "",
     points: bool = False,
+    reveal: str = "",
 ) -> tuple[Play, str]:
     """Return the new run and its token, which is not stored."""
     require_engine(project, AGENT_TOKENS)
@@ -49,6 +50,7 @@ def admit_agent(
             seed=seed,
             release=release,
             points=points,
+            reveal=reveal,
             cases=chosen_cases(project, cases, release),
             by=by,
         )
@@ -94,4 +96,4 @@ def token_maker(play: Play) -> Member | None:
 
 def _reveal_setting(by: Member | None, setting: str) -> None:
     if by and setting in _SHOWN:
-        reveal(by, [_SHOWN[setting]])
+        record_exposure(by, [_SHOWN[setting]])

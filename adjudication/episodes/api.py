@@ -17,7 +17,7 @@ from adjudication.episodes.chat.options import IMAGE_DETAILS, REASONING_EFFORTS
 from adjudication.episodes.matching import match_requests
 from adjudication.episodes.model_runs import RunOptions
 from adjudication.episodes.models import Play
-from adjudication.episodes.player import POINTS_HELP, choices_of_option
+from adjudication.episodes.player import POINTS_HELP, REVEAL_HELP, choices_of_option
 from adjudication.episodes.reports import may_see_names, report_for, run_report
 from adjudication.episodes.runs import require_engine
 from adjudication.episodes.tasks import ACTIONS, act_on, start_run
@@ -28,8 +28,13 @@ from adjudication.trajectories.runs import published_runs, recorded_runs, withdr
 from projects.access import full_address
 from projects.api_base import ProjectAPIView, VersionedSerializer
 from projects.models import Role
+from scoring.protocol import REVEAL_RULES
 
 _NAMES = OpenApiParameter("names", bool, description="A reader asks for the models' names, on the record.")
+
+
+def _reveal_field() -> serializers.ChoiceField:
+    return serializers.ChoiceField(list(REVEAL_RULES), required=False, help_text=REVEAL_HELP)
 
 
 class ChatOptionsSerializer(serializers.Serializer[None]):
@@ -50,6 +55,7 @@ class ModelRunSerializer(ChatOptionsSerializer):
     concurrency = serializers.IntegerField(required=False)
     image_detail = serializers.ChoiceField(IMAGE_DETAILS, required=False)
     points = serializers.BooleanField(default=False, help_text=POINTS_HELP)
+    reveal = _reveal_field()
     retry_failed = serializers.BooleanField(default=False)
 
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
@@ -147,6 +153,7 @@ class AdmissionSerializer(serializers.Serializer[None]):
     cases = serializers.ListField(child=serializers.CharField(), default=list, help_text="By default, all.")
     release = serializers.CharField(default="", allow_blank=True, help_text="Play its cases as it has them.")
     points = serializers.BooleanField(default=False, help_text=POINTS_HELP)
+    reveal = _reveal_field()
 
 
 class AgentTokenSerializer(serializers.Serializer[object]):
@@ -191,6 +198,7 @@ class EnrolmentSerializer(serializers.Serializer[None]):
     setting = serializers.ChoiceField(SETTINGS, default="official")
     cases = serializers.IntegerField(min_value=1, default=None, allow_null=True)
     points = serializers.BooleanField(default=False, help_text=POINTS_HELP)
+    reveal = _reveal_field()
 
 
 class BaselineSerializer(serializers.Serializer[object]):
@@ -225,11 +233,13 @@ class RequestsSerializer(serializers.Serializer[None]):
         max_length=2000,
         help_text="Each has `case_id`, `request`, and perhaps `revealed`, a list of evidence keys.",
     )
+    reveal = _reveal_field()
 
 
 class MatchRequests(ProjectAPIView):
     @extend_schema(request=RequestsSerializer, responses=OpenApiTypes.OBJECT)
     def post(self, request: Request, slug: str) -> Response:
         """Say which unit each request would reveal, as `workup match --json` does."""
-        entries = enumerate(self.valid(RequestsSerializer)["requests"], 1)
-        return Response(match_requests(self.me.project, ((f"Request {n}", e) for n, e in entries), self.me))
+        given = self.valid(RequestsSerializer)
+        entries = ((f"Request {n}", entry) for n, entry in enumerate(given["requests"], 1))
+        return Response(match_requests(self.me.project, entries, self.me, rule=given.get("reveal", "")))

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from adjudication.episodes import engine
 from adjudication.episodes.models import Episode, Play
 from adjudication.episodes.replies import Reply
-from adjudication.episodes.runs import default_name, plays_of, require_engine, start_play
+from adjudication.episodes.runs import default_name, plays_of, require_engine, reveal_rule, start_play
 from adjudication.episodes.withheld import withheld_episodes
 from adjudication.review.eligibility import known_to, played_by, reserved_cases
 from adjudication.review.models import Exposure, ExposureType, Reservation
@@ -67,6 +67,7 @@ def enrol(
     setting: str = "official",
     cases: int | None = None,
     points: bool = False,
+    reveal: str = "",
     seen: str | None = None,
 ) -> Play:
     """The cases are drawn at random, so that any number of them is a fair sample."""
@@ -86,11 +87,13 @@ def enrol(
                 f"{doctor} can be given {count_of(len(unseen), 'unseen case')}. Ask for 1 to {len(unseen)}."
             )
         drawn, model = random.sample(unseen, cases or len(unseen)), f"Doctor ({doctor.pseudonym})"
+        rule = reveal_rule(project, setting, reveal)
         play = start_play(
             project,
             player=Play.Player.DOCTOR,
             model=model,
-            name=_free_name(project, default_name(project, model, setting, points=points)),
+            name=_free_name(project, default_name(project, model, setting, points=points, reveal=rule)),
+            reveal=rule,
             points=points,
             setting=setting,
             cases=project.cases.filter(pk__in=drawn),

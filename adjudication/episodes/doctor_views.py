@@ -65,7 +65,8 @@ def card(request: HttpRequest, me: Member) -> HttpResponse:
     for play in baselines_of(me).filter(is_cancelled=False):
         baselines.drop_spoiled(play)
         if (progress := _progress(play))["left"]:
-            rows.append({"number": play.run.number, "setting": play.run.settings.setting, **progress})
+            rules = play.run.settings.model_dump(include={"setting", "reveal"})
+            rows.append({"number": play.run.number, **rules, **progress})
     return render(request, "episodes/_baseline_card.html", {"baselines": rows})
 
 
@@ -108,6 +109,7 @@ def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
     context = identifier_mask(me, episode.case).over(_room_context(position)) | {
         "form": form or TurnForm(carried=position.turns[-1].reply.differential if position.turns else ()),
         "points": position.settings.points and bool(position.pictures),
+        **position.settings.stated_rule,
         "token": episode.token,
         "progress": _progress(play),
         "sides": require_engine(me.project, baselines.BASELINES).sides,

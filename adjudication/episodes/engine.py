@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from adjudication.episodes.models import Episode, Play, corrected_findings
 from adjudication.episodes.replies import Reply
-from adjudication.episodes.rules import PlayedTurn, Position, resolve, schedule_for
+from adjudication.episodes.rules import PlayedTurn, Position, comes_along, resolve, schedule_for
 from adjudication.review.loading import case_gold
 from adjudication.trajectories.models import Run, Trajectory
 from adjudication.trajectories.points import GivenPoint
@@ -175,9 +175,10 @@ def _played(episode: Episode, position: Position, reply: Reply, details: Mapping
     if reply.action == "stop":
         return PlayedTurn(reply=reply, details=dict(details))
     found = resolve(case_gold(episode.case), reply.request, position.revealed, position.case)
+    along = comes_along(position.case, position.settings.reveal, reply.request, found.unit, position.revealed)
     return PlayedTurn(
         reply=reply,
-        request=ExamRequest(text=reply.request, revealed=found.unit, refusal=found.refusal),
+        request=ExamRequest(text=reply.request, revealed=found.unit, refusal=found.refusal, along=along),
         decision={"resolution_reason": found.reason, "matcher_version": MATCHER_VERSION},
         details=dict(details),
     )

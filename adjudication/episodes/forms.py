@@ -9,7 +9,7 @@ from django import forms
 from adjudication.episodes.baselines import doctors_of, enrolments_version
 from adjudication.episodes.chat import options as chat
 from adjudication.episodes.model_runs import DEFAULT_CONCURRENCY, RANGES, RunOptions
-from adjudication.episodes.player import POINTS_HELP, player_of, pointing_of
+from adjudication.episodes.player import POINTS_HELP, hidden_evidence_of, player_of, pointing_of
 from adjudication.episodes.replies import (
     DIFFERENTIAL_SIZE,
     LONGEST_DIAGNOSIS,
@@ -22,7 +22,9 @@ from adjudication.episodes.withdrawals import LONGEST_REASON, NAME_HELP
 from adjudication.trajectories.records import SETTINGS, Candidate, Location
 from cases.revisions import benchmark_of
 from projects.models import Project
+from projects.protocols import current_protocol
 from scoring.errors import InputError
+from scoring.protocol import REVEAL_RULES
 from scoring.text import is_padding
 
 PLACES = range(1, DIFFERENTIAL_SIZE + 1)
@@ -64,6 +66,15 @@ def points_field(project: Project) -> dict[str, forms.Field]:
     return {"points": field} if pointing_of(benchmark_of(project)) else {}
 
 
+def reveal_field(project: Project) -> dict[str, forms.Field]:
+    """None for a kind without requests."""
+    if not hidden_evidence_of(benchmark_of(project)):
+        return {}
+    usual = f"As the protocol says: {REVEAL_RULES[current_protocol(project).settings.reveal]}"
+    choices = [("", usual), *((rule, words.capitalize()) for rule, words in REVEAL_RULES.items())]
+    return {"reveal": forms.ChoiceField(label="A request reveals", choices=choices, required=False)}
+
+
 def valid_options(form: forms.Form) -> dict[str, Any]:
     """For a form whose page shows its errors as a message."""
     for field in form:
@@ -98,7 +109,7 @@ class RunForm(ChatOptionsForm):
         if (player := benchmark_of(project).player) and player.option:
             self.fields[player.option] = forms.ChoiceField(choices=player.settings)
             self.order_fields(self.field_order)
-        self.fields |= release_field(project) | points_field(project)
+        self.fields |= release_field(project) | reveal_field(project) | points_field(project)
         self.fields["endpoint"] = forms.ChoiceField(
             choices=[(name, name) for name in endpoints],
             error_messages={"invalid_choice": "Choose one of the endpoints listed."},
@@ -131,7 +142,7 @@ class EnrolmentForm(forms.Form):
         super().__init__(data, auto_id="doctor_%s", initial={"version": enrolments_version(project)})
         choices = [(member.number, member.name) for member in doctors_of(project)]
         self.fields["doctor"] = forms.TypedChoiceField(choices=choices, coerce=int)
-        self.fields |= points_field(project)
+        self.fields |= reveal_field(project) | points_field(project)
         self.order_fields(self.field_order)
 
 
@@ -197,7 +208,7 @@ class AgentForm(forms.Form):
     def __init__(self, project: Project, data: Any = None) -> None:
         super().__init__(data, auto_id="agent_%s")
         self.fields["setting"] = forms.ChoiceField(choices=player_of(benchmark_of(project)).settings)
-        self.fields |= release_field(project) | points_field(project)
+        self.fields |= release_field(project) | reveal_field(project) | points_field(project)
 
 
 class WithdrawalForm(forms.Form):

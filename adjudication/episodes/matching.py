@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, cast
 
-from adjudication.episodes.rules import resolve
-from adjudication.episodes.runs import require_engine
+from adjudication.episodes.rules import comes_along, resolve
+from adjudication.episodes.runs import require_engine, reveal_rule
 from adjudication.gold.labels import derive
 from adjudication.review.blinding.visibility import blind_spots, references_shown, reveal
 from adjudication.review.case_versions import case_versions
@@ -36,11 +36,11 @@ _GIVEN_AWAY = (ExposureType.REFERENCE, ExposureType.TRAJECTORY_ANSWERS)
 
 
 def match_requests(
-    project: Project, entries: Iterable[tuple[str, object]], by: Member | None = None
+    project: Project, entries: Iterable[tuple[str, object]], by: Member | None = None, *, rule: str = ""
 ) -> dict[str, Any]:
     """Each entry comes with the place that an error should name."""
     require_engine(project, "Matching requests")
-    find = case_finder(project)
+    find, in_force = case_finder(project), reveal_rule(project, "official", rule)
     asked = [_read(place, entry, find) for place, entry in entries]
     cases = {case.pk: case for case, _, _ in asked}
     with snapshot():
@@ -51,7 +51,8 @@ def match_requests(
     golds = {pk: derive(case_data) for pk, case_data in cases_data.items()}
     results = []
     for case, text, revealed in asked:
-        found, keys = resolve(golds[case.pk], text, revealed), cases_data[case.pk].record.keys
+        found, record = resolve(golds[case.pk], text, revealed), cases_data[case.pk].record
+        keys, along = record.keys, comes_along(record, in_force, text, found.unit, revealed)
         results.append(
             {
                 "case_id": case.key,
@@ -60,6 +61,7 @@ def match_requests(
                 "reason": found.reason,
                 "refusal": found.refusal or None,
                 "acceptable": [keys[unit] for unit in found.acceptable],
+                **({"along": [keys[unit] for unit in along]} if in_force == "examination" else {}),
             }
         )
     return {"matcher_version": VERSION, "results": results}

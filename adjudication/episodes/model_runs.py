@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 from django.db.models import QuerySet
@@ -10,14 +11,22 @@ from adjudication.episodes import engine
 from adjudication.episodes.chat.endpoints import endpoint_named
 from adjudication.episodes.chat.options import ChatOptions, check_ranges, in_words
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
-from adjudication.episodes.player import player_of, pointing_of
-from adjudication.episodes.runs import chosen_cases, default_name, plays_of, set_cancelled, start_play
+from adjudication.episodes.player import hidden_evidence_of, player_of, pointing_of
+from adjudication.episodes.runs import (
+    chosen_cases,
+    default_name,
+    plays_of,
+    reveal_rule,
+    set_cancelled,
+    start_play,
+)
 from adjudication.trajectories.models import Run
 from cases.models import Case
 from cases.revisions import benchmark_of
 from projects.models import Member, Project
 from projects.transactions import writing
 from scoring.errors import InputError
+from scoring.protocol import REVEAL_RULES
 
 DEFAULT_CONCURRENCY = 4
 # The least and the most of each number.
@@ -35,6 +44,8 @@ class RunOptions:
     cases: Sequence[str] = ()
     release: str = ""
     points: bool = False
+    # Empty for the protocol's rule, or for its own if the run is resumed.
+    reveal: str = ""
     limit: int | None = None
     concurrency: int | None = None
     retry_failed: bool = False
@@ -64,17 +75,23 @@ def set_options(run: Run, options: ChatOptions) -> None:
 def prepare_run(project: Project, options: RunOptions, *, by: Member | None = None) -> Play:
     """The run of that name, made ready to be played. It is created if there is none."""
     setting = _chosen_setting(project, options.setting, options.strategy)
-    name = options.name.strip() or default_name(
-        project, options.model.strip(), setting, options.release, points=options.points
+    rule = reveal_rule(project, setting, options.reveal)
+    named = partial(
+        default_name, project, options.model.strip(), setting, options.release, points=options.points
     )
+    name = options.name.strip() or named(reveal=rule)
     with writing(project):
         cases = chosen_cases(project, options.cases, options.release).order_by("pk")[: options.limit]
         if play := plays_of(project).filter(run__name=name, player=Play.Player.MODEL).first():
             _continue(play, options, setting, cases)
             set_cancelled(play, False, by=by)
             return play
+        if not (options.name.strip() or options.reveal):
+            _refuse_unfinished(project, [named(reveal=other) for other in REVEAL_RULES])
         endpoint = endpoint_named(options.endpoint)
         prompts = player_of(benchmark_of(project)).prompts(setting)
+        if rule == "examination" and (hidden := hidden_evidence_of(benchmark_of(project))):
+            prompts = hidden.with_examinations(prompts)
         if options.points and (with_pointing := pointing_of(benchmark_of(project))):
             prompts = with_pointing(prompts)
         play = start_play(
@@ -87,12 +104,27 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
             seed=options.chat.seed or 0,
             release=options.release,
             points=options.points,
+            reveal=rule,
             config={"provider": "openai-compatible", "sampling": asdict(options.chat), "prompts": prompts},
             by=by,
         )
         concurrency = options.concurrency or DEFAULT_CONCURRENCY
         Runner.objects.create(play=play, endpoint=endpoint.name, concurrency=concurrency)
         return play
+
+
+def _refuse_unfinished(project: Project, names: Sequence[str]) -> None:
+    """The protocol's rule may have changed. Whoever repeats a command to resume must not pay for a new run."""
+    states = (Episode.State.WAITING, Episode.State.PLAYING, Episode.State.FAILED)
+    plays = plays_of(project).filter(
+        run__name__in=names, player=Play.Player.MODEL, episodes__state__in=states
+    )
+    if play := plays.first():
+        rule = play.run.settings.reveal
+        raise InputError(
+            f"Run {play.run.number} has cases left, and reveals {REVEAL_RULES[rule]} for a request, unlike the "
+            f"protocol. Choose the reveal rule: “{rule}” resumes it, and the other starts a new run."
+        )
 
 
 def _chosen_setting(project: Project, setting: str, strategy: str) -> str:
@@ -120,6 +152,7 @@ def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Cas
         option: run.settings.setting,
         "release": run.settings.release,
         "pointing": run.settings.points,
+        "reveal_rule": run.settings.reveal,
         **asdict(before),
     }
     asked = {
@@ -127,6 +160,7 @@ def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Cas
         option: setting,
         "release": options.release,
         "pointing": options.points,
+        "reveal_rule": options.reveal or run.settings.reveal,
         **asdict(chat),
     }
     # A reply that the limit cut off never counts, so those that do are alike under any limit.

@@ -18,6 +18,9 @@ from scoring.errors import InputError
 from scoring.text_tables import under_heading
 
 POINTS_HELP = "Also ask for a point on the lesion, on one of the images shown. Results gain S_point."
+REVEAL_HELP = (
+    "Whether a request reveals one series or its whole examination. By default, as the protocol says."
+)
 
 
 class CaseFailedError(InputError):
@@ -102,6 +105,8 @@ class HiddenEvidence:
     sides: Sequence[str] = ()
     # Adds the request for a point to a setting's prompts. Without it, no run can be asked to point.
     with_pointing: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+    # Adds to them that a request reveals a whole examination.
+    with_examinations: Callable[[dict[str, Any]], dict[str, Any]] = lambda prompts: prompts
 
 
 @dataclass(frozen=True, kw_only=True)

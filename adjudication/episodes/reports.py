@@ -34,6 +34,7 @@ def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
         "name": run.name,
         "model": run.settings.model,
         "setting": run.settings.setting,
+        **run.settings.stated_rule,
         "release": run.settings.release or None,
         "made_by": play.player if play else "import",
         "created_at": run.created_at.isoformat(),

@@ -12,10 +12,11 @@ from adjudication.gold.questions import evidence_digest
 from adjudication.trajectories.points import PictureOfUnit
 from adjudication.trajectories.records import EpisodeTrajectory, ExamRequest, RunSettings, Shown, Turn
 from cases import agent_view
-from cases.agent_view import inventory
+from cases.agent_view import as_unit, inventory
 from cases.records import BaseCase, Evidence, Record
 from scoring.matching.examinations import Match
-from scoring.matching.matcher import match
+from scoring.matching.matcher import as_ordered, match
+from scoring.protocol import RevealRule
 
 
 class PlayedTurn(Record):
@@ -107,7 +108,7 @@ class Position:
 
     @property
     def revealed(self) -> list[str]:
-        return [turn.request.revealed for turn in self.turns if turn.request and turn.request.revealed]
+        return [unit for turn in self.turns if turn.request for unit in turn.request.units]
 
     @property
     def pictures(self) -> list[str]:
@@ -123,7 +124,7 @@ class Position:
         if self.settings.is_passive:
             return [units[unit] for unit in self.schedule[turn - 1]]
         request = self.turns[turn - 2].request if turn > 1 else None
-        return [units[request.revealed]] if request and request.revealed else []
+        return [units[unit] for unit in request.units] if request else []
 
     def observation(self, turn: int) -> Observation:
         """For a turn that has been played, or for the next."""
@@ -172,6 +173,17 @@ class Position:
             pool=[unit.id for unit in pool],
             route=[unit.id for unit in pool if unit.is_imaging],
         )
+
+
+def comes_along(
+    case: BaseCase, rule: RevealRule, request: str, matched: str | None, revealed: Collection[str]
+) -> tuple[str, ...]:
+    """What a request reveals besides the unit that it matched, in the case's own order."""
+    if rule == "series" or matched is None:
+        return ()
+    unit = next(each for each in case.evidence if each.id == matched)
+    hidden = [as_unit(each) for each in case.taken_with(matched) if each.id not in revealed]
+    return tuple(each.id for each in as_ordered(request, as_unit(unit), hidden))
 
 
 def resolve(gold: CaseGold, request: str, revealed: Collection[str], seen: BaseCase | None = None) -> Match:

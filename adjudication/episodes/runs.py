@@ -1,13 +1,14 @@
 """Starting, cancelling and following the runs that are played here."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
 from django.db.models import Count, F, Max, QuerySet
 
 from adjudication.episodes.models import Episode, Play, ReleasedCase
 from adjudication.episodes.player import HiddenEvidence, hidden_evidence_of, player_of, pointing_of
 from adjudication.trajectories.models import Run
-from adjudication.trajectories.records import RunSettings
+from adjudication.trajectories.records import PASSIVE_SETTINGS, WHOLE_EXAMINATIONS, RunSettings
 from adjudication.trajectories.runs import next_number, published_runs
 from cases.models import Case, Revision
 from cases.revisions import active_cases, benchmark_of
@@ -18,6 +19,7 @@ from projects.purged_text import Renaming, purged_texts
 from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.matching.matcher import VERSION as MATCHER_VERSION
+from scoring.protocol import REVEAL_RULES, RevealRule
 from scoring.wording import some_of
 
 LONGEST_NAME = 200
@@ -32,12 +34,25 @@ def require_engine(project: Project, what: str) -> HiddenEvidence:
     return benchmark_of(project).require(what, hidden_evidence_of)
 
 
+def reveal_rule(project: Project, setting: str, chosen: str = "") -> RevealRule:
+    """For a run that starts now: the chosen one, or the protocol's. Without requests, it has the default."""
+    if chosen and chosen not in REVEAL_RULES:
+        raise InputError(f"“{chosen}” is not a reveal rule. Choose one of: {', '.join(REVEAL_RULES)}.")
+    if hidden_evidence_of(benchmark_of(project)) and setting not in PASSIVE_SETTINGS:
+        return cast(RevealRule, chosen) or current_protocol(project).settings.reveal
+    if chosen == "examination":
+        raise InputError(
+            "This run makes no requests, so none can reveal a whole examination. Leave that out."
+        )
+    return "series"
+
+
 def default_name(
-    project: Project, model: str, setting: str, release: str = "", *, points: bool = False
+    project: Project, model: str, setting: str, release: str = "", *, points: bool = False, reveal: str = ""
 ) -> str:
     has_choice = player_of(benchmark_of(project)).option
     name = model if setting == "official" or not has_choice else f"{model} / {setting}"
-    name += " / pointing" * points
+    name += " / pointing" * points + WHOLE_EXAMINATIONS * (reveal == "examination")
     return f"{name} (release {release})" if release else name
 
 
@@ -72,13 +87,14 @@ def start_play(
     seed: int = 0,
     release: str = "",
     points: bool = False,
+    reveal: str = "",
     member: Member | None = None,
     config: Mapping[str, object] | None = None,
     by: Member | None = None,
 ) -> Play:
     """``config`` is kept with the run and exported, so it holds prompts and options, and never a key."""
-    model = model.strip()
-    name = name.strip() or default_name(project, model, setting, release, points=points)
+    model, rule = model.strip(), reveal_rule(project, setting, reveal)
+    name = name.strip() or default_name(project, model, setting, release, points=points, reveal=rule)
     of_kind = player_of(benchmark_of(project))
     if setting not in of_kind.settings:
         raise InputError(f"“{setting}” is not a setting. Choose one of: {', '.join(of_kind.settings)}.")
@@ -101,6 +117,7 @@ def start_play(
         player=player.value,
         release=release,
         points=points,
+        reveal=rule,
     )
     matcher = {"matcher_version": MATCHER_VERSION} if of_kind.hidden_evidence else {}
     with writing(project):

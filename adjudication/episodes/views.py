@@ -177,7 +177,9 @@ def enrol(request: HttpRequest, me: Member) -> HttpResponse:
         given = form.cleaned_data
         doctor = me.project.members.get(number=given["doctor"])
         try:
-            options = {name: given[name] for name in ("setting", "cases", "points") if name in given}
+            options = {
+                name: given[name] for name in ("setting", "cases", "points", "reveal") if name in given
+            }
             play = baselines.enrol(doctor, by=me, seen=given["version"], **options)
         except InputError as error:
             form.add_error(None, str(error))

@@ -110,6 +110,7 @@ class _Rows:
                 "run": self._runs[trajectory.run],
                 "model": trajectory.settings.model,
                 "setting": trajectory.settings.setting,
+                **trajectory.settings.stated_rule,
                 "synthetic": self._project.is_synthetic,
             }
             reason = reason_to_leave_out(self._export, case, trajectory, appraisal.faults)

@@ -41,6 +41,7 @@ def own_scores(play: Play) -> dict[str, Any]:
         "release": run.settings.release or None,
         "synthetic": project.is_synthetic,
         **{name: summary[name] for name in _TOLD},
+        **run.settings.stated_rule,
         "cases": len(cases),
         "left_out": run.trajectories.count() - len(cases),
         "metrics": {name: _told(estimate) for name, estimate in summary["metrics"].items()},

@@ -24,6 +24,7 @@ from adjudication.results.scores import (
 from cases.benchmark_types import BenchmarkType
 from scoring.intervals import Estimate
 from scoring.plans import Plan
+from scoring.protocol import REVEAL_RULES, RevealRule
 from scoring.wording import count_of
 
 T = TypeVar("T")
@@ -33,6 +34,7 @@ _LEAST_PERCENT = 90
 # Means that differ only by the order of their sums are tied.
 _DIGITS = 9
 _REASONS = {"ungraded": "not graded in full", "no_shared_case": "no case that all runs have"}
+_OTHER_RULE = "other_reveal_rule"
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Board:
     cases: Sequence[CaseScores]
     # In a release's board, the runs that have been played against it since it was frozen.
     later: frozenset[int] = frozenset()
+    # The protocol's. Where runs differ in theirs, it says which of them are ranked.
+    reveal: RevealRule = "series"
     _derived: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
     # Both belong to this board alone, so a slice starts without them.
     _keeper: "Keeper | None" = field(default=None, init=False, repr=False, compare=False)
@@ -206,6 +210,9 @@ def ranks_of(board: Board) -> dict[int, dict[str, Any]]:
         else:
             reason = "ungraded" if _is_enough(len(own), of) else "coverage"
         found[run.number] = {"rank": None, "ranked_on": None, "not_ranked": reason}
+    for run in _under_another_rule([each.run for each in entrants], board.reveal):
+        found[run.number]["not_ranked"] = _OTHER_RULE
+    entrants = [each for each in entrants if found[each.run.number]["not_ranked"] != _OTHER_RULE]
     if not entrants or not (shared := set.intersection(*(set(each.scores) for each in entrants))):
         return found
 
@@ -216,6 +223,13 @@ def ranks_of(board: Board) -> dict[int, dict[str, Any]]:
         rank = 1 + sum(other > mine for other in rounded)
         found[entrant.run.number] = {"rank": rank, "ranked_on": basis, "not_ranked": None}
     return found
+
+
+def _under_another_rule(runs: Sequence[RunInfo], rule: RevealRule) -> list[RunInfo]:
+    """None if they all share a rule. A run without requests is the same under either."""
+    asking = [run for run in runs if not run.settings.is_passive]
+    others = [run for run in asking if run.settings.reveal != rule]
+    return others if len(others) < len(asking) else []
 
 
 def _is_enough(count: int, scorable: int) -> bool:
@@ -266,7 +280,24 @@ def coverage_of(run: Summary) -> str:
 
 def why_not_ranked(run: Summary) -> str:
     """Its coverage, and any other reason. Empty for a run that has a rank."""
+    if run["not_ranked"] == _OTHER_RULE:
+        return f"{coverage_of(run)}, under another rule: a request revealed {_rule_in_words(run)}"
     return "" if run["rank"] else ", ".join(filter(None, (coverage_of(run), _REASONS.get(run["not_ranked"]))))
+
+
+def _rule_in_words(run: Summary) -> str:
+    return REVEAL_RULES[run.get("reveal", "series")]
+
+
+def rules_differ(first: RunInfo, second: RunInfo) -> str:
+    """What must be said wherever the two are compared. Empty if they had the same reveal rule."""
+    a, b = first.settings, second.settings
+    if a.reveal == b.reveal or a.is_passive or b.is_passive:
+        return ""
+    return (
+        f"These runs had different rules: a request revealed {REVEAL_RULES[a.reveal]} in A, and "
+        f"{REVEAL_RULES[b.reveal]} in B. A difference may come from the rule, and not from the model."
+    )
 
 
 def how_ranked(runs: Sequence[Summary]) -> str:
@@ -274,7 +305,9 @@ def how_ranked(runs: Sequence[Summary]) -> str:
         return ""
     corrected = ", corrected by a sample where there is one," * any(each["corrected"] for each in bases)
     metric, cases = bases[0]["metric"], count_of(bases[0]["n"], "case")
-    return f"Ranked by {metric}{corrected} on the {cases} that all ranked runs have.{_mixed(runs, metric)}"
+    rule = " A request revealed a whole examination." * any(run["rank"] and "reveal" in run for run in runs)
+    how = f"Ranked by {metric}{corrected} on the {cases} that all ranked runs have."
+    return f"{how}{rule}{_mixed(runs, metric)}"
 
 
 def _mixed(runs: Sequence[Summary], metric: str) -> str:

@@ -122,10 +122,11 @@ def live_board(project: Project, judge: str) -> Board:
         benchmark, runs = benchmark_of(project), run_infos(project)
         versions = _versions(project, runs, case_versions(project))
         stored = _stored_scores(project, judge, runs, versions)
-        whole = [list(versions.items()), [run.model_dump_json() for run in runs]]
+        rule = current_protocol(project).settings.reveal
+        whole = [list(versions.items()), [run.model_dump_json() for run in runs], rule]
         rows = BoardRows(project, _name(judge), whole)
     cases = CasesInJson(list(stored.values()), benchmark.metrics)
-    return Board(benchmark, judge, runs, cases).kept_by(rows.figures)
+    return Board(benchmark, judge, runs, cases, reveal=rule).kept_by(rows.figures)
 
 
 def score_ahead(project: Project, judge: str) -> None:

@@ -140,6 +140,7 @@ def summarise_run(
         "number": run.number,
         "model": run.settings.model,
         "setting": run.settings.setting,
+        **run.settings.stated_rule,
         "player": run.settings.player or None,
         "judge": judge,
         "judge_versions": dict(

@@ -14,8 +14,9 @@ from cases.caching import project_result
 from projects.audit import purge_count
 from projects.models import Project
 from scoring.digests import digest
+from scoring.protocol import RevealRule
 
-_Head = tuple[list[RunInfo], frozenset[int]]
+_Head = tuple[list[RunInfo], frozenset[int], RevealRule]
 
 
 class BoardRows:
@@ -30,12 +31,12 @@ class BoardRows:
 
         def lines() -> str:
             board = score()
-            head = _adapter(_Head).dump_json((list(board.runs), board.later)).decode()
+            head = _adapter(_Head).dump_json((list(board.runs), board.later, board.reveal)).decode()
             return "\n".join([head, *map(case_to_json, board.cases)])
 
         head, *cases = self._row("cases", lines).split("\n")
-        runs, later = _adapter(_Head).validate_json(head)
-        return Board(benchmark, judge, runs, CasesInJson(cases, benchmark.metrics), later).kept_by(
+        runs, later, rule = _adapter(_Head).validate_json(head)
+        return Board(benchmark, judge, runs, CasesInJson(cases, benchmark.metrics), later, rule).kept_by(
             self.figures
         )
 

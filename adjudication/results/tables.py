@@ -13,6 +13,7 @@ from adjudication.results.leaderboard import (
     first_impressions,
     how_ranked,
     in_rank_order,
+    rules_differ,
     why_not_ranked,
 )
 from adjudication.results.scores import Summary
@@ -174,7 +175,8 @@ def _comparison(selection: ChosenResults) -> ResultTable:
         [metric, a.name, b.name, each.first, each.second, each.difference] for metric, each in found.items()
     ]
     columns = ["metric", "run A", "run B", "A", "B", "difference"]
-    return ResultTable(f"{a.name} (A) against {b.name} (B), on shared cases", columns, rows, columns[1:3])
+    title = f"{a.name} (A) against {b.name} (B), on shared cases"
+    return ResultTable(title, columns, rows, columns[1:3], [*filter(None, [rules_differ(a, b)])])
 
 
 def _differences(selection: ChosenResults) -> ResultTable:
@@ -182,7 +184,8 @@ def _differences(selection: ChosenResults) -> ResultTable:
     differing = compared(selection.board, a.number, b.number, metric).differing
     rows: list[list[Cell]] = [[key, metric, a.name, b.name, x, y, x - y] for key, x, y in differing]
     columns = ["case_id", "metric", "run A", "run B", "A", "B", "difference"]
-    return ResultTable(f"Where {a.name} (A) and {b.name} (B) differ in {metric}", columns, rows, columns[1:4])
+    title = f"Where {a.name} (A) and {b.name} (B) differ in {metric}"
+    return ResultTable(title, columns, rows, columns[1:4], [*filter(None, [rules_differ(a, b)])])
 
 
 def _slices(selection: ChosenResults) -> ResultTable:

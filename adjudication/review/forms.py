@@ -14,7 +14,7 @@ from projects.models import Member
 from projects.namesakes import people_in
 from projects.versions import MergingForm
 from scoring.judge_names import AUTOMATIC_JUDGES
-from scoring.protocol import ProtocolSettings
+from scoring.protocol import REVEAL_RULES, ProtocolSettings
 
 _SECTIONS = {
     "Readers and consensus": ("readers", "consensus", "lesion_overlap", "instructions"),
@@ -26,7 +26,7 @@ _SECTIONS = {
         "depth",
         "grade_impressions",
     ),
-    "Models and judges": ("budget", "fallback_judge"),
+    "Models and judges": ("budget", "reveal", "fallback_judge"),
     "Safeguards": ("adjudicators_answer_first", "training_first", "repeat_share", "repeat_after_days"),
     "Exceptions for a small team": ("readers_may_rule", "authors_may_read"),
 }
@@ -34,6 +34,7 @@ _OF_SOME_KINDS = (
     "hide_proposal",
     "grade_impressions",
     "budget",
+    "reveal",
     "fallback_judge",
     "ask_lesion",
     "lesion_overlap",
@@ -53,6 +54,7 @@ def form_values(settings: ProtocolSettings) -> dict[str, Any]:
         "grade_impressions": settings.grade_impressions,
         "ask_lesion": settings.ask_lesion,
         "lesion_overlap": settings.lesion_overlap,
+        "reveal": settings.reveal,
     }
     return settings.model_dump(mode="json") | lesions
 
@@ -112,6 +114,13 @@ class ProtocolForm(MergingForm):
         min_value=1,
         max_value=100,
         help_text="How often a model may ask for evidence, in runs that do not state their own budget.",
+    )
+    reveal = forms.ChoiceField(
+        label="A request reveals",
+        choices=list(REVEAL_RULES.items()),
+        required=False,
+        help_text="An examination is the series that a curator has grouped. Runs keep the rule that they "
+        "started with, and where their rules differ, only those under this one are ranked.",
     )
     fallback_judge = forms.ChoiceField(
         label="Where physicians have not graded, use",

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
 from cases.records import Record
-from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD
+from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD, RevealRule
 from scoring.text import join_parts, normalise
 
 # What a judge takes a diagnosis for: the reference, acceptable, or neither.
@@ -16,6 +16,8 @@ PASSIVE_SETTINGS = ("history-only", "all-images-at-once", "random-order-reveal",
 SETTINGS = ("official", "oracle-findings", *PASSIVE_SETTINGS)
 # A spreadsheet's answers: one diagnosis, with no list, location or route.
 FINAL_ANSWER = "final-answer"
+# Ends the default name of a run whose requests reveal whole examinations.
+WHOLE_EXAMINATIONS = " / whole examinations"
 
 
 class RunSettings(Record):
@@ -31,6 +33,13 @@ class RunSettings(Record):
     release: str = ""
     # Whether it was asked to point. Left out if not, so that earlier runs are written as they were.
     points: bool = Field(default=False, exclude_if=lambda points: not points)
+    # What one request revealed. Left out at its default, likewise.
+    reveal: RevealRule = Field(default="series", exclude_if=lambda rule: rule == "series")
+
+    @property
+    def stated_rule(self) -> dict[str, str]:
+        """For a document about the run, which is as it always was under the default rule."""
+        return self.model_dump(include={"reveal"})
 
     @property
     def is_passive(self) -> bool:
@@ -74,6 +83,13 @@ class ExamRequest(Record):
     refusal: str = ""
     # Our matcher, when the run was imported, would have answered otherwise.
     doubtful: bool = False
+    # The rest of that unit's examination, as the case was grouped then. Left out where nothing else came.
+    along: tuple[str, ...] = Field(default=(), exclude_if=lambda units: not units)
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """All that came back."""
+        return (self.revealed, *self.along) if self.revealed else ()
 
 
 class Shown(Record):

@@ -68,6 +68,7 @@ def all_passages(record: BaseCase) -> Iterator[Passage]:
             "caption": [unit.caption],
             "findings": [*unit.findings],
             "aliases": [*unit.aliases],
+            **({"examination": [unit.examination]} if unit.examination else {}),
         }
         for name, texts in parts.items():
             yield Passage(f"{unit.id}.{name}", f"the {name} of {unit.key}", "\n".join(texts))

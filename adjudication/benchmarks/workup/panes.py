@@ -37,6 +37,8 @@ class TurnView:
     bars: list[Bar]
     request: str | None
     revealed: Evidence | None
+    # The rest of its examination.
+    along: list[Evidence]
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ def _timeline(
                 bars=belief_bars(turn.differential, before, mask),
                 request=mask(request.text) if request else None,
                 revealed=units[request.revealed] if request and request.revealed else None,
+                along=[units[unit] for unit in request.along] if request else [],
             )
         )
         before = turn.differential

@@ -13,6 +13,7 @@ from adjudication.gold.labels import CaseGold, Label
 
 PROMPT_VERSION = "1"
 POINTING_VERSION = "pointing-1"
+EXAMINATIONS_VERSION = "examinations-1"
 
 
 def _prompts(setting: str) -> dict[str, Any]:
@@ -35,6 +36,15 @@ def _with_pointing(prompts: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _with_examinations(prompts: dict[str, Any]) -> dict[str, Any]:
+    more = read_prompts(__file__, EXAMINATIONS_VERSION)
+    return prompts | {
+        "version": f"{prompts['version']}+{EXAMINATIONS_VERSION}",
+        "system": f"{prompts['system']}\n\n{more['system']}",
+        "turn": prompts["turn"] | more["turn"],
+    }
+
+
 def _request_label(case: CaseGold[WorkupCase], request: str, revealed: Collection[str]) -> Label | None:
     return case.labels.get(("request_match", request_subject(request, revealed)))
 
@@ -52,6 +62,9 @@ PLAYER = Player(
     sends="histories and images",
     prompts=_prompts,
     hidden_evidence=HiddenEvidence(
-        request_label=_request_label, sides=tuple(SIDES.values()), with_pointing=_with_pointing
+        request_label=_request_label,
+        sides=tuple(SIDES.values()),
+        with_pointing=_with_pointing,
+        with_examinations=_with_examinations,
     ),
 )

@@ -19,6 +19,10 @@ _TASK = (
     "by requesting it, one a turn. Give your differential as JSON in every turn. To stop, make no request, "
     "and add the location of the leading diagnosis."
 )
+_WHOLE = (
+    " A request that matches one series brings all the series of that examination, except the enhanced ones "
+    "if you order it without contrast."
+)
 _REQUEST = "request_examination"
 _TOOL = {
     "type": "function",
@@ -52,10 +56,10 @@ def _write(
     """Its own prompts, in ``extra``, ask for requests in JSON and not as calls, so they are not used."""
     record, opening = trajectory.record, agent_view.opening(trajectory.seen, trajectory.settings.budget)
     priors = [f"Earlier examinations on file: {'; '.join(opening.priors)}."] if opening.priors else []
-    limits = (
-        f"Examinations that you have not seen: {opening.hidden_units}. Requests allowed: {opening.budget}."
-    )
-    chat.system(_TASK)
+    is_whole = trajectory.settings.reveal == "examination"
+    hidden = "Series" if is_whole else "Examinations"
+    limits = f"{hidden} that you have not seen: {opening.hidden_units}. Requests allowed: {opening.budget}."
+    chat.system(_TASK + _WHOLE * is_whole)
     chat.user("\n\n".join([f"History:\n{opening.history}", limits, *priors]))
     for turn, following in zip(record.turns, record.turns[1:], strict=False):
         calls = [_call(trajectory, turn.request.text, following)] if turn.request else []

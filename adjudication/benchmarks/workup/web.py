@@ -15,6 +15,7 @@ PAGES = Pages(
         "hide_proposal",
         "grade_impressions",
         "budget",
+        "reveal",
         "fallback_judge",
         "ask_lesion",
         "lesion_overlap",

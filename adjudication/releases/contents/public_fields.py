@@ -51,7 +51,7 @@ _DECISION = listed("kind basis rubrics edited ask_again")
 _VERDICT = listed("diagnosis location differential grades labels version remarks")
 _RUN = listed(
     "number name failures own_failures unfinished plan",
-    settings=listed("model setting budget horizon threshold judge_model player release points"),
+    settings=listed("model setting budget horizon threshold judge_model player release points reveal"),
 )
 
 

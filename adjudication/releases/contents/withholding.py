@@ -85,6 +85,7 @@ def _earlier(seen: BaseCase, current: BaseCase) -> BaseCase:
     is_alike = presentation_digest(seen) == presentation_digest(current)
     texts = {unit.id: unit.text for unit in current.evidence}
     unsaid: dict[str, Any] = {"caption": "", "findings": (), "aliases": (), "extra": {}, "step_extra": {}}
+    unsaid["examination"] = ""
     return type(seen)(
         history=current.history if is_alike else withheld_history(seen),
         **(seen.benchmark.release.earlier_fields or _current_fields)(seen, current),

@@ -113,6 +113,7 @@ def _beyond_the_format(case: WorkupCase) -> dict[str, Any]:
         "location_examples": {grade: list(texts) for grade, texts in case.location_examples.items()},
         "texts": {unit.key: unit.text for unit in case.evidence if unit.text},
         "aliases": {unit.key: list(unit.aliases) for unit in case.evidence if unit.aliases},
+        "examinations": {unit.key: unit.examination for unit in case.evidence if unit.examination},
         "other_sites": list(case.other_sites),
         "alternatives": [[keys[unit] for unit in group] for group in case.alternatives],
         "lesion_images": {

@@ -247,6 +247,7 @@ def _read_evidence(
             pictures=own if is_whole else _by_number(figures, key) or own,
             text=text,
             aliases=ours.child("aliases").texts(key),
+            examination=ours.child("examinations").text(key),
             cost=ours.child("costs").number(key),
             rank=exam.number("preferred_order"),
             extra=exam.rest(),

@@ -25,6 +25,8 @@ _OF_THE_TRANSPORT = re.compile("error|provider_meta")
 # Marks a failure that counts as wrong. Those that DDx-TRACE's own code writes are missing.
 OWN_FAILURE = "workup_counts_as_wrong"
 CONVERSATION = "workup_conversation"
+# The keys of what came with a request's match, as the rest of its examination.
+ALONG = "workup_along"
 
 
 def write_run(
@@ -43,6 +45,7 @@ def write_run(
         "judge_model": settings.judge_model or None,
         **({"player": settings.player} if settings.player else {}),
         **({"points": True} if settings.points else {}),
+        **settings.stated_rule,
     }
     known = {
         "run_config": config,
@@ -124,6 +127,7 @@ def _request(turn: int, request: ExamRequest, units: Mapping[str, Evidence]) -> 
         "outcome": "matched" if request.revealed else "invalid",
         "matched_exam_id": units[request.revealed].key if request.revealed else None,
         "invalid_reason": request.refusal or None,
+        **({ALONG: [units[unit].key for unit in request.along]} if request.along else {}),
     }
 
 

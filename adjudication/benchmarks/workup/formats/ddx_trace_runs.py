@@ -9,7 +9,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_case_id
-from adjudication.benchmarks.workup.formats.ddx_trace_run_export import CONVERSATION, OWN_FAILURE, write_run
+from adjudication.benchmarks.workup.formats.ddx_trace_run_export import (
+    ALONG,
+    CONVERSATION,
+    OWN_FAILURE,
+    write_run,
+)
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.trajectories.formats import (
     CaseRecords,
@@ -23,7 +28,9 @@ from adjudication.trajectories.formats import (
 from adjudication.trajectories.points import GivenPoint, PictureOfUnit, picture_names
 from adjudication.trajectories.records import (
     FINAL_ANSWER,
+    PASSIVE_SETTINGS,
     SETTINGS,
+    WHOLE_EXAMINATIONS,
     Candidate,
     ExamRequest,
     Location,
@@ -41,7 +48,7 @@ from cases.identifiers.file_names import neutral_name, title_name
 from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.matching.matcher import match
-from scoring.protocol import DEFAULT_THRESHOLD
+from scoring.protocol import DEFAULT_THRESHOLD, REVEAL_RULES
 from scoring.text import normalise
 from scoring.values import unit_named
 from scoring.wording import count_of, some_of
@@ -146,6 +153,8 @@ def _settings(config: Fields, setting: str, default_budget: int, has_points: boo
         raise config.error("points", "give true or false.")
     if setting not in (*SETTINGS, FINAL_ANSWER):
         raise config.error("setting", f"“{setting}” is not one of: {', '.join(SETTINGS)}.")
+    if (reveal := config.text("reveal") or "series") not in REVEAL_RULES:
+        raise config.error("reveal", f"“{reveal}” is not one of: {', '.join(REVEAL_RULES)}.")
     budget = config.whole("budget", 0, 1000)
     budget = default_budget if budget is None else budget
     threshold = config.number("diagnostic_threshold")
@@ -159,6 +168,7 @@ def _settings(config: Fields, setting: str, default_budget: int, has_points: boo
         threshold=DEFAULT_THRESHOLD if threshold is None else threshold,
         judge_model=config.text("judge_model"),
         points=has_points if points is None else points,
+        reveal="series" if setting in (*PASSIVE_SETTINGS, FINAL_ANSWER) else reveal,
     )
 
 
@@ -174,6 +184,8 @@ def _read_trajectory(
         raise result.error("turns", "the trajectory has no turns. Move the case to “failures”, or remove it.")
     listed = result.children("requests")
     requests = {} if settings.is_passive else _requests(listed, len(turns), case)
+    if settings.reveal == "series" and any(request.along for request in requests.values()):
+        raise result.error("requests", "one revealed several series. Set run_config.reveal to “examination”.")
     for number, turn in enumerate(turns[:-1], 1):
         # Otherwise the trajectory would be scored as though it had asked for nothing.
         if not settings.is_passive and turn.peek("action") == "request_exam" and number not in requests:
@@ -184,7 +196,9 @@ def _read_trajectory(
     pool = _pool(debug, case, warnings)
     fallback = _passive_reveals(debug, settings, pool, case) if settings.is_passive else {}
     fallback |= {
-        turn + 1: [_unit_by_id(case, got.revealed)] for turn, got in requests.items() if got.revealed
+        turn + 1: [_unit_by_id(case, unit) for unit in got.units]
+        for turn, got in requests.items()
+        if got.revealed
     }
 
     final = turns[-1].child("final_location")
@@ -312,9 +326,12 @@ def _requests(listed: list[Fields], turns: int, case: WorkupCase) -> dict[int, E
         outcome = entry.text("outcome").lower() or ("matched" if entry.peek("matched_exam_id") else "invalid")
         if outcome not in ("matched", "invalid"):
             raise entry.error("outcome", f"“{outcome}” is neither “matched” nor “invalid”.")
+        matched = _unit(entry, "matched_exam_id", case).id if outcome == "matched" else None
+        along = (_unit(Fields({ALONG: key}, entry.place), ALONG, case).id for key in entry.texts(ALONG))
         requests[turn] = ExamRequest(
             text=entry.text("request_text"),
-            revealed=_unit(entry, "matched_exam_id", case).id if outcome == "matched" else None,
+            revealed=matched,
+            along=[unit for unit in dict.fromkeys(along) if matched and unit != matched],
             refusal=entry.text("invalid_reason"),
         )
     return requests
@@ -397,7 +414,7 @@ def _with_doubts(record: WorkupTrajectory, case: WorkupCase) -> WorkupTrajectory
             fair = match(request.text, units, revealed).acceptable
             if request.text and (request.revealed not in fair if request.revealed else fair):
                 doubted.add(index)
-            revealed |= {request.revealed} if request.revealed else set()
+            revealed.update(request.units)
     return record.doubting(doubted)
 
 
@@ -431,6 +448,8 @@ def _found_in(path: Path, source: RunSource) -> FoundRun:
     model, setting = _model_and_setting(file.whole)
     model = model or title_name(path.absolute().parent.name)
     name = model if setting == "official" else f"{model} / {setting}"
+    config = file.whole.get("run_config") if isinstance(file.whole, dict) else None
+    name += WHOLE_EXAMINATIONS * (isinstance(config, dict) and config.get("reveal") == "examination")
     return FoundRun(name, file.name, read, partial(_check_matches, label=file.name))
 
 

@@ -285,7 +285,9 @@ def _mismatched_runs(case: _Case) -> set[int]:
             for place in label.subjects:
                 if place.trajectory and place.turn:
                     request = place.trajectory.record.turns[place.turn - 1].request
-                    runs |= {place.trajectory.run} if request and request.revealed != due else set()
+                    # What was due may have come with the rest of its examination.
+                    if request and due not in (request.units or [None]):
+                        runs.add(place.trajectory.run)
     return runs
 
 

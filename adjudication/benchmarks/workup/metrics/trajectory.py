@@ -57,6 +57,8 @@ class Belief(NamedTuple):
 class Request(NamedTuple):
     turn: int
     revealed: str | None
+    # The rest of its examination, where the run's rule gives that too.
+    along: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,9 @@ def as_workup(record: WorkupTrajectory, settings: RunSettings) -> Workup:
     return Workup(
         beliefs=beliefs,
         requests=[
-            Request(n, turn.request.revealed) for n, turn in enumerate(record.turns, 1) if turn.request
+            Request(n, turn.request.revealed, turn.request.along)
+            for n, turn in enumerate(record.turns, 1)
+            if turn.request
         ],
         route=frozenset(record.route),
         passive=settings.is_passive,
@@ -229,7 +233,7 @@ def _outcome(workup: Workup, final: float | None, recall: float | None) -> str |
 def route_metrics(workup: Workup, gold: EvidenceGold) -> dict[str, float | None]:
     if workup.passive:
         return dict.fromkeys(ROUTE_METRICS)
-    revealed = list(_revealed_units(workup))
+    revealed = _revealed_units(workup)
     essential = _essential_units(workup, gold)
     recall = _share([unit in revealed for unit in essential])
     return {
@@ -251,8 +255,9 @@ def _revealed_units(workup: Workup) -> dict[str, int]:
     """The route units that were revealed, in order, each with the turn that asked for it."""
     turn_of: dict[str, int] = {}
     for request in workup.requests:
-        if request.revealed is not None and request.revealed in workup.route:
-            turn_of.setdefault(request.revealed, request.turn)
+        for unit in (request.revealed, *request.along):
+            if unit is not None and unit in workup.route:
+                turn_of.setdefault(unit, request.turn)
     return turn_of
 
 
@@ -267,12 +272,14 @@ def _needs(essential: set[str], gold: EvidenceGold) -> list[set[str]]:
 
 
 def _order_score(
-    revealed: list[str], route: frozenset[str], gold: EvidenceGold, recall: float | None
+    turn_of: Mapping[str, int], route: frozenset[str], gold: EvidenceGold, recall: float | None
 ) -> float | None:
     rank = {unit: tier for unit, tier in ranks(gold.tiers).items() if unit in route}
-    pairs = combinations([rank[unit] for unit in revealed if unit in rank], 2)
-    if in_order := [first < second for first, second in pairs if first != second]:
+    pairs = combinations([unit for unit in turn_of if unit in rank], 2)
+    # What came for one request came in no order.
+    if in_order := [rank[a] < rank[b] for a, b in pairs if rank[a] != rank[b] and turn_of[a] != turn_of[b]]:
         return _share(in_order)
-    if len(set(rank.values())) < 2:
+    came_at_once = rank.keys() <= turn_of.keys() and len({turn_of[unit] for unit in rank}) == 1
+    if came_at_once or len(set(rank.values())) < 2:
         return None
     return float(recall == 1)

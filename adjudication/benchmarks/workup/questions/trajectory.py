@@ -115,8 +115,7 @@ def _requests(facts: Facts[WorkupCase]) -> Iterator[Subject]:
                     trajectory=trajectory,
                     turn=number,
                 )
-            if request and request.revealed:
-                revealed.add(request.revealed)
+            revealed.update(request.units if request else ())
 
 
 def _seen_and_said(

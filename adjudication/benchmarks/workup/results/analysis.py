@@ -57,9 +57,19 @@ def settings_by_model(board: Board) -> list[ModelSettings]:
     """
     ranked = {run["number"] for run in board.summaries if run["rank"]}
     by_model: dict[str, dict[str, RunInfo]] = defaultdict(dict)
-    for run in sorted(board.runs, key=lambda run: (run.number in ranked, run.number)):
-        if run.settings.setting in _SETTINGS and board.values(run.number, "S_dx"):
-            by_model[run.settings.model][run.settings.setting] = run
+    graded = [
+        run for run in board.runs if run.settings.setting in _SETTINGS and board.values(run.number, "S_dx")
+    ]
+    for run in sorted(graded, key=lambda run: (run.number in ranked, run.number)):
+        own = run.settings
+        # A gap between settings must not be one between reveal rules. A run without requests serves both.
+        alike = (
+            [each.settings for each in graded if each.settings.model == own.model]
+            if own.is_passive
+            else [own]
+        )
+        for rule in sorted({each.reveal for each in alike if not each.is_passive}) or [own.reveal]:
+            by_model[own.model + WHOLE_EXAMINATIONS * (rule == "examination")][own.setting] = run
     found = (_compared(board, model, runs) for model, runs in by_model.items() if len(runs) > 1)
     return [each for each in found if each.scores[0][1].n]
 

@@ -4,11 +4,12 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from adjudication.episodes.agents import admit_agent, example_line
-from adjudication.episodes.player import POINTS_HELP
+from adjudication.episodes.player import POINTS_HELP, REVEAL_HELP
 from adjudication.trajectories.records import SETTINGS
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
+from scoring.protocol import REVEAL_RULES
 
 
 class Command(WorkupCommand):
@@ -21,13 +22,14 @@ class Command(WorkupCommand):
         parser.add_argument("--setting", choices=SETTINGS, default="official")
         parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")
         parser.add_argument("--points", action="store_true", help=POINTS_HELP)
+        parser.add_argument("--reveal", choices=list(REVEAL_RULES), default="", help=REVEAL_HELP)
         parser.add_argument("--seed", type=int, default=0, help="For random-order-reveal.")
         parser.add_argument(
             "--case", action="append", default=[], dest="cases", metavar="ID", help="May be repeated."
         )
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        names = ("model", "name", "setting", "seed", "cases", "release", "points")
+        names = ("model", "name", "setting", "seed", "cases", "release", "points", "reveal")
         given = {name: options[name] for name in names}
         play, token = admit_agent(find_project(options["project"]), by=None, **given)
         example = example_line(play, token, settings.WORKUP_URL or "http://127.0.0.1:8000")

@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 from adjudication.episodes.chat.options import IMAGE_DETAILS, ChatOptions, add_chat_arguments
 from adjudication.episodes.forms import case_ids
 from adjudication.episodes.model_runs import DEFAULT_CONCURRENCY, RunOptions, prepare_run
-from adjudication.episodes.player import POINTS_HELP, choices_of_option
+from adjudication.episodes.player import POINTS_HELP, REVEAL_HELP, choices_of_option
 from adjudication.episodes.reports import run_report, summary_of
 from adjudication.episodes.runner import play_run
 from adjudication.results.depth_option import add_depth_argument, apply_depth, check_depth, show_costs_of
@@ -15,6 +15,7 @@ from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
 from scoring.errors import InputError
+from scoring.protocol import REVEAL_RULES
 
 _RESUME = "Finished turns are kept. Repeat the command to resume."
 
@@ -33,6 +34,7 @@ class Command(WorkupCommand):
         parser.add_argument("--cases", action="append", default=[], metavar="ID,ID", help="Only these cases.")
         parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")
         parser.add_argument("--points", action="store_true", help=POINTS_HELP)
+        parser.add_argument("--reveal", choices=list(REVEAL_RULES), default="", help=REVEAL_HELP)
         parser.add_argument("--limit", type=int, metavar="N", help="Only the first N cases.")
         parser.add_argument("--seed", type=int, help="For the endpoint, and for a random order.")
         parser.add_argument(
