@@ -23,6 +23,7 @@ _AS_THEY_ARE = (
     "key",
     "modality",
     "acquisition",
+    "examination",
     "view",
     "region",
     "contrast",
@@ -151,6 +152,7 @@ class EvidenceForm(PartialForm):
     )
     findings = Prose("Findings, one a line")
     caption = Prose("Caption", 1)
+    examination = Line("Examination", max_length=60, placeholder="By itself")
     aliases = Prose("Aliases: requests that should get this unit, one a line")
 
     def __init__(self, data: Any, unit: Evidence) -> None:

@@ -75,7 +75,9 @@ def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]
             judged = with_verdicts(gold_for_scoring(apart), OWN_JUDGES, llm)
             case_data = replace(case_data, trajectories=(*case_data.trajectories, *judged.data.trajectories))
         cases.append(score_case(gold_for_scoring(case_data), judge, sampled))
-    return Board(release_data.benchmark, judge, [*release_data.runs, *later], cases, numbers)
+    return Board(
+        release_data.benchmark, judge, [*release_data.runs, *later], cases, numbers, release_data.reveal
+    )
 
 
 def _as_imported(case_data: CaseData) -> CaseData:

@@ -289,6 +289,12 @@ def _rule_in_words(run: Summary) -> str:
     return REVEAL_RULES[run.get("reveal", "series")]
 
 
+def rank_needs(runs: Iterable[Summary]) -> str:
+    """What heads the runs without a rank."""
+    rule = ", and the protocol's reveal rule" * any(run["not_ranked"] == _OTHER_RULE for run in runs)
+    return f"A rank needs a graded outcome on at least {_LEAST_PERCENT}% of the cases{rule}."
+
+
 def rules_differ(first: RunInfo, second: RunInfo) -> str:
     """What must be said wherever the two are compared. Empty if they had the same reveal rule."""
     a, b = first.settings, second.settings

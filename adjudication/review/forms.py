@@ -211,6 +211,7 @@ class ProtocolForm(MergingForm):
         # A number that is left empty takes its default.
         values = {name: value for name, value in values.items() if value is not None}
         values["fallback_judge"] = values["fallback_judge"] or None
+        values["reveal"] = values["reveal"] or "series"
         return form_values(ProtocolSettings.model_validate(values))
 
 

@@ -1,12 +1,12 @@
 """Adding an upload's units to a case: once each, of one patient, and at their time points."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count
 from typing import NamedTuple
 
-from cases.edits import with_new_unit
+from cases.edits import with_changed_unit, with_new_unit
 from cases.imaging.slices import FoundStack
 from cases.imaging.visits import Patient, Visit
 from cases.intake.timeline import Timeline, day_hash, told
@@ -17,6 +17,7 @@ from cases.shown_pictures import keep_pictures
 from cases.stacks import frame_header
 from projects.models import Project
 from scoring.errors import InputError
+from scoring.text import normalise
 from scoring.wording import some_of
 
 # static/js/intake.js puts a button in the place of the last two sentences.
@@ -129,6 +130,7 @@ def placed(
             case = case.with_follow_up(unit.id) if unit.is_follow_up or unit.is_unplaced else case
         outcome.append(replace(arrival, unit=unit) if arrival.is_new else arrival)
     check_units(len(case.evidence))
+    case = _grouped(project, case, {each.unit.id for each in outcome if each.is_new})
 
     new = [each for each in outcome if each.is_new]
     warnings += told([each.unit for each in new])
@@ -141,6 +143,19 @@ def placed(
         f"{each.unit.key} {each.found.doubt}." for each in outcome if each.found and each.found.doubt
     ]
     return Placed(case, outcome, warnings)
+
+
+def _grouped(project: Project, case: BaseCase, new: Container[str]) -> BaseCase:
+    """New series of one study are proposed as one examination, with those of it that the case has."""
+    studies = {origin: row.study for origin, row in imported_series(project, case).items() if row.study}
+    series = [unit for unit in case.evidence if unit.origin in studies]
+    names = {studies[unit.origin]: unit.examination for unit in reversed(series) if unit.examination}
+    for unit in (unit for unit in series if unit.id in new):
+        taken = {normalise(each.examination) for each in case.evidence}
+        numbered = (f"{unit.modality or 'Study'} {number}" for number in count(1))
+        name = names.setdefault(studies[unit.origin], next(n for n in numbered if normalise(n) not in taken))
+        case = with_changed_unit(case, unit.id, examination=name).marked(f"{unit.id}.examination")
+    return case
 
 
 def _remember(project: Project, key: bytes, arrivals: Sequence[Arrival]) -> None:

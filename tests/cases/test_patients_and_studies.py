@@ -195,3 +195,15 @@ def test_a_series_that_an_earlier_version_read_otherwise_is_not_added_twice(
         assert [unit["new"] for unit in report["evidence"]] == [False]
         assert "earlier version of Workup read the files of Figure 4" in report["warnings"][0]
     assert (team.case().revision.number, team.project.stacks.count()) == (2, 1)
+
+
+def test_series_of_one_study_are_proposed_as_one_examination_even_in_a_later_upload(team, upload):
+    upload(study("20240301"), study("20240301"), study("20230301"))
+    upload(study("20240301"))
+    units = team.case().revision.record.evidence
+    assert not any(unit.examination for unit in units[:3])
+    by_name = {}
+    for unit in units[3:]:
+        by_name.setdefault(unit.examination, []).append(unit.time_past)
+    assert "" not in by_name
+    assert sorted(by_name.values(), key=len) == [[None], [-366] * 3]

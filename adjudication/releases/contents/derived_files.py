@@ -213,7 +213,9 @@ class Derivation:
     def _scored(self, judge: str) -> _Scored:
         """A judge at a time, so that only one judge's cases are in a process's memory."""
         cases = [CaseScores(metric_set=self._benchmark.metrics, **each) for each in self._scores[judge]]
-        board = Board(self._benchmark, judge, self._release_data.runs, cases)
+        board = Board(
+            self._benchmark, judge, self._release_data.runs, cases, reveal=self._release_data.reveal
+        )
         runs = earlier_summaries(self._earlier, board) if self._earlier else board.ranked()
         return _Scored(
             # Indenting the scores of a dozen runs would take seconds, and double their size.

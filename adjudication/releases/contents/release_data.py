@@ -8,7 +8,7 @@ from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.releases.contents.manifest import FORMAT_VERSION
 from adjudication.results.scores import RunInfo
 from cases.benchmark_types import BenchmarkType
-from scoring.protocol import ProtocolSettings
+from scoring.protocol import ProtocolSettings, RevealRule
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class ReleaseData:
     def is_earlier(self) -> bool:
         """Whether its files were derived as in ``earlier``."""
         return self.format_version < 3
+
+    @property
+    def reveal(self) -> RevealRule:
+        return self.protocols[max(self.protocols)].reveal
 
     @property
     def marked(self) -> dict[str, str]:

@@ -47,6 +47,13 @@ def how_ranked(runs: Sequence[Summary]) -> str:
 
 
 @register.filter
+def rank_needs(runs: Sequence[Summary]) -> str:
+    from adjudication.results import leaderboard
+
+    return leaderboard.rank_needs(runs)
+
+
+@register.filter
 def why_not_ranked(run: Summary) -> str:
     from adjudication.results import leaderboard
 

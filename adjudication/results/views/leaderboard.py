@@ -19,7 +19,14 @@ from adjudication.judges.panel import Panel
 from adjudication.judges.panel_views import llm_form
 from adjudication.judges.verdicts import JUDGE_NAMES, judge_title
 from adjudication.results.cutoffs import cutoff_version, set_cutoff
-from adjudication.results.leaderboard import better, compared_in, first_impressions, ranks_of, shown_readers
+from adjudication.results.leaderboard import (
+    better,
+    compared_in,
+    first_impressions,
+    ranks_of,
+    rules_differ,
+    shown_readers,
+)
 from adjudication.results.metrics import CUTOFF
 from adjudication.results.own_columns import own_figures, trajectory_words
 from adjudication.results.pages import pages_of, table_of
@@ -143,6 +150,7 @@ def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         "compare",
         runs=board.runs,
         pair=pair,
+        rules_differ=rules_differ(*(run for number in (a, b) if (run := board.run(number)))),
         asked=("a", "b", "page"),
         choices=[("a", a), ("b", b)],
         a=a,

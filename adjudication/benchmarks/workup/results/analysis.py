@@ -9,6 +9,7 @@ from adjudication.benchmarks.workup.metrics.trajectory import OUTCOMES
 from adjudication.results.leaderboard import Board
 from adjudication.results.scores import RunInfo
 from adjudication.results.selection import ChosenResults, ScoreRows
+from adjudication.trajectories.records import WHOLE_EXAMINATIONS
 from scoring.errors import InputError
 from scoring.intervals import SHARE, SIGNED, Estimate, bounded_mean, mean_difference
 
