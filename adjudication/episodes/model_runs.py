@@ -114,7 +114,7 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
 
 
 def _refuse_unfinished(project: Project, names: Sequence[str]) -> None:
-    """The protocol's rule may have changed. Whoever repeats a command to resume must not pay for a new run."""
+    """Whoever repeats a command after the protocol's rule has changed must not pay for a new run unasked."""
     states = (Episode.State.WAITING, Episode.State.PLAYING, Episode.State.FAILED)
     plays = plays_of(project).filter(
         run__name__in=names, player=Play.Player.MODEL, episodes__state__in=states
@@ -122,8 +122,8 @@ def _refuse_unfinished(project: Project, names: Sequence[str]) -> None:
     if play := plays.first():
         rule = play.run.settings.reveal
         raise InputError(
-            f"Run {play.run.number} has cases left, and reveals {REVEAL_RULES[rule]} for a request, unlike the "
-            f"protocol. Choose the reveal rule: “{rule}” resumes it, and the other starts a new run."
+            f"Run {play.run.number} has cases left, and reveals {REVEAL_RULES[rule]} for a request, "
+            f"unlike the protocol. Choose the reveal rule: “{rule}” resumes it, and the other starts anew."
         )
 
 

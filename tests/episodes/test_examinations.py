@@ -155,7 +155,7 @@ def test_a_settled_match_chooses_the_examination_and_is_met_by_any_of_its_series
     team.set_protocol(depth="full")
     play(team, BOTH, "Tumour protocol", "Staging scan", model="met")
     play(team, "Tumour protocol", model="missed")
-    answers = ((BOTH, "Figure 4"), ("Tumour protocol", "Figure 2"))
+    answers = (("met / whole examinations | 1", "Figure 4"), ("missed / whole examinations | 1", "Figure 2"))
     team.import_reads([("c1", who, "request_match", *each) for who in ("Ann", "Ben") for each in answers])
 
     assert ("request_match", "staging scan | Figure 2 | Figure 3 | Figure 4") in team.labels()
@@ -221,9 +221,9 @@ def test_the_grouping_and_the_run_survive_exports_and_a_purge_reaches_the_name(
 
 def test_a_training_export_says_the_rule_and_answers_a_call_with_every_series(team, command, tmp_path):
     play(team, BOTH)
+    team.read_twice({"reveal_order": [["u1"], ["u2", "u3", "u4", "u5"]]})
     team.read_twice()
-    team.read_twice()
-    command("export_training", "bench", "--out", tmp_path / "training")
+    assert command("export_training", "bench", "--out", tmp_path / "training")["left_out"] == {}
     text = (tmp_path / "training" / "trajectories.jsonl").read_text()
     row = json.loads(text)
     assert row["reveal"] == "examination"

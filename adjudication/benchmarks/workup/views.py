@@ -12,6 +12,7 @@ from adjudication.benchmarks.workup.forms import ReconfirmForm
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.curation import decisions
 from adjudication.curation.views.editor import open_draft
+from adjudication.episodes.rules import comes_along
 from adjudication.gold.standing import Grading, rubrics_basis, standing
 from adjudication.review.blinding.visibility import reveal_settled_diagnosis
 from adjudication.review.eligibility import avoids_references
@@ -25,6 +26,7 @@ from projects.access import for_roles
 from projects.audit import purge_count
 from projects.membership import MANAGERS
 from projects.models import Member
+from projects.protocols import current_protocol
 from projects.transactions import writing
 from projects.versions import require_seen
 from scoring.errors import InputError
@@ -90,6 +92,12 @@ def try_request(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse
     record = open_draft(me, draft_id).record
     if not isinstance(record, WorkupCase):
         return JsonResponse({"error": "Only a workup has evidence that must be requested."}, status=400)
-    found = match(request.POST.get("request", ""), inventory(record), ())
-    context = {"keys": [record.keys[unit] for unit in found.acceptable], "reason": found.reason}
+    text, keys = request.POST.get("request", ""), record.keys
+    found = match(text, inventory(record), ())
+    along = comes_along(record, current_protocol(me.project).settings.reveal, text, found.unit, ())
+    context = {
+        "keys": [keys[unit] for unit in found.acceptable if unit not in along],
+        "along": [keys[unit] for unit in along],
+        "reason": found.reason,
+    }
     return JsonResponse({"html": render_to_string("workup/_tried_request.html", context)})
