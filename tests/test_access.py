@@ -148,6 +148,8 @@ IN_PROJECT = {
     "searched-panel": ("GET", MANAGERS),
     "publish": ("GET", MANAGERS),
     "draft-queue": ("GET", MANAGERS),
+    "review-draft": ("GET", MANAGERS),
+    "finish-draft": ("POST", MANAGERS),
     "draft-viewer": ("GET", MANAGERS),
     "upload-images": ("POST", MANAGERS),
     "api-import-images": ("POST", MANAGERS),

@@ -14,23 +14,25 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 from pydantic import TypeAdapter, ValidationError
 
+from adjudication.curation.contact_sheet import FlaggedImage
 from adjudication.curation.forms import form_for
 from adjudication.review.blinding.visibility import is_blind_to
-from cases import drafts, edits
-from cases.blackouts import black_out
+from cases import draft_queue, drafts, edits, series_edits
+from cases.blackouts import black_out, source_of
 from cases.checks.redaction import redact
 from cases.imaging.painting import Box
 from cases.intake.timeline import with_time_point
 from cases.merging import CaseClash, Choices, ClashError, merge
 from cases.models import Case, Draft, Stack
 from cases.pictures import images_in, middle_key_image, store_key_image, store_uploads
-from cases.project_checks import waive
+from cases.project_checks import waive, waive_everywhere
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Evidence, KeyImage, Picture, Reformat, load_case
 from cases.reformats import store_reformat
 from cases.revisions import published_revisions
 from cases.stacks import stored_stack
 from cases.terms.thesaurus import thesaurus_of
+from cases.text_search.findings import TextFinding, text_findings_of
 from cases.text_search.places import images_of
 from projects import audit
 from projects.models import Member, Project
@@ -112,6 +114,8 @@ class SaveResult:
     redraw: bool = False
     # Why the button's action was not done. It is among the problems too.
     refusal: str = ""
+    # Whether the draft holds a colleague's change that the page did not show.
+    overtaken: bool = False
 
 
 def save_from_editor(
@@ -140,6 +144,7 @@ def save_from_editor(
             base = page if draft.continues == page.draft and draft.version > 1 else base
             sent = sent._replace(record=_without_deleted_images(by.project, sent.record))
         outcome.draft, is_behind = draft, (draft.pk, draft.version) != (page.draft, page.version)
+        outcome.overtaken = is_behind and draft.updated_by != by and draft.record != page.record
         try:
             base.save(sent, draft, choices, by=by)
         except ClashError as error:
@@ -197,6 +202,25 @@ def _act(
         case "remove-picture":
             unit, _, sha256 = target.partition(":")
             record = edits.without_picture(record, unit, sha256)
+        case "earlier" | "later":
+            record = series_edits.moved(record, target, is_earlier=action == "earlier")
+        case "group":
+            record = series_edits.grouped(record, *target.partition(":")[::2])
+        case "merge":
+            record = series_edits.merged(record, *target.partition(":")[::2])
+        case "split":
+            unit, _, sha256 = target.partition(":")
+            record = series_edits.split(record, unit, sha256, drafts.next_unit_id(draft))
+        case "file-batch":
+            draft_queue.file_batch(draft, by=by)
+            return None
+        case "black-out-text":
+            _black_out_text(draft, target, by)
+            return None
+        case "waive-everywhere":
+            reason = data.get(f"reason-{target}", "")
+            waive_everywhere(draft.project, _text_finding(draft, target), by=by, reason=reason)
+            return None
         case "accept":
             record = edits.with_changed_unit(record, target, proposed=False)
         case "make-current":
@@ -278,6 +302,20 @@ def _black_out_box(draft: Draft, target: str, by: Member) -> None:
         raise InputError(_OUT_OF_DATE)
     black_out(original, [box], by=by)
     drafts.refresh(draft)
+
+
+def _black_out_text(draft: Draft, fingerprint: str, by: Member) -> None:
+    found = _text_finding(draft, fingerprint)
+    image = FlaggedImage(source_of(draft.project, found.sha256, [draft.record]), [found])
+    black_out(image.source.sha256, [line.box for line in image.lines()], by=by)
+    drafts.refresh(draft)
+
+
+def _text_finding(draft: Draft, fingerprint: str) -> TextFinding:
+    for found in text_findings_of(draft.project, draft.record):
+        if found.fingerprint == fingerprint:
+            return found
+    raise InputError("That image no longer has this finding, so nothing was done.")
 
 
 def _without_deleted_images(project: Project, record: BaseCase) -> BaseCase:

@@ -4,7 +4,7 @@ A field counts as changed only when the curator changed it. Browsers rewrite lin
 must not gain a revision just by being opened.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -200,6 +200,8 @@ class CaseForm(PartialForm, Generic[AnyCase]):
     # The partials with its fields, and with what a model is given.
     template: ClassVar[str] = "curation/_plain_fields.html"
     preview: ClassVar[str] = "curation/_preview.html"
+    # Its fields on the queue's one screen. Without any, the queue opens the editor.
+    review_template: ClassVar[str] = ""
     # Further partials that are sent anew with each save, by their key in the answer.
     fragments: ClassVar[Mapping[str, str]] = {}
     # Its own actions that throw something away.
@@ -254,6 +256,10 @@ class CaseForm(PartialForm, Generic[AnyCase]):
 
     def page_context(self, settings: ProtocolSettings) -> dict[str, Any]:
         """What its templates need besides the form and the record."""
+        return {}
+
+    def unfinished(self, waived: Container[str]) -> dict[str, str]:
+        """By place, what the queue asks for beyond what every case needs. ``waived`` has names of checks."""
         return {}
 
     def given(self) -> list[tuple[str, Reveal]]:

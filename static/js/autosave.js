@@ -107,7 +107,7 @@ export class Autosave {
 
   // The draft has ended, and another carries it on. The page stays, so that typing is not disturbed.
   #follow({ draft, url }) {
-    const old = this.form.dataset.save.replace(/autosave\/$/, "");
+    const old = this.form.dataset.save.replace(/autosave\/(\?.*)?$/, "");
     for (const element of document.querySelectorAll("*")) {
       for (const each of element.attributes) if (each.value.startsWith(old)) each.value = each.value.replace(old, url);
     }

@@ -11,8 +11,8 @@ import { addRow } from "./unsent_form.js";
 
 const SEARCH_MS = 1500;
 const byId = (id) => document.getElementById(id);
-const form = byId("editor");
-const autosave = new Autosave(form, byId("save-state"), show);
+export const form = byId("editor");
+export const autosave = new Autosave(form, byId("save-state"), show);
 const intake = new Intake(byId("intake"));
 const images = new ImageDialog(byId("images"), act);
 const drawn = {};
@@ -35,13 +35,14 @@ function show(answer, { mayRedraw }) {
   // Only what differs is swapped, so that a half-written waiver or a drag is not disturbed.
   if (answer.panel !== drawn.panel) byId("panel").innerHTML = answer.panel;
   if (isCurrent) for (const note of form.querySelectorAll("[data-note]")) note.textContent = answer.notes[note.dataset.note] ?? "";
-  if (byId("lesions") && answer.lesions !== drawn.lesions) byId("lesions").innerHTML = answer.lesions;
+  for (const part of ["lesions", "stage", "source"]) if (byId(part) && answer[part] !== drawn[part]) byId(part).innerHTML = answer[part];
   if (byId("order") && isCurrent && (isRedrawn || answer.order !== drawn.order)) {
     byId("order").innerHTML = answer.order;
     mount();
     if (focused) byId("order").querySelector(`[data-unit="${focused}"]`)?.focus();
   }
   Object.assign(drawn, answer);
+  form.dispatchEvent(new Event("drawn"));
   if (owed) setTimeout(act, 0, ...owed);
   owed = null;
   return isCurrent;
@@ -51,6 +52,7 @@ function show(answer, { mayRedraw }) {
 async function act(action, pictures) {
   if (byId("fields").contains(document.activeElement)) document.activeElement.blur();
   form.inert = true;
+  form.dispatchEvent(new Event("acting"));
   // A merge can change the place by which such a button names its target, so it is not pressed again.
   const isByPlace = [...form.querySelectorAll("[data-by-place]")].some((button) => button.dataset.action === action);
   const answer = await autosave.save(action, pictures);
@@ -60,7 +62,7 @@ async function act(action, pictures) {
   if (/^\w+-(up|down):/.test(action)) form.querySelector(`[data-action="${action}"]`)?.focus();
   // The last one, since a colleague's may have come with it.
   const added = /^add-(unit|pictures:$)/.test(action) ? "[data-card]" : /^add-(?!pictures)/.test(action) && "[data-item]";
-  if (added && answer.fields && !answer.refusal) [...form.querySelectorAll(added)].at(-1).querySelector(".grid :is(input, textarea)").focus();
+  if (added && answer.fields && !answer.refusal) [...form.querySelectorAll(added)].at(-1).querySelector(".grid :is(input, textarea)")?.focus();
   return answer;
 }
 
@@ -127,13 +129,14 @@ byId("panel").addEventListener("click", (event) => {
 });
 byId("panel").addEventListener("keydown", ({ key, target }) => key === "Enter" && target.matches("input") && target.nextElementSibling.click());
 form.addEventListener("click", async (event) => {
-  if (!event.target.matches("#publish, [data-after-saving]")) return;
+  const link = event.target.closest("#publish, [data-after-saving]");
+  if (!link) return;
   event.preventDefault();
   let answer;
   // A diagnosis's code can arrive while the form is on its way.
   do answer = await autosave.save();
   while (answer.complete && autosave.isPending);
-  if (answer.complete) location.assign(event.target.href);
+  if (answer.complete) location.assign(link.href);
   else if (answer.rejected?.length) goTo(form, answer.rejected[0]);
 });
 

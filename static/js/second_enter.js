@@ -2,10 +2,11 @@
 
 export const BOUNCE_MS = 1500;
 const NAME = "workup:submitted";
+const ANY = "*";
 
-export function loadAfterSubmit(url) {
+export function loadAfterSubmit(url, { isRedirected = false } = {}) {
   try {
-    sessionStorage.setItem(NAME, new URL(url, location).pathname);
+    sessionStorage.setItem(NAME, isRedirected ? ANY : new URL(url, location).pathname);
   } catch {
     // Storage is forbidden.
   }
@@ -17,7 +18,7 @@ export function followsSubmit() {
   try {
     const path = sessionStorage.getItem(NAME);
     sessionStorage.removeItem(NAME);
-    return path === location.pathname;
+    return path === ANY || path === location.pathname;
   } catch {
     return true;
   }

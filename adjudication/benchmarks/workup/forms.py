@@ -1,12 +1,13 @@
 """The editor of a workup, and the form that fits its rubrics to gold."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, ClassVar, get_args
 
 from django import forms
 
 from adjudication.benchmarks.workup import lesion_picks
+from adjudication.benchmarks.workup.checks import NO_ESSENTIAL
 from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.benchmarks.workup.records import Side, WorkupCase
 from adjudication.curation.forms import CaseForm, Caution, EvidenceForm, Line, Prose, Rows, Separated, pick
@@ -37,6 +38,14 @@ class RequestedUnitForm(EvidenceForm):
 class WorkupForm(CaseForm[WorkupCase]):
     template = "workup/_editor.html"
     preview = "workup/_preview.html"
+    review_template = "workup/_review.html"
+    side_keys = (
+        ("l", "left", "Left"),
+        ("r", "right", "Right"),
+        ("b", "bilateral", "Both"),
+        ("m", "midline", "Midline"),
+        ("n", "not_applicable", "None"),
+    )
     fragments: ClassVar[Mapping[str, str]] = {
         "order": "workup/_order.html",
         "lesions": "workup/_lesions.html",
@@ -104,6 +113,23 @@ class WorkupForm(CaseForm[WorkupCase]):
             "opening": agent_view.opening(record, settings.budget),
             "reveals": [agent_view.reveal(unit) for unit in in_order],
         }
+
+    def unfinished(self, waived: Container[str]) -> dict[str, str]:
+        record, found = self.record, {}
+        if not record.site.region:
+            found["region"] = "The case needs a site."
+        if not record.requestable:
+            found["evidence"] = "The case needs a series or a result that a model can request."
+        elif NO_ESSENTIAL.name not in waived and all(unit.need != "essential" for unit in record.requestable):
+            found[f"{record.requestable[0].id}.need"] = (
+                "The case needs an essential series. Press its number."
+            )
+        # A rubric follows from the template once there is something to fill it with.
+        if record.diagnosis and not record.rubric("diagnosis"):
+            found["diagnosis_3"] = "The case needs a diagnosis rubric."
+        if record.site.region and not record.rubric("location"):
+            found["location_3"] = "The case needs a location rubric."
+        return found
 
     def cautions(self, before: WorkupCase | None) -> Iterator[Caution]:
         yield from super().cautions(before)

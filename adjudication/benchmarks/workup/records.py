@@ -198,7 +198,10 @@ class WorkupCase(BaseCase):
         return self.with_lesion_images(dict.fromkeys(self.lesion_proposals, ()))
 
     def with_references(self, new_id: Mapping[str, str]) -> Self:
-        groups = (tuple(new_id[unit] for unit in group if unit in new_id) for group in self.alternatives)
+        groups = (
+            tuple(dict.fromkeys(new_id[unit] for unit in group if unit in new_id))
+            for group in self.alternatives
+        )
         picks = ((*image.partition(":"), boxes) for image, boxes in self.lesion_proposals.items())
         case = self.with_lesion_images(
             {f"{new_id[unit]}:{pixels}": boxes for unit, _, pixels, boxes in picks if unit in new_id}

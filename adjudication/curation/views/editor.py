@@ -13,6 +13,7 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 from adjudication.curation.editor import EditorPage, SaveResult, save_from_editor
 from adjudication.curation.forms import form_for
 from adjudication.curation.impact import Impact, impacts
+from adjudication.curation.reviewing import review_context
 from adjudication.curation.views.cases import find_case, templates_for
 from adjudication.review.blinding.visibility import (
     cases_read_blind,
@@ -23,7 +24,7 @@ from adjudication.review.blinding.visibility import (
 from adjudication.review.fragments import render_fragment
 from adjudication.review.models import ExposureType
 from adjudication.review.panes import unit_titles
-from cases import drafts
+from cases import draft_queue, drafts
 from cases.benchmark_types import REGISTRY
 from cases.checks.common import BURNED_IN
 from cases.diffs import differences
@@ -45,6 +46,13 @@ from projects.workers import has_worker
 from scoring.errors import InputError
 
 _CHUNK = 2**20
+# The queue's fields are drawn again at every save, since their marks and choices follow what is typed.
+_REVIEW_PARTS = {
+    "panel": "curation/_review_panel.html",
+    "fields": "curation/_fields.html",
+    "stage": "curation/_stage.html",
+    "source": "curation/_source.html",
+}
 
 
 def open_draft(me: Member, draft_id: int) -> Draft:
@@ -82,7 +90,7 @@ def _hides_own_answers(me: Member, draft: Draft) -> bool:
     return not reveal_curators_answers(me, draft.case)
 
 
-def _context(me: Member, draft: Draft) -> dict[str, Any]:
+def editor_context(me: Member, draft: Draft, *, is_review: bool = False) -> dict[str, Any]:
     record = draft.record
     form = form_for(None, draft.key, record)
     findings = findings_for(draft.project, draft.checked_as, record)
@@ -99,6 +107,8 @@ def _context(me: Member, draft: Draft) -> dict[str, Any]:
         "is_stalled": unsearched and not has_worker(),
         **form.page_context(current_protocol(draft.project).settings),
     }
+    if is_review:
+        context |= review_context(draft, form, findings)
     if draft.case and draft.based_on:
         copies = replacements(draft.project)
         context |= {
@@ -144,9 +154,12 @@ def editor(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
         "shown": EditorPage.of(draft).sealed(me.project),
         "earlier_drafts": finished.values_list("from_draft", flat=True),
         "limits": sources,
+        "drafts_left": draft_queue.waiting(me.project).count(),
     }
+    if not draft.case:
+        draft_queue.reserve(draft, me)
     return render(
-        request, templates_for(draft.record.benchmark, "editor.html"), _context(me, draft) | context
+        request, templates_for(draft.record.benchmark, "editor.html"), editor_context(me, draft) | context
     )
 
 
@@ -165,6 +178,8 @@ def autosave(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
         return JsonResponse({"closed": True, "complete": not outcome.problems, "rejected": outcome.rejected})
     if draft.case:
         reveal(me, [ExposureType.REFERENCE], draft.case)
+    else:
+        draft_queue.reserve(draft, me)
     answer = _fragments(request, me, draft, outcome)
     if draft.pk != draft_id:
         answer["moved"] = {"draft": draft.pk, "url": reverse("editor", args=[me.project.slug, draft.pk])}
@@ -178,7 +193,9 @@ def searched_panel(request: HttpRequest, me: Member, draft_id: int) -> HttpRespo
     draft = get_object_or_404(me.project.drafts, pk=draft_id)
     if pending_hashes(me.project, images_in(draft.record)):
         return HttpResponse(status=204)
-    return render(request, "curation/_panel.html", _context(me, open_draft(me, draft_id)))
+    is_review = "review" in request.GET
+    context = editor_context(me, open_draft(me, draft_id), is_review=is_review)
+    return render(request, _REVIEW_PARTS["panel"] if is_review else "curation/_panel.html", context)
 
 
 def _conflict(request: HttpRequest, **context: object) -> dict[str, object]:
@@ -190,12 +207,15 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: SaveResu
         # If it is the button's action that clashes, the typing has been saved.
         saved = {"sent": outcome.sent.sealed(me.project)} if outcome.refusal else {}
         return _conflict(request, clashes=outcome.clashes, obstacle=outcome.obstacle) | saved
-    context: dict[str, Any] = _context(me, draft) | {
+    is_review = "review" in request.GET
+    context: dict[str, Any] = editor_context(me, draft, is_review=is_review) | {
         "problems": outcome.problems,
         "warnings": outcome.warnings,
     }
     parts = {"panel": "curation/_panel.html", **context["form"].fragments}
-    if outcome.redraw:
+    if is_review:
+        parts = _REVIEW_PARTS
+    elif outcome.redraw:
         parts["fields"] = "curation/_fields.html"
     fragments = {part: render_to_string(template, context, request) for part, template in parts.items()}
     return {
@@ -205,6 +225,7 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: SaveResu
         "problems": outcome.problems,
         "rejected": outcome.rejected,
         "refusal": outcome.refusal,
+        "overtaken": outcome.overtaken,
         "notes": context["form"].notes(),
         **fragments,
     }
@@ -241,7 +262,7 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
             messages.error(request, str(error))
         if closed := _if_closed(request, me, draft_id):
             return closed
-    context = _context(me, draft)
+    context = editor_context(me, draft)
     findings = context["findings"]
     context |= {
         "obstacles": drafts.obstacles(draft),

@@ -23,6 +23,7 @@ from adjudication.review.eligibility import avoids_references, questions_in_revi
 from adjudication.review.models import CaseFacet, Exposure, ExposureType
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.views.team import assign_cases, assignees
+from cases import draft_queue
 from cases.anonymising import Anonymiser
 from cases.benchmark_types import BenchmarkType, benchmark_types
 from cases.bulk import BulkChange, change_cases, checked_value
@@ -66,6 +67,7 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
         "avoids_references": avoids_references(me),
         "matches": version_of(sorted(ids)),
         "draft_count": len(drafts),
+        "drafts_left": me.manages and draft_queue.waiting(me.project).count(),
     }
     if search.status == DRAFT:
         of_drafts = Paginator(drafts, PAGE_SIZE).get_page(request.GET.get("page"))

@@ -18,6 +18,7 @@ from adjudication.review.refreshing import refresh_stale, refresh_stale_among
 from adjudication.review.views.training import home_cards
 from adjudication.review.worklist import waiting_for
 from adjudication.trajectories.runs import published_runs
+from cases import draft_queue
 from cases.models import BurnedInText
 from cases.revisions import active_cases
 from projects import invitations
@@ -68,6 +69,7 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
             .exclude(pk__in=held)
             .select_related("standing"),
             "has_text": BurnedInText.objects.filter(search__project=me.project).exists(),
+            "drafts_left": draft_queue.waiting(me.project).count(),
             "flags": home_inbox(me),
             "stranded": me.leads and stranded_cases(me.project),
             "statuses": statuses,
