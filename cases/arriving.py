@@ -7,6 +7,7 @@ draft makes it arrive a second time.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+from uuid import uuid4
 
 from django.utils.crypto import salted_hmac
 
@@ -201,12 +202,14 @@ def opened_from(project: Project, contents: Mapping[str, str]) -> bool:
 def _create(
     project: Project, cases: list[Arriving], sources: Sources, by: Member | None
 ) -> Mapping[str, int]:
+    batch = uuid4().hex
     drafts = [
         Draft(
             project=project,
             key=each.key,
             data=each.record.model_dump(mode="json"),
             last_unit=last_number([each.record]),
+            batch=batch,
             updated_by=by,
         )
         for each in cases

@@ -1,10 +1,10 @@
 """What differs between two records of a case, in words that a curator can read."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cases.records import BaseCase, Evidence, Part, Picture, StackRef
 from scoring.wording import count_of
@@ -30,11 +30,27 @@ UNIT_FIELDS = {
 }
 
 
+class ChangedPicture(NamedTuple):
+    is_after: bool
+    # Empty for one that may not be shown.
+    sha256: str
+    state: Literal["", "removed", "added"]
+
+
 @dataclass(frozen=True)
 class Change:
     label: str
     before: str
     after: str
+    pictures: tuple[ChangedPicture, ...] = ()
+
+    @property
+    def sides(self) -> list[tuple[str, list[ChangedPicture]]]:
+        both = (
+            (title, [each for each in self.pictures if each.is_after == is_after])
+            for title, is_after in (("Before", False), ("After", True))
+        )
+        return [(title, pictures) for title, pictures in both if pictures]
 
     @property
     def runs(self) -> list[Run]:
@@ -49,9 +65,21 @@ class Change:
         return [run for run in runs if run[1]]
 
 
-def differences(old: BaseCase, new: BaseCase, copies: Mapping[str, str] | None = None) -> list[Change]:
-    """``copies`` has the clean copy of each image that was blacked out."""
-    changes = [change for change in _pairs(old, new, copies or {}) if change.before != change.after]
+def differences(
+    old: BaseCase, new: BaseCase, copies: Mapping[str, str] | None = None, withheld: Container[str] = ()
+) -> list[Change]:
+    """``copies`` has the clean copy of each image that was blacked out, and "" for one that was purged."""
+    copies = copies or {}
+
+    def as_shown(picture: ChangedPicture) -> ChangedPicture:
+        sha256 = copies.get(picture.sha256, picture.sha256)
+        return picture._replace(sha256="" if sha256 in withheld else sha256)
+
+    changes = [
+        replace(change, pictures=tuple(map(as_shown, change.pictures)))
+        for change in _pairs(old, new, copies)
+        if change.before != change.after or change.pictures
+    ]
     if not changes and old != new:
         changes.append(
             Change("Other details", "", "the order of the evidence, picture files or unread fields")
@@ -76,7 +104,8 @@ def _pairs(old: BaseCase, new: BaseCase, copies: Mapping[str, str]) -> Iterator[
                 )
             yield from _in_images(was, now, copies)
         else:
-            yield Change("Evidence", _summary(was), _summary(now))
+            pictures = _side_by_side(was.images if was else (), now.images if now else ())
+            yield Change("Evidence", _summary(was), _summary(now), pictures)
     yield from _own_parts(old.own_parts(), new.own_parts())
 
 
@@ -92,13 +121,16 @@ def _in_images(was: Evidence, now: Evidence, copies: Mapping[str, str]) -> Itera
     pictures = list(was.images)
     for index, (old, new) in enumerate(zip(was.images, now.images, strict=False)):
         if how := how_replaced(old, new):
-            yield Change(f"{now.key}, picture {index + 1}", "", how)
+            yield Change(f"{now.key}, picture {index + 1}", "", how, (ChangedPicture(True, new.sha256, ""),))
             pictures[index] = new
-    yield Change(f"{now.key}, images", _images(pictures), _images(now.images))
+    if [each.sha256 for each in pictures] != [each.sha256 for each in now.images]:
+        counts = (count_of(len(each), "picture") for each in (pictures, now.images))
+        yield Change(f"{now.key}, images", next(counts), next(counts), _side_by_side(pictures, now.images))
     if was.stack and now.stack and (how := how_replaced(was.stack, now.stack)):
         yield Change(f"{now.key}, series", "", how)
         was = was.model_copy(update={"stack": now.stack})
-    yield Change(f"{now.key}, stack", _stack(was), _stack(now))
+    is_other = was.stack and now.stack and was.stack.pixels != now.stack.pixels
+    yield Change(f"{now.key}, stack", _stack(was), _stack(now) + ", with other pixels" * bool(is_other))
 
 
 def _own_parts(old: dict[str, Part], new: dict[str, Part]) -> Iterator[Change]:
@@ -115,17 +147,23 @@ def in_words(value: object) -> str:
     return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _images(pictures: Iterable[Picture]) -> str:
-    return ", ".join(f"{picture.name} #{picture.pixels[:6]}" for picture in pictures)
+def _side_by_side(before: Sequence[Picture], after: Sequence[Picture]) -> tuple[ChangedPicture, ...]:
+    kept = {each.sha256 for each in before} & {each.sha256 for each in after}
+    return (
+        *(ChangedPicture(False, each.sha256, "" if each.sha256 in kept else "removed") for each in before),
+        *(ChangedPicture(True, each.sha256, "" if each.sha256 in kept else "added") for each in after),
+    )
 
 
 def _stack(unit: Evidence) -> str:
     if not unit.stack:
         return ""
     states = {"not checked for text": unit.unconfirmed, "described from its files": unit.proposed}
-    size = f"{count_of(unit.stack.frames, 'frame')} #{unit.stack.pixels[:6]}"
+    size = count_of(unit.stack.frames, "frame")
     return ", ".join([size, *(state for state, holds in states.items() if holds)])
 
 
 def _summary(unit: Evidence | None) -> str:
-    return f"{unit.key}: {unit.title}" if unit else ""
+    if not unit:
+        return ""
+    return "\n".join(filter(None, (f"{unit.key}: {unit.title}", unit.text, unit.caption, *unit.findings)))

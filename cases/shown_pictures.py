@@ -115,13 +115,13 @@ def keep_pictures(record: BaseCase, earlier: BaseCase) -> BaseCase:
     return changed.following_pictures_of(record)
 
 
-def make_thumbnail(file: IO[bytes]) -> bytes:
+def make_thumbnail(file: IO[bytes], side: int = _THUMBNAIL_SIDE) -> bytes:
     """Of a picture as it is shown. It is a JPEG without the original's metadata."""
     with Pillow.open(file) as original:
-        original.draft(None, (_THUMBNAIL_SIDE * 2, _THUMBNAIL_SIDE * 2))
+        original.draft(None, (side * 2, side * 2))
         picture = ImageOps.exif_transpose(original)
     buffer = io.BytesIO()
-    shrunk(picture, _THUMBNAIL_SIDE).save(buffer, "JPEG", quality=80)
+    shrunk(picture, side).save(buffer, "JPEG", quality=80)
     return buffer.getvalue()
 
 

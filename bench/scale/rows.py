@@ -144,6 +144,8 @@ ROWS = [
     *_post("decide", lambda s: {"action": "retire", "seen": decisions_version(s.case), **_WHY}),
     *_post("bulk", lambda s: {"action": "add_tag", "value": "teaching", "case": s.case_id}),
     *_post("autosave", lambda s: {"shown": s.shown("editor", "shown", s.draft_id)}),
+    *_post("finish-draft", lambda s: {"shown": s.shown("editor", "shown", s.draft_id), "discard": ""}),
+    *_get("review-draft", status=302),
     *_post("synonym api-synonyms", {"term": "Glioma", "synonym": "Glial tumour"}),
     *_post("api-remove-terminology", lambda s: {"name": s.terminology_id and "Ours", "of": "site"}),
     *_post("try-request", {"request": "MRI brain"}),

@@ -119,6 +119,7 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         saved(curator.page)
         # Typed without a connection, and then the page is reloaded.
         page.route("**/autosave/", lambda route: route.abort())
+        page.get_by_text("Age, sex, title").click()
         page.get_by_label("Age in years").fill("44")
         expect(page.locator("#save-state")).to_contain_text("no connection")
         page.on("dialog", lambda dialog: dialog.accept())
@@ -129,6 +130,7 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
 
         # A picture is added beside a later change, and a bad date stays to be corrected.
         curator.page.reload()
+        curator.page.get_by_text("Date, section, tags").click()
         curator.page.get_by_label("Section").fill("Neuroradiology")
         saved(curator.page)
         hand_over(cards.first, "drop", 200)

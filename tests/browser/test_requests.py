@@ -41,7 +41,7 @@ def test_a_curator_teaches_the_matcher_a_wording(person, tmp_path):
             box.press("Enter")
             expect(answer).to_contain_text(outcome)
         card = page.get_by_role("article", name="Figure 3")
-        card.locator("summary").click()
+        card.get_by_text("Label, time point").click()
         card.get_by_label("Aliases").fill("MRS")
         box.press("Enter")
         expect(answer).to_contain_text("Reveals Figure 3")

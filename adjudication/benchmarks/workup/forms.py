@@ -121,9 +121,7 @@ class WorkupForm(CaseForm[WorkupCase]):
         if not record.requestable:
             found["evidence"] = "The case needs a series or a result that a model can request."
         elif NO_ESSENTIAL.name not in waived and all(unit.need != "essential" for unit in record.requestable):
-            found[f"{record.requestable[0].id}.need"] = (
-                "The case needs an essential series. Press its number."
-            )
+            found[f"{record.requestable[0].id}.need"] = "The case needs an essential series: press its key."
         # A rubric follows from the template once there is something to fill it with.
         if record.diagnosis and not record.rubric("diagnosis"):
             found["diagnosis_3"] = "The case needs a diagnosis rubric."

@@ -1,18 +1,21 @@
 """Importing cases, with what the changes to existing ones cost in answers and runs."""
 
 import json
+from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from adjudication.curation.changes import comparer
 from adjudication.curation.impact import Impact, impacts
+from adjudication.curation.imports.preview_pictures import small_pictures
 from adjudication.review.blinding.visibility import (
     cases_read_blind,
     record_curators_answers,
     references_shown,
 )
-from cases.diffs import Change, differences
+from cases.diffs import Change
 from cases.formats.drafting import Drafting, reading_for
 from cases.formats.encodings import decoding
 from cases.import_sorting import with_drafts, without_corrected
@@ -69,7 +72,8 @@ def import_with_impact(
         if (asks and plan.drafts) or (plan.updates and confirmed not in (None, fingerprint(plan, costs))):
             notes = decodings.notes(decodings.sample(texts_of(plan), is_blind=is_blind))
             raise UnconfirmedError(
-                replace(unsorted, warnings=[*notes, *plan.warnings]), len(plan.drafts or ())
+                replace(unsorted, pictures=small_pictures(plan), warnings=[*notes, *plan.warnings]),
+                len(plan.drafts or ()),
             )
         if not dry_run:
             plan = carry_out_as(by, slug, plan, progress)
@@ -139,11 +143,10 @@ class ChangedCase:
 
 def changed_cases(me: Member, updates: Sequence[CaseChange], costs: dict[int, Impact]) -> list[ChangedCase]:
     pairs = [(change.replaces, change.record) for change in updates if change.replaces]
+    compare = comparer(me.project)
     shown = references_shown(me, [old.case for old, _ in pairs])
     return [
-        ChangedCase(
-            old.case, costs[old.case_id], differences(old.record, new) if old.case_id in shown else None
-        )
+        ChangedCase(old.case, costs[old.case_id], compare(old.record, new) if old.case_id in shown else None)
         for old, new in pairs
     ]
 
@@ -156,6 +159,9 @@ def plan_as_json(plan: ImportPlan) -> dict[str, Any]:
     ]
     return {
         "changes": changes,
+        "pictures": {
+            each: b64encode(data).decode() for each, data in plan.pictures.items() if isinstance(data, bytes)
+        },
         "unchanged": plan.unchanged,
         "warnings": plan.warnings,
         "contents": {change.key: change.content for change in plan.changes},

@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from adjudication.curation.imports.cases import changed_cases, fingerprint, plan_impacts, total
+from adjudication.curation.imports.preview_pictures import held_picture, picture_context
 from adjudication.curation.imports.previews import (
     Preview,
     as_chosen,
@@ -142,6 +143,10 @@ def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
     held = get_object_or_404(waiting_for(me), what__in=IMPORTS, pk=upload_id)
     if held.what == "grades":
         return redirect("grades-preview", me.project.slug, held.pk)
+    if "picture" in request.GET:
+        if not (picture := held_picture(held, request.GET["picture"])):
+            raise Http404
+        return HttpResponse(picture, content_type="image/jpeg", headers={"Cache-Control": "no-store"})
     action = request.POST.get("action")
     if action == "cancel":
         discard(held)
@@ -246,4 +251,7 @@ def _context(request: HttpRequest, me: Member, held: HeldUpload, preview: Previe
             "page": page,
             "changed": changed_cases(me, [updates[pk] for pk in page], costs),
         }
+        context |= picture_context(
+            held, (change for each in context["changed"] for change in each.changes or ())
+        )
     return context

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
+from adjudication.curation.changes import comparer
 from adjudication.curation.editor import EditorPage, SaveResult, save_from_editor
 from adjudication.curation.forms import form_for
 from adjudication.curation.impact import Impact, impacts
@@ -27,7 +28,6 @@ from adjudication.review.panes import unit_titles
 from cases import draft_queue, drafts
 from cases.benchmark_types import REGISTRY
 from cases.checks.common import BURNED_IN
-from cases.diffs import differences
 from cases.imaging import sources
 from cases.models import Draft, Revision
 from cases.pictures import images_in
@@ -35,7 +35,6 @@ from cases.project_checks import findings_for
 from cases.records import BaseCase
 from cases.revisions import published_revisions
 from cases.tasks import start_image_import
-from cases.text_search.places import replacements
 from cases.text_search.searching import pending_hashes
 from projects.access import for_roles
 from projects.membership import MANAGERS
@@ -110,12 +109,12 @@ def editor_context(me: Member, draft: Draft, *, is_review: bool = False) -> dict
     if is_review:
         context |= review_context(draft, form, findings)
     if draft.case and draft.based_on:
-        copies = replacements(draft.project)
+        compare = comparer(draft.project)
         context |= {
-            "changes": differences(draft.based_on.record, record, copies),
+            "changes": compare(draft.based_on.record, record),
             "impact": _impact(me, draft.case.pk, record),
             "is_stale": drafts.is_stale(draft),
-            "since": differences(draft.based_on.record, draft.case.revision.record, copies),
+            "since": compare(draft.based_on.record, draft.case.revision.record),
         }
     return context
 
@@ -280,9 +279,9 @@ def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     history = list(
         published_revisions(me.project).filter(case=case).select_related("author").order_by("number")
     )
-    copies = replacements(me.project)
+    compare = comparer(me.project)
     rows = [
-        (revision, differences(earlier.record, revision.record, copies) if earlier else [])
+        (revision, compare(earlier.record, revision.record) if earlier else [])
         for earlier, revision in zip([None, *history], history, strict=False)
     ]
     return render(

@@ -1,0 +1,69 @@
+"""Drafts are corrected and accepted by keyboard."""
+
+import pytest
+from playwright.sync_api import expect
+
+from cases.models import Draft
+from tests.drafted import arrive
+
+pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
+
+
+def test_a_curator_works_the_queue_by_keyboard_and_loses_nothing(team, visit):
+    arrive(team.project, {"history": "Headache. A known meningioma."}, {}, {})
+    curator = visit(team.curator)
+    page, keyboard = curator.page, curator.page.keyboard
+    page.on("dialog", lambda dialog: dialog.accept())
+
+    def showing(key, left):
+        expect(page.locator("#editor[data-keys] h1")).to_have_text(key)
+        expect(page.locator("#left")).to_have_text(f"{left} left")
+
+    page.get_by_role("link", name="Review drafts").click()
+    showing("d1", 3)
+    assert page.evaluate("document.documentElement.scrollHeight") <= 768
+    expect(page.locator("#series-title")).to_contain_text("proposed")
+    curator.press("Enter")
+    expect(page.locator("#refused")).to_contain_text("needs a site")
+    expect(page.locator("#id_region")).to_be_focused()
+    keyboard.type("Falx")
+    # Without waiting for the server between them.
+    curator.press("Enter", "c", "l", "p", "s")
+    keyboard.type("Falx cerebri")
+    curator.press("Enter", "ArrowDown", "ArrowDown", "Shift+ArrowUp")
+    expect(page.locator("[data-series]")).to_have_count(3)
+    expect(page.locator("[data-series=u2]")).to_contain_text("Step 1")
+    expect(page.locator("#id_history")).not_to_have_value("Headache. A known meningioma.")
+    curator.press("v")
+    expect(page.locator("#images")).to_be_visible()
+    curator.press("Escape")
+
+    page.route("**/autosave/*", lambda route: route.abort())
+    curator.press("3", "Enter")
+    expect(page.locator("#refused")).to_contain_text("not saved yet")
+    page.reload()
+    page.unroute("**/autosave/*")
+    showing("d1", 3)
+    expect(page.locator("[data-series=u3] .need")).to_have_attribute("aria-pressed", "true")
+    curator.press("Enter", "Enter")
+    showing("d2", 2)
+    curator.press("Enter")
+    expect(page.locator("#refused")).to_be_hidden()
+    record = team.case("d1").revision.record
+    assert (record.site.side, record.site.region, record.evidence[2].need) == (
+        "left",
+        "Falx cerebri",
+        "essential",
+    )
+    assert "Falx cerebri" in str(record.rubric("location"))
+
+    curator.press("ArrowRight")
+    showing("d3", 2)
+    curator.press("ArrowLeft")
+    showing("d2", 2)
+    curator.press("Delete")
+    showing("d3", 1)
+    curator.press("o")
+    page.wait_for_selector("#editor.editor[data-ready]")
+    expect(page.get_by_label("Aliases").first).to_be_hidden()
+    assert Draft.objects.get().key == "d3"
