@@ -113,13 +113,15 @@ function replay() {
     const { key, code, shiftKey } = held.shift();
     const target = document.activeElement;
     if (isTyping(target) && key.length === 1) document.execCommand("insertText", false, key);
+    else if (isTyping(target) && key === "Backspace") document.execCommand("delete");
     else target.dispatchEvent(new KeyboardEvent("keydown", { key, code, shiftKey, bubbles: true, cancelable: true }));
   }
 }
 
 onKey((event) => {
   if (document.querySelector("dialog[open]")) return false;
-  if (form.inert) held.push(event);
+  // Enter in a waiver's reason has itself started the action.
+  if (form.inert && !isTyping(event.target)) held.push(event);
   return form.inert || isFinishing || press(event);
 });
 document.addEventListener("keydown", ({ key, ctrlKey, metaKey, repeat }) => {

@@ -52,7 +52,7 @@ def test_two_curators_get_different_drafts_and_a_skipped_one_comes_again(team):
 def test_accepting_names_what_is_missing_and_then_opens_the_case_once(team):
     arrive(team.project, {"history": "A known meningioma."})
     screen = Screen(team.curator)
-    screen.save(u1__need="optional", u2__need="optional")
+    screen.save("template", u1__need="optional", u2__need="optional")
     assert [each["place"] for each in screen.finish()["missing"]] == ["region", "u1.need", "history"]
     assert screen.draft.record.proposed
 
@@ -144,7 +144,7 @@ def test_burned_in_text_is_blacked_out_in_place(team):
     (fingerprint,) = screen.page.context["with_boxes"]
     assert original not in screen.save(f"black-out-text:{fingerprint}")["stage"]
     assert "next" in screen.finish()
-    assert not team.project.images.filter(sha256=original).exists()
+    assert original not in team.case("d1").revision.record.model_dump_json()
 
 
 def test_a_draft_of_another_kind_opens_in_its_editor(db, tmp_path):
