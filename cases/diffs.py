@@ -164,6 +164,4 @@ def _stack(unit: Evidence) -> str:
 
 
 def _summary(unit: Evidence | None) -> str:
-    if not unit:
-        return ""
-    return "\n".join(filter(None, (f"{unit.key}: {unit.title}", unit.text, unit.caption, *unit.findings)))
+    return "\n".join(filter(None, (f"{unit.key}: {unit.title}", unit.text))) if unit else ""
