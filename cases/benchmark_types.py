@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from scoring.errors import InputError
 from scoring.protocol import DEPTHS, Depth, ProtocolSettings
+from scoring.terms.synonyms import NO_THESAURUS, Synonyms
 
 # A kind has a part for each layer above this one. Only their types are named here.
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ class ProposalContext:
 
     # The texts by their names. Without any, the kind's own.
     rubric_template: Mapping[str, str] = field(default_factory=dict)
+    # Of diseases, so that no other name of the right answer is taken for a wrong one.
+    synonyms: Synonyms = field(default_factory=lambda: NO_THESAURUS.diseases)
 
 
 class Candidate(NamedTuple):

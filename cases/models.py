@@ -376,6 +376,21 @@ class TermsVersion(AppendOnly):
         return f"Terms {self.number}"
 
 
+class RubricTemplate(AppendOnly):
+    """One version of the texts from which a project's rubrics are proposed."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="rubric_templates")
+    number = models.PositiveIntegerField()
+    texts = models.JSONField()
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_version_of_template")]
+
+    def __str__(self) -> str:
+        return f"Rubric template {self.number}"
+
+
 class HeldUpload(models.Model):
     """An uploaded file that waits for its uploader to check a preview and confirm."""
 

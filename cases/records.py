@@ -22,6 +22,7 @@ Vector = tuple[float, float, float]
 # The `time_past` of a series that no date orders among its case's other studies. It is stored, and exported.
 UNPLACED = "Not yet placed"
 
+_PLACES = {"acquisition": "sequence", "view": "plane", "order": "reveal order", "time_past": "time point"}
 _NOT_IMAGING = re.compile("patholog(y|ic)|microscop|photo(?!n)|clinical|illustration|drawing|diagram")
 
 
@@ -340,6 +341,14 @@ class BaseCase(Record):
         values = {name: getattr(self, name) for name in self.field_titles}
         values["order"] = {unit.id: unit.rank for unit in self.evidence if unit.rank is not None}
         return values | {f"{unit.id}.{name}": value for unit in self.evidence for name, value in unit}
+
+    def proposal_titles(self) -> dict[str, str]:
+        """What a curator calls each place that is still proposed."""
+        places = ((place, *place.rpartition(".")) for place in self.proposed)
+        return {
+            place: f"{self.keys.get(unit, '')}{', ' * bool(dot)}{_PLACES.get(name, name).replace('_', ' ')}"
+            for place, unit, dot, name in places
+        }
 
     def marked(self, *places: str, by: Proposer = "rules") -> Self:
         return self.model_copy(update={"proposed": self.proposed | dict.fromkeys(places, by)})

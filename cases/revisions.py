@@ -120,6 +120,8 @@ def revise(
         require_seen(based_on, case.revision.number, moved)
         if record == case.revision.record:
             return
+        # A draft has kept track of its own marks.
+        record = record if from_draft else record.edited_from(case.revision.record)
         discard_staged(case.project)
         case.current = case.revisions.create(
             number=based_on + 1,

@@ -180,6 +180,8 @@ IN_PROJECT = {
     "api-export-training": ("GET", MANAGERS),
     "unmatched": ("GET", MANAGERS),
     "add-alias": ("POST", MANAGERS),
+    "rubric-template": ("GET", MANAGERS),
+    "api-rubric-template": ("GET", MANAGERS),
     "try-request": ("POST", MANAGERS),
     "api-match": ("POST", MANAGERS),
     "bulk": ("POST", MANAGERS),

@@ -26,6 +26,7 @@ from cases.merging import CaseClash, Choices, ClashError, merge
 from cases.models import Case, Draft, Stack
 from cases.pictures import images_in, middle_key_image, store_key_image, store_uploads
 from cases.project_checks import waive, waive_everywhere
+from cases.proposing import context_of
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Evidence, KeyImage, Picture, Reformat, load_case
 from cases.reformats import store_reformat
@@ -157,7 +158,9 @@ def save_from_editor(
             Draft.objects.filter(pk=draft.pk).update(continues=page.draft)
     now = EditorPage.of(draft)
     outcome.sent = outcome.sent._replace(draft=draft.pk, case=now.case, based_on=now.based_on)
-    outcome.redraw = is_behind or action not in ("", "waive")
+    # A form that kept a rubric from before it followed the diagnosis would send that back as an edit.
+    has_followed = bool(sent.record.proposed) and _as_shown(sent.record) != _as_shown(draft.record)
+    outcome.redraw = is_behind or has_followed or action not in ("", "waive")
     try:
         if action == "take-in":
             drafts.take_in_revisions(draft, choices, by=by)
@@ -165,15 +168,19 @@ def save_from_editor(
             raise InputError("You may still be asked to read this case blind, so leave that to a colleague.")
         else:
             # These act on the draft as the page shows it, so as to meet what a colleague has added since.
-            before = sent if action in ("remove-unit", *form.destructive_actions) else now
+            before = sent if action in ("remove-unit", "accept-proposals", *form.destructive_actions) else now
             if record := _act(draft, before.record, action, target, data, uploads, by):
                 before.save(before._replace(record=record), draft, Choices(), by=by)
     except InputError as error:
         if action == "take-in" and isinstance(error, ClashError):
             outcome.clashes = error.clashes
-        outcome.refusal, outcome.redraw = str(error), is_behind
+        outcome.refusal, outcome.redraw = str(error), is_behind or has_followed
         outcome.problems.append(outcome.refusal)
     return outcome
+
+
+def _as_shown(record: BaseCase) -> BaseCase:
+    return record.without_own_answers().unmarked(*record.proposed)
 
 
 def _act(
@@ -223,6 +230,8 @@ def _act(
             return None
         case "accept":
             record = edits.with_changed_unit(record, target, proposed=False)
+        case "accept-proposals":
+            record = record.accepted()
         case "make-current":
             record = edits.with_current_study(record, target)
         case "time-point":
@@ -246,9 +255,10 @@ def _act(
         case "" | "refresh":
             return None
         case _:
-            record = form_for(None, draft.key, record).acted(
-                record, action, target, drafts.next_number(draft)
-            )
+            form = form_for(None, draft.key, record)
+            if action in form.proposing_actions:
+                return form.proposing(record, action, target, context_of(draft.project))
+            record = form.acted(record, action, target, drafts.next_number(draft))
     return record
 
 

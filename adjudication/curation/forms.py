@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from django import forms
 
 from cases.agent_view import Reveal, reveal
+from cases.benchmark_types import ProposalContext
 from cases.checks.leaks import gives_away
 from cases.identifiers.text import identifier_spans
 from cases.records import UNPLACED, BaseCase, Evidence, Part
@@ -206,6 +207,8 @@ class CaseForm(PartialForm, Generic[AnyCase]):
     fragments: ClassVar[Mapping[str, str]] = {}
     # Its own actions that throw something away.
     destructive_actions: ClassVar[tuple[str, ...]] = ()
+    # Those that take something from the project, such as its template of rubrics.
+    proposing_actions: ClassVar[tuple[str, ...]] = ()
     # Those that give the curator's own answer, which is kept from whoever may still read the case blind.
     answering_actions: ClassVar[tuple[str, ...]] = ()
     # What gold may overrule, as the subject of a sentence.
@@ -252,6 +255,11 @@ class CaseForm(PartialForm, Generic[AnyCase]):
     @classmethod
     def acted(cls, record: AnyCase, action: str, target: str, number: int) -> AnyCase:
         """After a button that only this kind has. ``number`` is free for a new part's id."""
+        return record
+
+    @classmethod
+    def proposing(cls, record: AnyCase, action: str, target: str, context: ProposalContext) -> AnyCase:
+        """After one of its `proposing_actions`."""
         return record
 
     def page_context(self, settings: ProtocolSettings) -> dict[str, Any]:

@@ -148,6 +148,7 @@ ROWS = [
     *_get("review-draft", status=302),
     *_post("synonym api-synonyms", {"term": "Glioma", "synonym": "Glial tumour"}),
     *_post("api-remove-terminology", lambda s: {"name": s.terminology_id and "Ours", "of": "site"}),
+    *_post("rubric-template api-rubric-template", {"diagnosis_3": "{diagnosis}.", "version": 0}),
     *_post("try-request", {"request": "MRI brain"}),
     *_post("try-grade", {"kind": "diagnosis", "answer": "Glioma"}),
     *_post("add-alias", {"unit": "u1", "wording": "The first scan", "revision": 1}),

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from cases.formats.fields import Fields, is_unknown
 from cases.formats.found_pictures import PathOf, PictureSource
 from cases.formats.grid import title_key
 from cases.formats.spreadsheet import plain_id
-from cases.records import BaseCase, Evidence, Picture, Record
+from cases.records import BaseCase, Evidence, ModelDraft, Picture, Proposer, Record
 from scoring.dates import days_of, puts_day_first, read_date
 from scoring.errors import InputError
 from scoring.text import normalise
@@ -20,6 +20,11 @@ from scoring.text import normalise
 # The key under which an entry has what its format has no field for.
 OURS = "workup"
 _Record = TypeVar("_Record", bound=Record)
+_Case = TypeVar("_Case", bound=BaseCase)
+_MARKS: dict[str, tuple[TypeAdapter[Any], str]] = {
+    "proposed": (TypeAdapter(dict[str, Proposer]), '{"side": "rules", "Figure 2.modality": "model"}'),
+    "drafted_by": (TypeAdapter(ModelDraft), '{"model": "its name", "date": "2024-05-31"}'),
+}
 # Each format writes these in its own way, or they mean nothing outside the project that holds them.
 _STRUCTURE = frozenset(
     {"kind", "version", "id", "extra", "evidence", "stages", "explanations", "figures", "alternatives"}
@@ -58,6 +63,25 @@ def with_own_fields(record: _Record, ours: Fields) -> _Record:
     except ValidationError as error:
         first = error.errors()[0]
         raise ours.error(str(first["loc"][0]) if first["loc"] else OURS, f"{first['msg']}.") from None
+
+
+def written_marks(case: BaseCase) -> dict[str, Any]:
+    """What is still proposed, and which model drafted it. A file names evidence by key, and not by id."""
+    return case.with_marks_on(case.keys).model_dump(mode="json", include={"proposed", "drafted_by"})
+
+
+def with_marks(case: _Case, ours: Fields) -> _Case:
+    read: dict[str, Any] = {}
+    for name, (reader, example) in _MARKS.items():
+        try:
+            if (value := ours.take(name)) is not None:
+                read[name] = reader.validate_python(value)
+        except ValidationError:
+            raise ours.error(name, f"write it as in {example}.") from None
+    if not read:
+        return case
+    case = case.model_copy(update=read).with_marks_on({key: id_ for id_, key in case.keys.items()})
+    return case.unmarked(*case.proposed.keys() - case.values_by_place().keys())
 
 
 def with_ours(entry: dict[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:

@@ -35,9 +35,13 @@ def grade_location(answer: Place, reference: SiteReference) -> Judgement:
         return Judgement(0, True, "No site is named.")
     if not targets[0].reading.mentions:
         return Judgement(0, False, "The reference names no site.")
-    if listed := _as_rubric_example(reading, targets[0], reference.rubric):
-        return listed
     best = _against(reading, targets[0], targets, reference.rubric)
+    if listed := _as_rubric_example(reading, targets[0], reference.rubric):
+        if listed.score < best.score == 3 and _content(reading) == _content(targets[0].reading):
+            return Judgement(
+                3, False, f"This is the reference site, but the case marks it down. {listed.reason}"
+            )
+        return listed
     if best.score == 3 and _is_contradicted(answer, reading, reference.dominant, targets[0].reading):
         best = Judgement(2, False, "The structure is right, but it is qualified otherwise.")
     for other in targets[1:]:

@@ -9,6 +9,7 @@ from scoring.judging.clauses import MAX_LENGTH, Role, parse
 from scoring.judging.comparison import Claim, claim_of, sides_in
 from scoring.judging.diseases import Disease, Kind, Mention, hallmarks_of
 from scoring.judging.lexicon import word_set
+from scoring.judging.paragraphs import short_diagnosis
 from scoring.judging.reference import DiagnosisReference
 
 _MAX_PROSE = 2000
@@ -89,7 +90,7 @@ def _is_other_name(gloss: Mention, main: Mention) -> bool:
     return 0 < len(gloss.keys) <= 2 and gloss.words == gloss.keys and all(map(str.isalpha, gloss.keys))
 
 
-def _examples(prose: str, grade: int) -> Iterator[str]:
+def examples_in(prose: str, grade: int) -> Iterator[str]:
     """What the prose quotes, or else what follows its "such as"."""
     for sentence in _SENTENCE_END.split(prose):
         if grade == 3 and _REFUSED.search(sentence.lower()):
@@ -124,6 +125,7 @@ def _pardoned(prose: str) -> list[Disease]:
 
 class Scheme:
     def __init__(self, reference: DiagnosisReference) -> None:
+        self.diagnosis, self.side = reference.diagnosis, reference.side
         self.statement = parse(reference.diagnosis)
         self.reference = _anchors(reference.diagnosis, 3, False)
         self.parts = [part for anchor in self.reference for part in anchor.required]
@@ -135,7 +137,7 @@ class Scheme:
         quoted = [
             anchor
             for grade, examples in enumerate(reference.rubric.examples)
-            for text in [*examples, *_examples(prose[grade], grade)][:_MAX_ENTRIES]
+            for text in [*examples, *examples_in(prose[grade], grade)][:_MAX_ENTRIES]
             for anchor in _anchors(text, grade, True)
         ]
         self.full_marks = [*self.reference, *(anchor for anchor in quoted if anchor.grade == 3)]
@@ -156,6 +158,11 @@ class Scheme:
         self.pardoned = [
             family for family in _pardoned(prose[2]) if any(family in part.lineage for part in self.parts)
         ]
+
+    @cached_property
+    def bare(self) -> "Scheme":
+        """The diagnosis by itself: without the rubric, the differential or the rest of its paragraph."""
+        return scheme_of(DiagnosisReference(short_diagnosis(self.diagnosis), side=self.side))
 
 
 scheme_of = lru_cache(maxsize=2048)(Scheme)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adjudication.benchmarks.workup.records import WorkupCase
+from adjudication.benchmarks.workup.rubrics.check import RUBRIC
 from cases.checks.common import MISSING_IMAGES, missing_images
 from cases.checks.findings import Check, Finding
 from cases.checks.leaks import LEAK, leaks
@@ -139,6 +140,6 @@ SIDE = Check("side", "Side contradicted", _contradicted_side)
 CHECKS = (
     # With one diagnosis to find, even a denial or a relative's illness is a hint.
     replace(LEAK, find=leaks),
-    *(NO_ESSENTIAL, UNREQUESTABLE, OVER_BUDGET, INDISTINGUISHABLE, SIDE),
+    *(NO_ESSENTIAL, UNREQUESTABLE, OVER_BUDGET, INDISTINGUISHABLE, SIDE, RUBRIC),
     replace(MISSING_IMAGES, find=_missing_evidence),
 )

@@ -10,17 +10,18 @@ from adjudication.benchmarks.workup import lesion_picks
 from adjudication.benchmarks.workup.checks import NO_ESSENTIAL
 from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.benchmarks.workup.records import Side, WorkupCase
+from adjudication.benchmarks.workup.rubrics.template import RUBRICS, from_template, with_gaps_filled
 from adjudication.curation.forms import CaseForm, Caution, EvidenceForm, Line, Prose, Rows, Separated, pick
 from adjudication.review.panes import unit_titles
 from cases import agent_view
+from cases.benchmark_types import ProposalContext
 from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
 from scoring.reveal_order import Tiers, ranks, tiers_from_ranks
-from scoring.text import join_parts, normalise
+from scoring.text import normalise
 from scoring.values import Lines, Order
 
-RUBRICS = ("diagnosis", "location")
 _PROOFS = {
     "": "Not stated",
     "histology": "Histology",
@@ -51,6 +52,7 @@ class WorkupForm(CaseForm[WorkupCase]):
         "lesions": "workup/_lesions.html",
     }
     destructive_actions = ("new-rubric",)
+    proposing_actions = ("template", "new-rubric")
     answering_actions = ("propose-lesion",)
     proposals = "The diagnosis, site, need and order"
 
@@ -88,10 +90,6 @@ class WorkupForm(CaseForm[WorkupCase]):
     @classmethod
     def acted(cls, record: WorkupCase, action: str, target: str, number: int) -> WorkupCase:
         match action:
-            case "template":
-                return _with_rubric_template(record)
-            case "new-rubric":
-                return _with_new_rubric(record, target)
             case "ask-lesion":
                 return lesion_picks.with_pick(record, target)
             case "unask-lesion" | "drop-lesion":
@@ -99,6 +97,12 @@ class WorkupForm(CaseForm[WorkupCase]):
             case "propose-lesion":
                 return lesion_picks.with_proposal(record, target)
         return record
+
+    @classmethod
+    def proposing(cls, record: WorkupCase, action: str, target: str, context: ProposalContext) -> WorkupCase:
+        if action == "template":
+            return with_gaps_filled(record, context)
+        return next((from_template(record, of, context) for of in RUBRICS if of == target), record)
 
     def page_context(self, settings: ProtocolSettings) -> dict[str, Any]:
         record = self.record
@@ -185,8 +189,10 @@ def _tiers(units: tuple[Evidence, ...]) -> Tiers:
 
 
 def _outdated_rubrics(record: WorkupCase, before: WorkupCase | None) -> Iterator[Caution]:
-    for of, answer in (("diagnosis", "diagnosis"), ("location", "site")):
-        fresh = _with_new_rubric(record, of)
+    for of, answer in zip(RUBRICS, ("diagnosis", "site"), strict=True):
+        if record.proposed.get(f"{of}_rubric") == "rules":
+            continue
+        fresh = from_template(record, of, ProposalContext())
         wanted = getattr(fresh, f"{of}_examples").get("3", ())
         prose, examples = (getattr(record, f"{of}_{part}").get("3", "") for part in ("rubric", "examples"))
         if before:
@@ -203,47 +209,6 @@ def _outdated_rubrics(record: WorkupCase, before: WorkupCase | None) -> Iterator
                 label="Start that rubric again",
                 confirm=f"Replace the {of} rubric and its examples with the template?",
             )
-
-
-def _with_new_rubric(case: WorkupCase, of: str) -> WorkupCase:
-    """The template in place of the "diagnosis" or the "location" rubric."""
-    if of not in ("diagnosis", "location"):
-        return case
-    parts = (f"{of}_rubric", f"{of}_examples")
-    filled = _with_rubric_template(case.model_copy(update={part: {} for part in parts}))
-    return case.model_copy(update={part: getattr(filled, part) for part in parts})
-
-
-def _with_rubric_template(case: WorkupCase) -> WorkupCase:
-    """Fill in whatever is still empty, from the diagnosis, the differential and the site."""
-    site, diagnosis = case.site, case.diagnosis or "The reference"
-    others = tuple(text for text in case.differential if normalise(text) != normalise(case.diagnosis))
-    side, mirrored = site.side_wording, {"left": "Right", "right": "Left"}.get(site.side or "")
-    located = {
-        "3": (join_parts(side, site.region, site.substructure).strip(" |"),),
-        "2": (join_parts(side, site.region).strip(" |"),) if site.substructure else (),
-        "1": (join_parts(mirrored, site.region),) if mirrored else (),
-    }
-    template: dict[str, dict[str, object]] = {
-        "diagnosis_rubric": {
-            "3": f"{diagnosis}, in any wording.",
-            "2": "The right disease, with a key qualifier missing.",
-            "1": "Another entry of the reference differential.",
-            "0": "Anything else, or no answer.",
-        },
-        "diagnosis_examples": {"3": (case.diagnosis,) if case.diagnosis else (), "1": others},
-        "location_rubric": {
-            "3": "The side, region and substructure are all right.",
-            "2": "The side and region are right, without the substructure.",
-            "1": "Only the general area is right, or the side is wrong.",
-            "0": "Somewhere else, or no location.",
-        },
-        "location_examples": dict(located) if site.region else {},
-    }
-    filled = {name: getattr(case, name) for name in template}
-    for name, grades in template.items():
-        filled[name] = {g: value for g in "3210" if (value := filled[name].get(g) or grades.get(g))}
-    return case.model_copy(update=filled)
 
 
 _SCALES = {"diagnosis": DIAGNOSIS_SCALE, "location": LOCATION_SCALE}

@@ -35,7 +35,7 @@ UNIT = listed(
 )
 # What a kind's own lists start from.
 CASE = listed(
-    "kind version title history age sex source licence published tags",
+    "kind version title history age sex source licence published tags proposed drafted_by",
     evidence=each_with(UNIT),
     figures=each_with(listed("name caption", picture=_PICTURE)),
     # Of the source's own fields, just its address, which a licence may ask for.

@@ -122,6 +122,7 @@ _JUDGEMENT = {
 }
 _DEFINITIONS = {
     "cases": Definition("CaseLine", "A case as its curator proposed it. Gold is in labels.jsonl."),
+    "cases.record.drafted_by": Definition("ModelDraft", "The model that wrote the case's first draft."),
     "cases.record.evidence": Definition("Evidence"),
     "cases.record.evidence.pictures": Definition(
         "Picture", "An image of a case. Its hashes are empty when the file was not supplied."

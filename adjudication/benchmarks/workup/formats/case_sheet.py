@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import level_named, parse_side
+from adjudication.benchmarks.workup.formats.differential_lists import without_bullet
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.formats.case_format import CaseRows, CaseSheet
 from cases.formats.case_ids import CaseIds, is_same_text, plain_code
@@ -121,7 +122,7 @@ def _cell_of(case: WorkupCase, field: str) -> str:
 def value_of(field: str, cell: str, diagnosis: str = "", day_first: bool | None = None) -> Any:
     """What a cell means. An ``InputError`` gives the cause, and leaves the place to the caller."""
     if field == "differential":
-        return list_in(cell, whole=diagnosis)
+        return tuple(filter(None, map(without_bullet, list_in(cell, whole=diagnosis))))
     if field in ("age", "sex", "proof", "published") and is_unknown(cell):
         return None if field == "age" else ""
     if field == "published":

@@ -7,6 +7,7 @@ from typing import Any
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.formats.fields import merged, plain_number
 from cases.formats.found_pictures import PathOf, image_path
+from cases.formats.own_fields import written_marks
 from cases.records import Evidence
 
 SITE_FIELDS = {
@@ -127,7 +128,7 @@ def _beyond_the_format(case: WorkupCase) -> dict[str, Any]:
         "unnecessary": [unit.key for unit in case.evidence if unit.need == "unnecessary"],
         "costs": {unit.key: unit.cost for unit in case.evidence if unit.cost is not None},
     }
-    return {name: value for name, value in facts.items() if value or value == 0}
+    return {name: value for name, value in facts.items() if value or value == 0} | written_marks(case)
 
 
 def with_copies_in_step(before: WorkupCase, case: WorkupCase) -> WorkupCase:

@@ -11,6 +11,7 @@ from adjudication.benchmarks.workup.formats.ddx_trace_case_export import (
     with_copies_in_step,
     write_case,
 )
+from adjudication.benchmarks.workup.formats.differential_lists import entries_in, without_bullet
 from adjudication.benchmarks.workup.records import Proof, Side, Site, WorkupCase, clean_proposal
 from cases.formats.case_format import CaseFile, CaseFormat, Steps
 from cases.formats.case_ids import MAX_ID
@@ -18,7 +19,7 @@ from cases.formats.detection import JsonFile, Sign
 from cases.formats.drafting import current_drafting
 from cases.formats.fields import Fields, as_number, is_absent
 from cases.formats.found_pictures import CasePictures, FoundPictures, PictureSource
-from cases.formats.own_fields import FileDates
+from cases.formats.own_fields import FileDates, with_marks
 from cases.formats.spreadsheet import plain_id
 from cases.identifiers.file_names import quotable
 from cases.records import UNPLACED, Evidence, Figure, Picture, Sex
@@ -95,7 +96,7 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
 
     ours = fields.child("workup")
     evidence, figures = _read_evidence(fields, ours, pictures, warnings)
-    letters, differential = _differential(fields)
+    letters, differential = _differential(fields, diagnosis)
     case = WorkupCase(
         title=fields.text("case_title"),
         history=history,
@@ -116,6 +117,7 @@ def _read_case(fields: Fields, pictures: PictureSource, warnings: list[str]) -> 
         alternatives=_alternatives(ours, {unit.id: unit.key for unit in evidence}),
         figures=figures,
     )
+    case = with_marks(case, ours)
     return _with_lesion_images(case, ours, warnings).model_copy(update={"extra": fields.rest()})
 
 
@@ -153,7 +155,7 @@ def level_named(text: str) -> str:
     return word if word in known else text
 
 
-def _differential(fields: Fields) -> tuple[list[str], list[str]]:
+def _differential(fields: Fields, diagnosis: str) -> tuple[list[str], list[str]]:
     mcq = fields.child("item").child("mcq")
     if isinstance(mcq.peek("options"), dict):
         letters, by_letter = list(mcq.peek("options")), mcq.child("options")
@@ -164,8 +166,8 @@ def _differential(fields: Fields) -> tuple[list[str], list[str]]:
         return [], options
     listed = Fields({"differential_diagnosis": fields.peek("differential_diagnosis")}, fields.place)
     texts = listed.texts("differential_diagnosis")
-    parts = re.split(r"[,;\r\n]", texts[0]) if len(texts) == 1 else texts
-    return [], [part.strip() for part in parts if part.strip()]
+    parts = entries_in(texts[0], diagnosis) if len(texts) == 1 else map(without_bullet, texts)
+    return [], list(filter(None, parts))
 
 
 def _prose(rubric: Fields) -> dict[str, str]:

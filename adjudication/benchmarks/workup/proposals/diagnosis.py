@@ -15,7 +15,8 @@ from scoring.text import normalise
 _PROOFS = {
     "histology": r"histo(?!ry|ric|plasm)\w+|patholog(?:y|ically|ic(?:al)? (?:exam|diag|conf|eval|anal))\w*"
     r"|path\b|biops\w+|cytolog\w+|autopsy|fna\b|immunohisto\w+|frozen section",
-    "surgery": r"surg(?:ery|ical(?:ly)?(?! history))|(?:intra-?)?operati\w+|resect\w+|excision\w*|arthroscop\w+"
+    "surgery": r"surg(?:ery|ical(?:ly)?(?! history))|(?:intra-?)?operati\w+|resect\w+|excision\w*"
+    r"|arthroscop\w+"
     r"|laparo\w+",
     "laboratory": r"labs?\b|laborator\w+|cultures?|serolog\w+|genetic\w*|pcr\b|karyotyp\w+|titers?|titres?",
     "follow_up": r"follow(?:ed)?[- ]?up|response to (?:treatment|therapy)|clinical course",
@@ -63,7 +64,9 @@ def diagnosis_candidates(case: WorkupCase) -> list[Candidate]:
 
 def proof_of(case: WorkupCase) -> tuple[str, str]:
     """With the words that say so."""
-    texts = stated(case, "diagnosis by, diagnosed by, confirmed by, proved by, proven by, proof, confirmation")
+    texts = stated(
+        case, "diagnosis by, diagnosed by, confirmed by, proved by, proven by, proof, confirmation"
+    )
     told = sentences(case.originals.get("diagnosis", case.diagnosis))
     texts += filter(_CONFIRMS.search, told)
     clauses = [(part, text) for text in texts for part in re.split(r"[.;()\n]|\bbut\b", text)]

@@ -12,14 +12,27 @@ from scoring.judging.paragraphs import sentences
 # From here on an age could identify someone.
 _GREAT_AGE = 90
 _PER_YEAR = {"y": 1, "m": 12, "w": 365.25 / 7, "d": 365.25}
-_ONES = "one two three four five six seven eight nine".split()
-_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_ONES = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+_TEENS = [
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
+]
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _NUMBERS = {word: n for n, word in enumerate(_ONES + _TEENS, 1)} | {
     word: 10 * n for n, word in enumerate(_TENS, 2)
 }
 _GAP = r"[\s\u2010-\u2015-]{0,3}"
-_NUMBER = rf"\d{{1,3}}(?:[.,]\d)?|(?:{'|'.join(_TENS)})(?:{_GAP}(?:{'|'.join(_ONES)}))?|{'|'.join(_TEENS + _ONES)}"
+_NUMBER = (
+    rf"\d{{1,3}}(?:[.,]\d)?|(?:{'|'.join(_TENS)})(?:{_GAP}(?:{'|'.join(_ONES)}))?|{'|'.join(_TEENS + _ONES)}"
+)
 _FEMALE, _MALE = "female|woman|girl|lady|primigravida|multigravida", "male|man|boy|gentleman"
 _PERSON = rf"{_FEMALE}|{_MALE}|patient|pt|child|infant|baby|neonate|newborn|toddler|adolescent|teenager"
 _UNIT = r"years?|yrs?|y|months?|mos?|mths?|weeks?|wks?|days?"
@@ -27,7 +40,8 @@ _AGE = re.compile(
     rf"(?i)(?<![\w.,/])(?:(?P<years>{_NUMBER}){_GAP}years?(?:,| and)?{_GAP})?(?P<number>{_NUMBER}){_GAP}"
     rf"(?:(?P<unit>{_UNIT})\.?{_GAP}(?:old\b|(?=(?:{_PERSON}|(?-i:[MF]))\b))"
     r"|(?P<short>[ym](?=[./])|y)[./ ]?o(?:\b\.?|(?=[mf]\b)))"
-    rf"|(?<!\w)(?:aged?:? |(?:{_PERSON}),? (?:of|is) (?=\d+ years))(?P<aged>\d{{1,3}})\b(?: (?P<in>{_UNIT})\b)?"
+    rf"|(?<!\w)(?:aged?:? |(?:{_PERSON}),? (?:of"
+    rf"|is) (?=\d+ years))(?P<aged>\d{{1,3}})\b(?: (?P<in>{_UNIT})\b)?"
     rf"|^\W*(?:an? )?(?P<bare>\d{{1,3}})(?= ?/?(?-i:[MF])\b)|^\W*(?:{_FEMALE}|{_MALE}|[MF])[,/ ] ?"
     rf"(?P<after>\d{{1,3}})(?: ?(?P<of>{_UNIT}))?(?=[,.;:]\s|\W*$| with\b)"
 )
@@ -38,7 +52,8 @@ _RELATIVE = (
 # The words before and after an age that make it somebody else's, or an earlier one.
 _OTHER_BEFORE = re.compile(
     rf"(?i)\b(?:(?:his|her|their|whose|born to|delivered (?:by|to)|at|since|until|from|by|as|when \w+ was"
-    rf"|gestational|bone|maternal|has|have)(?: an?| the)?|(?:{_RELATIVE})\b[\s,(]*(?:(?:who|is|was|an?) )*)\s*$"
+    rf"|gestational|bone|maternal|has|have)(?: an?| the)?|(?:{_RELATIVE})\b[\s,(]*(?:(?:who|is|was"
+    rf"|an?) )*)\s*$"
 )
 _OTHER_AFTER = re.compile(
     rf"(?i)\W*(?:(?!with|who|and)\w+ )?(?:(?:{_RELATIVE})\b(?! of)|f(?:o?e)t(?:us|al)|gestation|pregnancy"

@@ -36,8 +36,10 @@ _NORMAL = re.compile(
 # From here on a clause is about what the lesion does to its neighbours, or about what is not there.
 _BEYOND = re.compile(
     r"(?i)\b(?:no|not|without(?! (?:iv |intravenous )?(?:contrast|gad))|negative for|mass[- ]effect|shift\w*"
-    r"|herniation of the (?:unc|cing|tons)\w+|deviat\w+|displac(?:es|ing|ement)|push\w+|compress(?:es|ing|ion of)"
-    r"|effac\w+|indent\w+|abut\w+|caus(?:es|ing)|result(?:s|ing) in|secondary to|due to|exten(?:ds?|ding|sion)"
+    r"|herniation of the (?:unc|cing|tons)\w+|deviat\w+|displac(?:es|ing|ement)|push\w+"
+    r"|compress(?:es|ing|ion of)"
+    r"|effac\w+|indent\w+|abut\w+|caus(?:es|ing)|result(?:s|ing) in|secondary to|due to|exten(?:ds?"
+    r"|ding|sion)"
     r"|adjacent|near|next to|compar\w+|relative to|than|contralateral|sparing|surround\w+|obstruct(?:s|ing)"
     r"|(?:supplied|fed) by|drain(?:s|ing)|mimic\w*|towards?|entrap\w+|trapp\w+|hydrocephalus"
     r"|(?:anterior|posterior|superior|inferior|medial|lateral) to)\b.*"
@@ -48,10 +50,12 @@ _NO_PLACE = re.compile(
     r"|[(\[](?:(?:top|bottom|upper|lower) )?(?:left|right)[)\]]|^\W*(?:left|right)\s*[:,]"
     r"|\b(?:left|right)(?:[ -]hand)? (?:images?|panels?|pictures?|figures?|arrows?|angles?|handed)\b"
     r"|\b(?:image|panel|picture|figure)s? (?:on|to|at) the (?:left|right)\b|\b(?:was|were|been|is) left\b"
-    r"|\b(?:left|right)(?:[ -]sided)?(?: [\w-]+){0,2} (?:hemi(?:par|pleg|anop)\w+|weakness|numbness|pain|droop"
+    r"|\b(?:left|right)(?:[ -]sided)?(?: [\w-]+){0,2} (?:hemi(?:par|pleg|anop)\w+|weakness|numbness"
+    r"|pain|droop"
     r"|neglect|decubitus|oblique|injection|approach|midline|subfalcine)\b"
     r"|\b(?:frontal|lateral)(?: and \w+)?(?: \w+)? (?:views?|radiographs?|projections?|films?)"
-    r"|\b(?:bone|lung|brain|liver|soft[- ]tissue) (?:windows?|algorithm)|\b(?:portal|arterial)(?: venous)? phase"
+    r"|\b(?:bone|lung|brain|liver|soft[- ]tissue) (?:windows?|algorithm)|\b(?:portal"
+    r"|arterial)(?: venous)? phase"
     r"|\b(?:csf|fluid|muscle|gr[ae]y matter)[- ](?:signal|density|intensity)|\bfat[- ]sat\w*"
     r"|\b(?:iso|hypo|hyper)(?:intense|dense) to(?: \w+){1,2}|\barrow ?heads?|\bforeign bod\w+"
 )
@@ -106,7 +110,9 @@ class Sighting(NamedTuple):
 
 def _region_of(site: Site) -> Site | None:
     """The nearest site around it that the editor offers as a region."""
-    if OFFERED in site.signs and (VAST in site.signs or WIDESPREAD not in site.signs or site.name == "Spinal cord"):
+    if OFFERED in site.signs and (
+        VAST in site.signs or WIDESPREAD not in site.signs or site.name == "Spinal cord"
+    ):
         return site
     if WIDESPREAD in site.signs or not site.parents:
         return None
@@ -173,7 +179,9 @@ def sighting(case: WorkupCase) -> Sighting:
     everywhere = [named, *mentions]
     ranked = dict.fromkeys([*named.regions, *(each for each, _ in votes.most_common())])
     sides = Counter(side for each in everywhere for side in sorted(each.sides))
-    offered = {side: next(m.passage for m in everywhere if side in m.sides) for side, _ in sides.most_common()}
+    offered = {
+        side: next(m.passage for m in everywhere if side in m.sides) for side, _ in sides.most_common()
+    }
     sure = _guess(region, everywhere) if region else Guess()
     side = _sure_side(named, mentions, region, is_scattered)
     if region and not sides and _is_midline(region, sure) and not _names_a_side(case):
@@ -201,7 +209,9 @@ def _sure_region(named: _Mention, mentions: list[_Mention], votes: Counter[Site]
 
 def _guess(region: Site, mentions: list[_Mention]) -> Guess:
     about = [each for each in mentions if region in each.regions]
-    parts = [site for each in about for site in each.sites if site is not region and _region_of(site) is region]
+    parts = [
+        site for each in about for site in each.sites if site is not region and _region_of(site) is region
+    ]
     names = [site.name for site in narrowest(parts)]
     levels = [each.level for each in about if each.level]
     # The diagnosis comes first among the mentions, and its own word stands.

@@ -13,7 +13,9 @@ def stated(case: WorkupCase, titles: str) -> list[str]:
     """The distinct texts of the case's and its evidence's fields that have one of these titles."""
     holders = [case.extra, *(each.extra for each in case.evidence), *(each.extra for each in case.figures)]
     wanted = {title_key(title) for title in titles.split(", ")}
-    texts = (text for title, text in _texts(holders, "") if title_key(re.split("[./›>]", title)[-1]) in wanted)
+    texts = (
+        text for title, text in _texts(holders, "") if title_key(re.split("[./›>]", title)[-1]) in wanted
+    )
     return list(dict.fromkeys(filter(None, texts)))
 
 

@@ -80,10 +80,18 @@ def _of_diagnosis(case: WorkupCase, listed: list[tuple[str, str]], synonyms: Syn
     is_named = name != prose and name != "The reference"
     if prose and not restates(name, diagnosis, synonyms):
         is_stray = is_named and _side_in(name) == _OTHER_SIDE.get(side or "", "none")
-        is_stray |= is_named and not any(grade_alone(*pair).score >= 2 for pair in _both_ways(name, diagnosis))
-        is_stray |= word_set(diagnosis).isdisjoint(word_set(written)) and _is_another_disease(name, case, synonyms)
+        is_stray |= is_named and not any(
+            grade_alone(*pair).score >= 2 for pair in _both_ways(name, diagnosis)
+        )
+        is_stray |= word_set(diagnosis).isdisjoint(word_set(written)) and _is_another_disease(
+            name, case, synonyms
+        )
         if is_stray:
-            yield "3", name, f"and seems left from another diagnosis than “{diagnosis[:200]}”. Write it again."
+            yield (
+                "3",
+                name,
+                f"and seems left from another diagnosis than “{diagnosis[:200]}”. Write it again.",
+            )
 
 
 def _both_ways(one: str, other: str) -> tuple[tuple[str, str], ...]:
@@ -124,7 +132,9 @@ def _of_location(case: WorkupCase, listed: list[tuple[str, str]]) -> Iterator[_F
 
 def _side_in(text: str) -> str:
     """If it names just one. "Right" also means correct."""
-    text = re.sub(r"(?i)\b(?:is|are|all|both) right\b|\bright (?:side|answer|disease|site|region|place)\b", "", text)
+    text = re.sub(
+        r"(?i)\b(?:is|are|all|both) right\b|\bright (?:side|answer|disease|site|region|place)\b", "", text
+    )
     sides = set(re.findall(r"\b(left|right|bilateral)\b", text.casefold()))
     return sides.pop() if len(sides) == 1 else ""
 

@@ -56,7 +56,9 @@ def _fault(name: str, text: str) -> str:
     used = _PLACEHOLDER.findall(text)
     if set(used) - set(PLACEHOLDERS) or re.search("[{}]", _PLACEHOLDER.sub("", text)):
         return f"braces are for these placeholders: {', '.join(f'{{{each}}}' for each in PLACEHOLDERS)}."
-    listed = {each.strip(" .") for each in (text.split(";") if are_examples else examples_in(text, int(grade)))}
+    listed = {
+        each.strip(" .") for each in (text.split(";") if are_examples else examples_in(text, int(grade)))
+    }
     right, wrong = ("{diagnosis}", "{differential}") if of == "diagnosis" else ("{site}", "{other_side}")
     if grade != "3" and right in {*listed, text.strip(" .")}:
         return f"{right} is the right answer, which earns 3."
@@ -134,10 +136,15 @@ def _values(case: WorkupCase, context: ProposalContext) -> dict[str, list[str]]:
         "substructure": site.substructure,
     }
     others = [
-        each for each in case.differential if not (diagnosis and may_be_right(each, diagnosis, context.synonyms))
+        each
+        for each in case.differential
+        if not (diagnosis and may_be_right(each, diagnosis, context.synonyms))
     ]
     # A site need have no side.
-    return {name: [text] * bool(text) for name, text in single.items()} | {"side": [side], "differential": others}
+    return {name: [text] * bool(text) for name, text in single.items()} | {
+        "side": [side],
+        "differential": others,
+    }
 
 
 def _prose(text: str, values: Mapping[str, list[str]]) -> str | None:
