@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from cases.benchmark_types import BenchmarkType
 from cases.checks.common import check_titles, own_findings
 from cases.checks.duplicates import Likeness
 from cases.checks.findings import Finding
@@ -16,6 +17,7 @@ from cases.duplicate_index import duplicates_of, project_duplicates, refresh_ind
 from cases.models import Waiver
 from cases.outdated_stacks import OutdatedStacks
 from cases.records import BaseCase
+from cases.revisions import benchmark_of
 from cases.stored_checks import cases_to_check, stored_findings, stored_places
 from cases.terms.thesaurus import thesaurus_of
 from cases.text_search.findings import TextFinding, text_findings, text_findings_of
@@ -44,6 +46,10 @@ class CaseFinding:
 def findings_for(project: Project, key: str, record: BaseCase) -> list[Finding]:
     """The findings of one case, or of a draft that will have this key."""
     found = own_findings(record, current_protocol(project).settings, thesaurus_of(project).diseases)
+    if (of_rubrics := _of_rubrics(record.benchmark)) & {
+        each.check for each in found
+    } and key in _fitted_to_gold(project):
+        found = [each for each in found if each.check not in of_rubrics]
     found += duplicates_of(project, key, Likeness.of(record))
     if any(unit.stack for unit in record.evidence):
         found += OutdatedStacks(project).findings_in(places_in(record))
@@ -68,8 +74,21 @@ def project_findings(project: Project) -> list[CaseFinding]:
     rows += (
         CaseFinding(each.case_id, each.key, each.finding) for each in text_findings(project) if each.case_id
     )
+    if (of_rubrics := _of_rubrics(benchmark_of(project))) & {row.finding.check for row in rows}:
+        fitted = _fitted_to_gold(project)
+        rows = [row for row in rows if not (row.key in fitted and row.finding.check in of_rubrics)]
     order = {check: place for place, check in enumerate(check_titles())}
     return sorted(rows, key=lambda row: (order[row.finding.check], not row.finding.blocks, row.case_id))
+
+
+def _of_rubrics(benchmark: BenchmarkType) -> set[str]:
+    return {check.name for check in benchmark.checks if check.is_of_rubrics}
+
+
+def _fitted_to_gold(project: Project) -> set[str]:
+    """The keys of the cases whose rubrics were rewritten for an answer that readers had corrected."""
+    cases = project.cases.filter(decisions__kind="reconfirmed", decisions__edited=True)
+    return set(cases.values_list("key", flat=True))
 
 
 def check_ahead(project: Project) -> None:

@@ -204,8 +204,9 @@ class Evidence(Record):
 class ModelDraft(Record):
     """Which model wrote a case's first draft, and on what day, as an ISO date."""
 
-    model: str = Field(min_length=1, max_length=300)
-    date: str = Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")
+    # Plain texts, since a purge may rewrite either.
+    model: str
+    date: str
 
 
 class Part(NamedTuple):

@@ -120,6 +120,10 @@ class PartialForm(forms.Form):
         """A line under its fields, which is kept up to date as the curator types."""
         return ""
 
+    @property
+    def place_prefix(self) -> str:
+        return f"{self.prefix}." if self.prefix else ""
+
     def changes(self) -> dict[str, Any]:
         self.is_valid()
         sent = (name for name in self.changed_data if self.add_prefix(name) in self.data)
@@ -298,7 +302,8 @@ class CaseForm(PartialForm, Generic[AnyCase]):
             raise forms.ValidationError(str(error)) from None
 
     def notes(self) -> dict[str | None, str]:
-        return {form.prefix: form.note for form in self.parts if form.note}
+        marks = {f"proposed-{place}": "proposed" for place in self.record.proposed}
+        return {form.prefix: form.note for form in self.parts if form.note} | marks
 
     def all_problems(self) -> list[str]:
         return self.problems() + [f"{form.name}, {each}" for form in self.parts for each in form.problems()]

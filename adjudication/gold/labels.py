@@ -180,7 +180,7 @@ def derive(case_data: CaseData, *, known: Mapping[str, Iterable[Subject]] | None
             elif gold.state == State.DISPUTED:
                 facts.disputed.add((kind.name, subject))
             labels[kind.name, subject] = Label(kind, basis, places, asked, gold, given, ruled, flag, parent)
-    return CaseGold(case_data, facts.reference, bases, labels)
+    return CaseGold(case_data, facts.reference.edited_from(case_data.record), bases, labels)
 
 
 def _primary(answers: Iterable[AnswerData]) -> list[AnswerData]:

@@ -43,6 +43,8 @@ class Check:
     # Whether a new finding stops the editor from opening or revising the case.
     blocks: bool = False
     can_be_waived: bool = True
+    # Whether it compares the rubrics with the case's own answer, which gold may since have overruled.
+    is_of_rubrics: bool = False
 
     def finding(
         self,

@@ -20,7 +20,7 @@ _CONCLUSION = re.compile(
 _HOW = re.compile(
     rf"(?i)[\s,;(-]+(?:(?:which |that )?(?:was |is |as )?(?:later |subsequently |{_TESTS}[- ])?"
     r"(?:confirmed|proven|proved|diagnosed|verified|established)(?: (?:with|by|on|at|after|via)\b|\W*$)"
-    r"|was (?:made|reached)\b|based on\b).*"
+    r"|in an? [^,.]{0,40}\b(?:patient|man|woman|child)$|was (?:made|reached)\b|based on\b).*"
 )
 _NARRATIVE = re.compile(
     r"(?i)\b(?:is|are|was|were|has|had|have|show\w+|shows?|reveal\w*|demonstrat\w+|underwent|presented"
@@ -47,7 +47,7 @@ def short_diagnosis(text: str) -> str:
         is_revised = any(_CONCLUSION.search(each) and not _repeats(each, name) for each in rest)
         # A further bare name is a second diagnosis, or a grade or kind of the first.
         goes_on = bool(rest) and _is_a_name(rest[0]) and not _HOW.search(f" {rest[0]}")
-        return text if is_revised or goes_on or (name == first and not rest) else name
+        return text if is_revised or goes_on or (name == first and not rest) else _capitalised(name)
     concluded = conclusions(text)
     return concluded[0] if len(concluded) == 1 else text
 
@@ -59,8 +59,12 @@ def conclusions(text: str) -> list[str]:
         if (lead := [*_CONCLUSION.finditer(sentence)]) and not _DOUBT.search(sentence):
             name = _HOW.sub("", sentence[lead[-1].end() :])
             if _is_a_name(name):
-                found[name.casefold()] = name[0].upper() + name[1:]
+                found[name.casefold()] = _capitalised(name)
     return list(found.values())
+
+
+def _capitalised(name: str) -> str:
+    return name[0].upper() + name[1:] if name.split()[0].islower() else name
 
 
 def _is_a_name(text: str) -> bool:

@@ -31,6 +31,8 @@ class Summary(Gathered):
     ages_and_sexes: Counter[tuple[str, str]] = field(default_factory=Counter)
     proofs: Counter[str] = field(default_factory=Counter)
     licences: Counter[str] = field(default_factory=Counter)
+    drafted_by: Counter[str] = field(default_factory=Counter)
+    unconfirmed: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, case: CaseGold) -> Self:
@@ -45,6 +47,8 @@ class Summary(Gathered):
             ages_and_sexes=Counter([(_age_band(record.age), record.sex or UNSTATED)]),
             proofs=Counter([_proof(record)]),
             licences=Counter([record.licence or UNSTATED]),
+            drafted_by=Counter([record.drafted_by.model] if record.drafted_by else []),
+            unconfirmed=Counter(set(record.proposed.values())),
         )
 
     def document(self, kinds: Kinds, within_readers: RepeatTally) -> dict[str, Any]:
@@ -66,6 +70,8 @@ class Summary(Gathered):
             "median_age": median(self.ages) if self.ages else None,
             "proof": dict(sorted(self.proofs.items())),
             "licences": dict(sorted(self.licences.items())),
+            **({"drafted_by": dict(sorted(self.drafted_by.items()))} if self.drafted_by else {}),
+            **({"unconfirmed": dict(sorted(self.unconfirmed.items()))} if self.unconfirmed else {}),
             **({"counts": dict(self.counts)} if self.counts else {}),
         }
 

@@ -24,7 +24,8 @@ _PROOFS = {
 }
 _NOT_DONE = re.compile(
     r"(?i)\b(?:no|not|non\w*|none|never|without|unable|pending|await\w+|planned|scheduled|declined|refused"
-    r"|recommended|will|unknown|unavailable|inconclusive|negative|deferred|prior|previous)\b"
+    r"|recommended|will|unknown|unavailable|inconclusive|negative|deferred|(?:prior"
+    r"|previous) (?:surg|biops|resect)\w+)\b"
 )
 _CONFIRMS = re.compile(r"(?i)\b(?:confirm|prove[dn]|verifi|diagnos(?:ed|is)|establish|reveal|show)")
 

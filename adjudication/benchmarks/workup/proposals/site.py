@@ -59,6 +59,13 @@ _NO_PLACE = re.compile(
     r"|\b(?:csf|fluid|muscle|gr[ae]y matter)[- ](?:signal|density|intensity)|\bfat[- ]sat\w*"
     r"|\b(?:iso|hypo|hyper)(?:intense|dense) to(?: \w+){1,2}|\barrow ?heads?|\bforeign bod\w+"
 )
+# Ordinary words of a report, whose stems are those of sites.
+_NO_SITE = re.compile(
+    r"(?i)\b(?:\w*plan(?:es?|ar)|axi(?:al|s)|cranio-?caudal\w*|cranial(?! nerve)|csf|cerebrospinal|radio|si"
+    r"|global|septic|septal?|digital|tubercular|den(?:y|ies)|lad(?:y|ies)|life|rule|cost|files?"
+    r"|pages?|cone|vast"
+    r"|legal|army|sine|shin[ey]|colon(?:y|ies)|atrioventricular|cardiopulmonary|medullary|intracranial)\b"
+)
 _SIDES = {
     "left": re.compile(r"(?i:\b(?:left|lt)\b)|(?<![\w/-])L\.? (?=[a-z]{3}|[A-Z]\w\w)|\bL[UL]L\b"),
     "right": re.compile(r"(?i:\bright\b)|\b[Rr]t\b|(?<![\w/-])R\.? (?=[a-z]{3}|[A-Z]\w\w)|\bR[UML]L\b"),
@@ -130,7 +137,7 @@ def _clauses(text: str) -> Iterator[tuple[str, str]]:
 def _sites_in(clause: str, context: frozenset[Site] | None) -> list[Site]:
     """A name that several sites share counts only where the context has a say."""
     # The judge reads whatever follows "with" as spread, which in a report is often the finding itself.
-    words = re.sub(r"(?i)\b(?:with|T[12]|[CTLS]\d\d?)\b", ",", clause)
+    words = re.sub(r"(?i)\b(?:with|T[12]|[CTLS]\d\d?)\b", ",", _NO_SITE.sub(",", clause))
     found = []
     for mention in read_place(Place(region=words), context or frozenset()).mentions:
         if mention.site and mention.role in (Role.MAIN, Role.ASIDE):
@@ -174,7 +181,7 @@ def sighting(case: WorkupCase) -> Sighting:
     is_scattered = bool(_SCATTERED.search(case.diagnosis))
     given = [*filter(None, map(_region_of, _sites_in(case.site.region, context)))]
     region = given[0] if given else None if case.site.region else _sure_region(named, mentions, votes)
-    if is_scattered and not (named.regions or given) and len(votes) > 1:
+    if is_scattered and not given and len(narrowest(votes)) > (2 if named.regions else 1):
         region = None
     everywhere = [named, *mentions]
     ranked = dict.fromkeys([*named.regions, *(each for each, _ in votes.most_common())])
@@ -196,7 +203,11 @@ def sighting(case: WorkupCase) -> Sighting:
 
 def _sure_region(named: _Mention, mentions: list[_Mention], votes: Counter[Site]) -> Site | None:
     if named.regions:
-        return named.regions[0] if len(named.regions) == 1 else None
+        # A disease's name can mislead, as "nail-patella syndrome" does, so the findings must not disagree.
+        region, *more = named.regions
+        is_borne_out = not votes or any(each.in_line_with(region) or each.touches(region) for each in votes)
+        is_borne_out |= any(each.families & region.families for each in votes)
+        return region if is_borne_out and not more else None
     # A lobe says more than its hemisphere, and does not compete with it.
     narrow = Counter({region: votes[region] for region in narrowest(votes)})
     if not narrow:
@@ -204,6 +215,7 @@ def _sure_region(named: _Mention, mentions: list[_Mention], votes: Counter[Site]
     (leader, count), *others = narrow.most_common()
     first = next(each.regions for each in mentions if any(region in narrow for region in each.regions))
     is_clear = leader in first and count >= 2 * max((n for _, n in others), default=0)
+    is_clear &= all(site in leader.lineage for site in named.sites if VAST in site.signs)
     return leader if is_clear and 2 * count > narrow.total() else None
 
 
@@ -213,7 +225,7 @@ def _guess(region: Site, mentions: list[_Mention]) -> Guess:
         site for each in about for site in each.sites if site is not region and _region_of(site) is region
     ]
     names = [site.name for site in narrowest(parts)]
-    levels = [each.level for each in about if each.level]
+    levels = [each.level for each in about if each.level and _is_spinal(region)]
     # The diagnosis comes first among the mentions, and its own word stands.
     if levels:
         names = levels[:1] if mentions[0].level else list(dict.fromkeys(levels))
@@ -242,7 +254,7 @@ def _is_unpaired(region: Site) -> bool:
 
 
 def _is_midline(region: Site, guess: Guess) -> bool:
-    return region.name in _MIDLINE or guess.substructure in _MIDLINE
+    return any(site.name in _MIDLINE for site in region.lineage) or guess.substructure in _MIDLINE
 
 
 def _names_a_side(case: WorkupCase) -> bool:

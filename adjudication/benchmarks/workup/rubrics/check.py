@@ -139,4 +139,6 @@ def _side_in(text: str) -> str:
     return sides.pop() if len(sides) == 1 else ""
 
 
-RUBRIC = Check("rubric", "Rubric contradicts the answer", _contradictions, takes_synonyms=True)
+RUBRIC = Check(
+    "rubric", "Rubric contradicts the answer", _contradictions, takes_synonyms=True, is_of_rubrics=True
+)
