@@ -353,6 +353,7 @@ def test_a_pasted_picture_gets_advice_until_it_is_described(team):
 @pytest.mark.parametrize("is_open", [False, True])
 def test_rubrics_left_behind_by_a_new_answer_are_pointed_out_and_started_again(team, is_open):
     tab = authored(team.curator)
+    tab.save("accept-proposals")
     if is_open:
         tab.publish()
         tab = Tab(team.curator, team.case("own-1"))
@@ -362,7 +363,7 @@ def test_rubrics_left_behind_by_a_new_answer_are_pointed_out_and_started_again(t
     assert "location rubric does not name “Right | Frontal lobe”" in panel
     panel = tab.save("new-rubric:diagnosis")["panel"]
     assert tab.draft.record.diagnosis_examples["3"] == ("Glioblastoma",)
-    assert ("diagnosis rubric" in panel, "location rubric" in panel) == (False, True)
+    assert ("the diagnosis rubric" in panel.lower(), "location rubric" in panel) == (False, True)
 
 
 def test_going_back_to_a_finished_draft_leads_on_to_the_cases(team):

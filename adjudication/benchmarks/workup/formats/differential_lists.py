@@ -7,11 +7,12 @@ from itertools import pairwise
 _DOTS = "•·▪●◦■‣\uf0a7\uf0b7\uf0d8"
 _BULLET = re.compile(rf"^(?:\s*(?:[{_DOTS}*>\u2013\u2014-]+|\(?\d\d?[.)](?!\d)|\(?[a-z]\)(?=\s)|o\t))+\s*")
 _NUMBER = re.compile(r"(?<!\S)\(?(\d\d?)[.)]\s")
+_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _BRACKETED = re.compile(r"\([^()\n]*\)|\[[^\[\]\n]*\]")
 # What follows such a comma belongs to the entry before it.
 _GOES_ON = re.compile(
-    r"(?i)\s*(?:including|such as|e\.?g\b|i\.?e\b|especially|particularly|which|given|because|since|with"
-    r"|(?:less |most |more |un)likely\W*$|(?:who )?grade\b|type [\div]|nos\b|etc\b)"
+    r"(?i)\s*(?:including|such as|e\.?g\b|i\.?e\b|especially|particularly|which|given|because|since|but|with"
+    r"|or did|(?:less |most |more |un)likely\W*$|(?:who )?grade\b|type [\div]|nos\b|etc\b)"
 )
 
 
@@ -20,7 +21,7 @@ def without_bullet(entry: str) -> str:
 
 
 def entries_in(text: str, whole: str = "") -> list[str]:
-    """Split at the strongest separator, and never inside brackets or ``whole``."""
+    """Never split inside brackets or ``whole``. The commas of an entry with a bullet or number are its own."""
     masked = re.sub(re.escape(whole), _blank, text, flags=re.IGNORECASE) if "," in whole else text
     # Twice, for brackets inside brackets.
     masked = _BRACKETED.sub(_blank, _BRACKETED.sub(_blank, masked))
@@ -28,11 +29,11 @@ def entries_in(text: str, whole: str = "") -> list[str]:
     numbers = [*_NUMBER.finditer(text)]
     if len(numbers) > 1 and [int(each[1]) for each in numbers] == [*range(1, len(numbers) + 1)]:
         cuts += (each.start() for each in numbers)
-    entries = _cut(text, cuts)
-    if len(entries) > 1:
-        return entries
-    commas = re.finditer(r"(?<!\d),|,(?!\d)", masked)
-    return _cut(text, [each.start() for each in commas if not _GOES_ON.match(text, each.end())])
+    for start, end in pairwise([0, *sorted(cuts), len(text)]):
+        if not _BULLET.match(text[start:end].lstrip(";")):
+            commas = _COMMA.finditer(masked, start, end)
+            cuts += (each.start() for each in commas if not _GOES_ON.match(text, each.end(), end))
+    return _cut(text, cuts)
 
 
 def _blank(found: re.Match[str]) -> str:
