@@ -21,7 +21,7 @@ def without_bullet(entry: str) -> str:
 
 
 def entries_in(text: str, whole: str = "") -> list[str]:
-    """Never split inside brackets or ``whole``. The commas of an entry with a bullet or number are its own."""
+    """Brackets and ``whole`` are never split. The commas of an entry with a bullet are its own."""
     masked = re.sub(re.escape(whole), _blank, text, flags=re.IGNORECASE) if "," in whole else text
     # Twice, for brackets inside brackets.
     masked = _BRACKETED.sub(_blank, _BRACKETED.sub(_blank, masked))

@@ -46,7 +46,7 @@ _BEYOND = re.compile(
 )
 # A direction, a place on the page, a symptom, or how the picture was made.
 _NO_PLACE = re.compile(
-    r"(?i)\b(?:left|right|[lr])[ -]+to[ -]+(?:left|right|[lr])\b|\b(?:to|on) the (?:left|right)\b(?! [a-z])"
+    r"(?i)\b(?:left|right|[lr])[ -]+to[ -]+(?:left|right|[lr])\b|\bto the (?:left|right)\b(?! [a-z])"
     r"|[(\[](?:(?:top|bottom|upper|lower) )?(?:left|right)[)\]]|^\W*(?:left|right)\s*[:,]"
     r"|\b(?:left|right)(?:[ -]hand)? (?:images?|panels?|pictures?|figures?|arrows?|angles?|handed)\b"
     r"|\b(?:image|panel|picture|figure)s? (?:on|to|at) the (?:left|right)\b|\b(?:was|were|been|is) left\b"
@@ -64,7 +64,8 @@ _NO_SITE = re.compile(
     r"(?i)\b(?:\w*plan(?:es?|ar)|axi(?:al|s)|cranio-?caudal\w*|cranial(?! nerve)|csf|cerebrospinal|radio|si"
     r"|global|septic|septal?|digital|tubercular|den(?:y|ies)|lad(?:y|ies)|life|rule|cost|files?"
     r"|pages?|cone|vast"
-    r"|legal|army|sine|shin[ey]|colon(?:y|ies)|atrioventricular|cardiopulmonary|medullary|intracranial)\b"
+    r"|legal|army|sine|shin[ey]|colon(?:y|ies)|atrioventricular|cardiopulmonary|medullary|intracranial"
+    r"|vestibular(?= schw))\b"
 )
 _SIDES = {
     "left": re.compile(r"(?i:\b(?:left|lt)\b)|(?<![\w/-])L\.? (?=[a-z]{3}|[A-Z]\w\w)|\bL[UL]L\b"),
@@ -74,6 +75,12 @@ _SIDES = {
         r"|both (?:\w+ )?(?!images|sequences|phases|views|studies|scans)\w+[si]\b(?<!ous))"
     ),
 }
+# The disease may be on the other side too, in words that `_BEYOND` would cut off.
+_ALSO = re.compile(
+    r"(?i)\b(?:also|another|second|additional|similar\w*|as well|smaller|lesser|and (?:an?|in|of))\b[^.;]*"
+    r"\b(?:left|right|contralateral\w*|(?:opposite|other) side)\b|\bcross(?:es|ing) the midline"
+    r"|\b(?:left|right|[lr])(?: ?> ?|(?: \w+){1,2} than (?:on )?(?:the )?)(?:left|right|[lr])\b"
+)
 _SCATTERED = re.compile(
     r"(?i)\b(?:diffuse|disseminated|multi(?:ple|focal)|metastas[ei]s|metastatic|systemic|syndrome|widespread"
     r"|\w+opathy)\b"
@@ -191,6 +198,8 @@ def sighting(case: WorkupCase) -> Sighting:
     }
     sure = _guess(region, everywhere) if region else Guess()
     side = _sure_side(named, mentions, region, is_scattered)
+    if side in ("left", "right") and not named.sides and (also := _also_elsewhere(case, side)):
+        side, offered["bilateral"] = "", also
     if region and not sides and _is_midline(region, sure) and not _names_a_side(case):
         side = "midline"
     if len(sides) > 1:
@@ -245,6 +254,16 @@ def _sure_side(named: _Mention, mentions: list[_Mention], region: Site | None, i
     (side,) = sides
     is_of_the_site = any(each.sides and any(map(region.in_line_with, each.regions)) for each in mentions)
     return side if is_of_the_site and (side == "bilateral" or not is_scattered) else ""
+
+
+def _also_elsewhere(case: WorkupCase, side: str) -> str:
+    """The sentence that puts more of the disease on the other side, if one does."""
+    for sentence in (each for text in _findings(case) for each in sentences(text)[:_MOST_SENTENCES]):
+        for found in _ALSO.finditer(_NO_PLACE.sub(" ", sentence[:600])):
+            named = {name for name, words in _SIDES.items() if words.search(found[0])}
+            if named != {side} and not _NORMAL.search(sentence):
+                return sentence
+    return ""
 
 
 def _is_unpaired(region: Site) -> bool:
