@@ -44,7 +44,12 @@ class ImportImages(ProjectAPIView):
         chunks = (chunk for file in files for chunk in file.chunks())
         sizes = [file.size for file in files]
         job, places = start_image_import(
-            target, chunks, sizes, by=self.me, same_patient=given["same_patient"]
+            target,
+            chunks,
+            sizes,
+            by=self.me,
+            same_patient=given["same_patient"],
+            names=[file.name for file in files],
         )
         response = self.accepted(job)
         response.data["files"] = [f"{files[place].name}/{entry}".rstrip("/") for place, entry in places]

@@ -84,6 +84,8 @@ class BenchmarkType:
     # For a kind that takes a team's own spreadsheets, whose columns are mapped in a preview.
     case_sheet: CaseSheet | None = None
     answer_sheet: AnswerSheet | None = None
+    # For a kind that takes folders of cases and slide decks: a record from texts by their headings.
+    teaching_case: Callable[[Mapping[str, str]], BaseCase] | None = None
     # Besides those of `checks.common`, or in place of one that has the same name.
     checks: Sequence[Check] = ()
     # Fills in what is empty, by rules and offline, and marks it as proposed.

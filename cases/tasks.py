@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cases.drafts import GoneError
-from cases.imaging.sources import check_upload, expanded
+from cases.imaging.sources import Source, check_upload, expanded
 from cases.intake import quarantine
 from cases.intake.importing import Target, add_images
 from cases.models import Draft
@@ -18,10 +18,18 @@ from projects.secrets import decrypt, encrypt
 from scoring.errors import InputError
 
 
+def _numbered(source: Source) -> str:
+    """The browser, which alone has the files' names, puts one in its place."""
+    return f"File {int(source.name) + 1}"
+
+
 @job_task("import_images")
 def import_images_job(job: Job, progress: Progress) -> dict[str, Any]:
     given = job.arguments
-    with quarantine.taken(given["quarantined"], given["sizes"]) as files, expanded(files) as sources:
+    with (
+        quarantine.taken(given["quarantined"], given["sizes"]) as files,
+        expanded(files, _numbered) as sources,
+    ):
         target, same_patient = _target_of(job), given.get("same_patient", False)
         return add_images(
             target, sources, "File {}".format, job.started_by, progress, same_patient=same_patient
@@ -36,16 +44,22 @@ def _target_of(job: Job) -> Target:
 
 
 def start_image_import(
-    target: Target, chunks: Iterable[bytes], sizes: Sequence[int], *, by: Member, same_patient: bool = False
+    target: Target,
+    chunks: Iterable[bytes],
+    sizes: Sequence[int],
+    *,
+    by: Member,
+    same_patient: bool = False,
+    names: Sequence[str] = (),
 ) -> tuple[Job, list[tuple[int, str]]]:
-    """``chunks`` are the files end to end.
+    """``chunks`` are the files end to end. Their ``names`` are only for a refusal, which is not stored.
 
     Also returns, for the uploader's screen alone, each numbered file's place in the upload and in its zip.
     """
     check_upload(files=len(sizes), size=sum(sizes))
     with quarantine.admitted(chunks, sizes) as (token, files):
-        with expanded(files) as sources:
-            names = [source.name.partition("/") for source in sources]
+        with expanded(files, lambda file: names[int(file.name)] if names else _numbered(file)) as sources:
+            places = [source.name.partition("/") for source in sources]
         job = start_job(
             import_images_job,
             by=by,
@@ -56,7 +70,7 @@ def start_image_import(
             target=target.pk,
             same_patient=same_patient,
         )
-    return job, [(int(place), entry) for place, _, entry in names]
+    return job, [(int(place), entry) for place, _, entry in places]
 
 
 @job_task("import_pacs")

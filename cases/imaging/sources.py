@@ -122,13 +122,18 @@ def sources_in(path: Path) -> list[Source]:
 
 
 @contextmanager
-def expanded(sources: list[Source]) -> Iterator[list[Source]]:
-    """Each zip is replaced by its entries. A file's number is its place in the result, from 1."""
+def expanded(
+    sources: list[Source], name_of: Callable[[Source], str] = lambda source: source.name
+) -> Iterator[list[Source]]:
+    """Each zip is replaced by its entries. A file's number is its place in the result, from 1.
+
+    ``name_of`` gives what the refusal of a zip calls it.
+    """
     check_upload(files=len(sources), size=sum(source.size for source in sources))
     with closing(_Zips()) as zips:
         files: list[Source] = []
         for source in sources:
-            files += _entries(source, zips, number=len(files) + 1) if _is_zip(source) else [source]
+            files += _entries(source, zips, name_of(source)) if _is_zip(source) else [source]
             check_upload(files=len(files), size=0)
         if not files:
             raise InputError("There are no files to import. Choose the folder or zip that holds the images.")
@@ -197,11 +202,11 @@ def _is_zip(source: Source) -> bool:
     return start[:4] in archive.ZIP_SIGNATURES and start[128:] != b"DICM" and not source.is_clutter
 
 
-def _entries(source: Source, zips: _Zips, number: int) -> list[Source]:
-    damaged = InputError(f"File {number} is a zip that is damaged or cut off. Copy it or make it again.")
+def _entries(source: Source, zips: _Zips, name: str) -> list[Source]:
+    damaged = InputError(f"{name} is a zip that is damaged or cut off. Copy it or make it again.")
     try:
         if _listing_size(source) > MAX_LISTING_BYTES:
-            raise InputError(f"File {number} is a zip that lists too many files. Split it into smaller zips.")
+            raise InputError(f"{name} is a zip that lists too many files. Split it into smaller zips.")
         listing = zips.reader(source).infolist()
     except (*archive.ZIP_DAMAGE, OSError, struct.error):
         raise damaged from None
@@ -212,7 +217,7 @@ def _entries(source: Source, zips: _Zips, number: int) -> list[Source]:
         if archive.is_misread(entry):
             raise damaged
         if fault := archive.content_fault(entry):
-            raise InputError(f"File {number} is a zip with a file that {fault}")
+            raise InputError(f"{name} is a zip with a file that {fault}")
         if not (path := archive.entry_path(entry)).endswith("/"):
             opener = partial(zips.open_entry, source, entry)
             entries.append(Source(f"{source.name}/{path}", entry.file_size, opener))

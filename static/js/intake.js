@@ -6,7 +6,7 @@ const MAX_PICTURES = 100;
 const PNG_BIT_DEPTH_AT = 24;
 const POLL_MS = 250;
 
-const nameOf = (file) => file.path || file.webkitRelativePath || file.name;
+export const nameOf = (file) => file.path || file.webkitRelativePath || file.name;
 const withNames = (text, names) => text.replace(/\bFile (\d+)/g, (whole, number) => names[number - 1] ?? whole);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const element = (tag, ...children) => {
@@ -58,7 +58,8 @@ export class Intake {
   // Resolves to whether the draft has changed.
   async run(given, isOnePerson = false) {
     const files = given.toSorted((a, b) => byName(nameOf(a), nameOf(b)));
-    let names = [];
+    // Until the zips have been opened, a file is known by its place in the upload.
+    let names = files.map(nameOf);
     this.report.replaceChildren();
     this.#show("running", "Uploading…", "Cancel");
     if (!this.dialog.open) this.dialog.showModal();

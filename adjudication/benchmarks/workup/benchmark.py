@@ -4,6 +4,7 @@ from adjudication.benchmarks.workup.checks import CHECKS
 from adjudication.benchmarks.workup.formats import CASE_FORMATS, RUN_FORMATS
 from adjudication.benchmarks.workup.formats.answer_sheet import ANSWER_SHEET
 from adjudication.benchmarks.workup.formats.case_sheet import CASE_SHEET
+from adjudication.benchmarks.workup.formats.teaching import teaching_case
 from adjudication.benchmarks.workup.judges import JUDGES
 from adjudication.benchmarks.workup.metrics.impact import moves_score
 from adjudication.benchmarks.workup.metrics.scores import METRICS
@@ -23,6 +24,7 @@ BENCHMARK = BenchmarkType(
     run_formats=RUN_FORMATS,
     case_sheet=CASE_SHEET,
     answer_sheet=ANSWER_SHEET,
+    teaching_case=teaching_case,
     checks=CHECKS,
     propose=proposals.propose,
     from_report=from_report,

@@ -137,7 +137,7 @@ class WorkupCase(BaseCase):
         site = self.site
         has = {
             "No site": site.side or site.side_wording or site.region or site.substructure,
-            "No rubrics": self.rubric("diagnosis") and self.rubric("location"),
+            "No rubrics": self.rubric("diagnosis") or self.rubric("location"),
             "No essential series": any(unit.need == "essential" for unit in self.evidence),
         }
         return [gap for gap, found in has.items() if self.evidence and not found]

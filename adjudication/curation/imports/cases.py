@@ -18,11 +18,14 @@ from adjudication.review.blinding.visibility import (
 from cases.diffs import Change
 from cases.formats.drafting import Drafting, reading_for
 from cases.formats.encodings import decoding
+from cases.imaging.sources import Source
 from cases.import_sorting import with_drafts, without_corrected
 from cases.importing import CaseChange, ImportPlan, carry_out, planned_import
 from cases.models import Case
 from cases.records import load_case
 from cases.revisions import published_revisions
+from cases.teaching.planning import planned_teaching, teaching_sources
+from cases.teaching.sources import require_drafts
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
 from projects.versions import version_of
@@ -40,7 +43,7 @@ class UnconfirmedError(Exception):
 
 def import_with_impact(
     slug: str,
-    path: Path,
+    path: Path | list[Source],
     *,
     images: Path | None = None,
     columns: Mapping[str, str] | None = None,
@@ -55,16 +58,19 @@ def import_with_impact(
 ) -> dict[str, Any]:
     """If ``confirmed`` is given, existing cases change only when it is the plan's ``fingerprint``.
 
-    With ``asks``, nothing is stored either if some cases would become drafts.
+    With ``asks``, nothing is stored either if some cases would become drafts. In place of a path, a teaching
+    file may be given as it waits in quarantine.
     """
     is_blind = bool(by and by.is_reader)
-    with (
-        decoding(encoding) as decodings,
-        reading_for(drafting),
-        planned_import(
-            slug, path, images=images, columns=columns, published=published, progress=progress
-        ) as read,
-    ):
+    source = (teaching_sources(path) or path) if isinstance(path, Path) else path
+    if isinstance(source, Path):
+        planning = planned_import(
+            slug, source, images=images, columns=columns, published=published, progress=progress
+        )
+    else:
+        require_drafts(drafting)
+        planning = planned_teaching(slug, source, published, progress)
+    with decoding(encoding) as decodings, reading_for(drafting), planning as read:
         unsorted = without_corrected(slug, read, drafting)
         plan = with_drafts(slug, unsorted, drafting, progress)
         # Nothing has been confirmed yet, so the costs need not be counted.

@@ -1,5 +1,6 @@
 """Imports as background jobs. Each ends by preparing the questions, so that no reader waits for that."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,17 @@ from adjudication.review.refreshing import refresh_stale
 from adjudication.trajectories.importing import import_runs
 from cases.formats.detection import is_sheet
 from cases.formats.encodings import checked_encoding
+from cases.imaging.sources import check_upload
 from cases.importing import ImportPlan
+from cases.intake import quarantine
+from cases.teaching.sources import is_teaching_file, require_drafts
 from cases.uploads import discard, hold, stored_name, uploaded
 from projects.jobs import lined_up_job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
 from scoring.wording import count_of
+
+_OF_TEACHING_FILES = ("published", "encoding", "dry_run")
 
 
 @lined_up_job_task("import_cases")
@@ -33,6 +39,34 @@ def import_cases_job(job: Job, progress: Progress) -> dict[str, Any]:
             return _hold_for_preview(job, path, unconfirmed.plan, unconfirmed.drafts)
     refresh_stale(job.project, progress)
     return report
+
+
+@lined_up_job_task("import_teaching_file")
+def import_teaching_file_job(job: Job, progress: Progress) -> dict[str, Any]:
+    given = job.arguments
+    options = {name: given[name] for name in _OF_TEACHING_FILES if name in given}
+    with quarantine.taken(given["quarantined"], given["sizes"]) as files:
+        named = [replace(file, name=given["called"]) for file in files]
+        return import_with_impact(
+            job.project.slug, named, drafting="all", by=job.started_by, progress=progress, **options
+        )
+
+
+def _start_teaching_file(me: Member, file: UploadedFile, options: dict[str, Any]) -> Job:
+    """It waits in quarantine, since DICOM and uncropped pictures name patients. It has no preview."""
+    require_drafts(options.get("drafting", "none"))
+    sizes = [file.size or 0]
+    check_upload(files=1, size=sizes[0])
+    with quarantine.admitted(file.chunks(), sizes) as (token, _):
+        return start_job(
+            import_teaching_file_job,
+            by=me,
+            title="Import cases",
+            quarantined=token,
+            sizes=sizes,
+            called=f"upload{Path(file.name or '').suffix.lower()[:5]}",
+            **{name: options[name] for name in _OF_TEACHING_FILES if name in options},
+        )
 
 
 def _hold_for_preview(job: Job, path: Path, plan: ImportPlan, drafts: int) -> dict[str, Any]:
@@ -86,5 +120,7 @@ IMPORTS = {"cases": import_cases_job, "runs": import_runs_job, "reads": import_r
 
 def start_import(me: Member, what: str, file: UploadedFile, name: str = "", **options: Any) -> Job:
     checked_encoding(options.get("encoding", ""))
+    if what == "cases" and is_teaching_file(file, file.name or ""):
+        return _start_teaching_file(me, file, options)
     file.name = stored_name(what, file.name or "upload")
     return start_job(IMPORTS[what], by=me, title=f"Import {what}", upload=file, name=name, **options)

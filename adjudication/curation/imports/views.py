@@ -32,6 +32,7 @@ from cases.formats.spreadsheet import MEDIA_TYPES, SheetFormat, write_sheet
 from cases.formats.whole_table import WholeTable
 from cases.models import HeldUpload
 from cases.revisions import benchmark_of, published_cases
+from cases.teaching.sources import is_teaching_file
 from cases.uploads import discard, hold, open_held, waiting_for
 from projects.access import for_roles
 from projects.membership import MANAGERS
@@ -100,7 +101,8 @@ def _receive(
 ) -> HttpResponse:
     file_name = file.name or "upload"
     options = {"name": name, "published": checked_date(published), "encoding": checked_encoding(encoding)}
-    is_sheet = what != "reads" and holds_sheet(file.open(), file_name)
+    is_teaching = what == "cases" and is_teaching_file(file, file_name)
+    is_sheet = what != "reads" and not is_teaching and holds_sheet(file.open(), file_name)
     file.seek(0)
     # A file that is no table at all is refused here, and not kept.
     with decoding(encoding):

@@ -1,0 +1,1 @@
+"""Teaching files as radiologists keep them, in folders and slide decks. They always arrive as drafts."""
