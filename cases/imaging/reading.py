@@ -249,6 +249,11 @@ class _Reader:
         raise Unreadable("It is not DICOM, NIfTI or a picture.")
 
 
+def starts_as_an_image(file: IO[bytes]) -> bool:
+    start = _start_of(file)
+    return start.startswith(_GZIP) or is_picture(start) or nifti.is_nifti(start) or is_dicom(start)
+
+
 def _start_of(file: IO[bytes]) -> bytes:
     start = file.read(nifti.HEADER_BYTES)
     file.seek(0)

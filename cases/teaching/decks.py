@@ -56,6 +56,13 @@ class _Page:
             # Text boxes are read from the top, so a heading's own box is followed by its text.
             after = page.text.read(f"{text}\n", under)
             under = after if not page.text[after] else under
+        for name in ("history", "diagnosis"):
+            if name in page.text.lines and not page.text[name]:
+                # Its text lies beside a picture, and was taken for a label.
+                for picture in slide.pictures:
+                    words = [each for each in picture.labels if describe(each) == Proposal()]
+                    picture.labels = [each for each in picture.labels if each not in words]
+                    page.text.lines[name] += words
         page.notes.read(slide.notes)
         return page
 

@@ -98,7 +98,9 @@ def case_in(folder: Folder, place: str) -> TeachingCase:
     scans = [
         each for each in files if not each.name.lower().endswith(TEXT_ENDINGS + DATA_ENDINGS + _OTHER_TEXTS)
     ]
-    case = TeachingCase(place, sections.fields(), sorted(_digest(each) for each in scans), scans=scans)
+    case = TeachingCase(
+        place, sections.fields(), sorted(filter(None, map(_image_digest, scans))), scans=scans
+    )
     name = folder.name.removesuffix(".zip")
     case.key = name if _NEUTRAL.fullmatch(name) else ""
     if unread := sum(each.name.lower().endswith(_OTHER_TEXTS) for each in files):
@@ -110,9 +112,14 @@ def case_in(folder: Folder, place: str) -> TeachingCase:
     return case
 
 
-def _digest(source: Source) -> str:
+def _image_digest(source: Source) -> str:
+    """Empty for a file that is no image."""
+    from cases.imaging.reading import starts_as_an_image
+
     try:
         with source.open() as file:
+            if not starts_as_an_image(file):
+                return ""
             return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
     except (*ZIP_DAMAGE, OSError):
         # The intake says why it is left out.

@@ -107,7 +107,7 @@ def _cases_in(sources: list[Source], warnings: list[str], progress: Progress) ->
         folders = top.cases()
         for number, folder in enumerate(counted(folders, "Reading folders", progress), 1):
             case = case_in(folder, f"Folder {number}")
-            if case.fields or case.scans:
+            if case.fields or case.images:
                 yield case
             else:
                 warnings += [f"{case.place}: {each}" for each in (*case.warnings, "it holds no case.")]

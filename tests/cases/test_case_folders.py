@@ -90,7 +90,7 @@ def test_two_patients_in_one_folder_store_nothing(command, tmp_path):
         ),
         (["a/text/notes.txt", "a/pictures/1.png", "b/1.png"], 2),
         (["a/notes.txt", "a/labs.csv", "b/notes.txt"], 2),
-        (["a/1.png", "b/1.png"], 2),
+        (["a/1.png", "b/1.png", "c/setup.ini"], 2),
     ],
 )
 def test_layouts(command, tmp_path, names, count):

@@ -181,6 +181,6 @@ def test_other_decks_are_told_how_to_be_saved(command, tmp_path, name, message):
 def test_a_deck_past_the_limit_is_refused_by_its_listing(command, tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "MAX_MARKUP_BYTES", 10)
     with zipfile.ZipFile(tmp_path / "a.pptx", "w") as deck:
-        deck.writestr("slide.xml", "not even XML")
+        deck.writestr("[Content_Types].xml", "not even XML")
     with pytest.raises(CommandError, match="100 MB of text and shapes"):
         command("import_cases", "p", tmp_path / "a.pptx", "--draft")

@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from cases import drafts
 from cases.models import Draft
-from cases.text_search.searching import pending_searches
+from cases.text_search.searching import pending_hashes
 from cases.uploaders import case_uploaders
 from projects.models import Job
 from tests.curation.test_import_previews import curator, finish_job, held_page, press, upload  # noqa: F401
@@ -113,7 +113,7 @@ def test_a_deck_by_api_waits_in_quarantine_and_its_drafts_are_searched(curator, 
     assert finish_job()["drafts"] == 2
     assert not list(settings.WORKUP_QUARANTINE.iterdir())
     draft = Draft.objects.latest("pk")
-    assert draft.record.evidence[0].pictures[0].sha256 in pending_searches(team.project)
+    assert draft.record.evidence[0].pictures[0].sha256 in pending_hashes(team.project)
 
     drafts.publish(draft, by=team.lead, seen=draft.version, reason="", check_cost=lambda: None)
     assert case_uploaders(team.project)[draft.key] == {team.curator.pk}
