@@ -11,7 +11,8 @@ _HEADINGS = {
     "history": "history, clinical history, patient history, case history, brief history, hx, clinical hx, "
     "presentation, clinical presentation, case presentation, patient presentation, clinical, "
     "clinical details, clinical information, clinical info, clinical data, clinical summary, "
-    "clinical scenario, indication, indications, chief complaint, presenting complaint, history of present illness, "
+    "clinical scenario, indication, indications, chief complaint, presenting complaint, "
+    "history of present illness, "
     "history of presenting complaint, hpi, vignette, reason for exam, reason for study, anamnese, anamnesis",
     "diagnosis": "diagnosis, final diagnosis, correct diagnosis, case diagnosis, the diagnosis, dx, "
     "final dx, answer, answers, the answer, solution, diagnose, diagnostico, diagnóstico",

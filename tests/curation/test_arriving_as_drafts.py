@@ -102,7 +102,7 @@ def test_an_open_case_cannot_lose_its_diagnosis(command, team, tmp_path):
 def test_a_run_of_a_draft_says_so(command, team, tmp_path):
     command("import_cases", "bench", write_cases(tmp_path / "new", [case_entry("c2")]), "--draft")
     with pytest.raises(CommandError, match="1 case is still a draft: c2"):
-        command("import_runs", "bench", write_run(tmp_path / "run", [result_entry(), result_entry("c2")]))
+        command("import_run", "bench", write_run(tmp_path / "run", [result_entry(), result_entry("c2")]))
 
 
 def test_a_deck_by_api_waits_in_quarantine_and_its_drafts_are_searched(curator, command, team, tmp_path):  # noqa: F811
