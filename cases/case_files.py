@@ -160,7 +160,9 @@ class SheetPictures:
                 (mark := picture.pixels or picture.name, picture.pixels or neutral_name(mark))
             ):
                 seen.add(mark)
-                case = _replaced(case, picture, older) or _added(case, picture, last_number([case, *earlier]))
+                case = with_picture_replaced(case, picture, older) or _added(
+                    case, picture, last_number([case, *earlier])
+                )
         return case
 
 
@@ -196,12 +198,16 @@ def read_sheet_pictures(sheet: CaseRows, source: PictureSource, progress: Progre
 def _pictures_in(cell: str, place: str, source: PictureSource) -> list[Picture]:
     if (whole := source(cell, place)).sha256:
         return [whole]
+    return [source(path, place) for path in paths_in(cell)]
+
+
+def paths_in(cell: str) -> list[str]:
     # A name may hold commas and spaces, so the endings of the files tell best where it stops.
     paths = list_in(cell if cell.startswith("[") else _BETWEEN_PATHS.sub(r"\1|", cell + " "))
-    return [source(path, place) for each in paths if (path := each.strip("\"' "))]
+    return [path for each in paths if (path := each.strip("\"' "))]
 
 
-def _replaced(case: BaseCase, picture: Picture, older: Sequence[Picture]) -> BaseCase | None:
+def with_picture_replaced(case: BaseCase, picture: Picture, older: Sequence[Picture]) -> BaseCase | None:
     """A file takes the place of the picture of its name, which may have lacked an ending."""
     written = (picture.name, neutral_name(picture.name))
     names = (*written, *(PurePosixPath(name).stem for name in written))

@@ -21,21 +21,27 @@ from cases.case_files import (
     read_sheet_pictures,
 )
 from cases.checks.redaction import without_kept_history
+from cases.corrections import keeping_corrections, overwriting
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
-from cases.formats.case_format import CaseFile, CaseRows, CaseSheet, case_sheet_for
+from cases.formats.case_format import CaseFile, CaseRows, case_sheet_for
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.detection import only_sheet_in
-from cases.formats.found_pictures import FoundPictures, PictureSources
-from cases.formats.whole_table import WholeTable
+from cases.formats.found_pictures import FoundPictures, ImageFolder, PictureSources
 from cases.histories import CurrentRecords, Histories
 from cases.identifiers.field_titles import Holds, held_under
 from cases.identifiers.unread_fields import Sieve
 from cases.imaging.sources import Source
-from cases.intake.scans import taking_scans
+from cases.intake.scans import Amend, taking_scans
+from cases.mapping.choices import split_choices
+from cases.mapping.evidence import read_evidence
+from cases.mapping.listed_scans import ListedScans, with_what_was_said
+from cases.mapping.own_files import FoundTable, Given, OwnFiles, find_own_files
+from cases.mapping.reading import Mapped, map_files, read_evidence_sheet, read_mapped
+from cases.mapping.remembered import Layout, remember
 from cases.models import Case, CaseImport, Revision
 from cases.pictures import PictureAdmission, delete_unused, store_pictures
 from cases.purged_cases import cleaned_case
-from cases.records import BaseCase, Picture
+from cases.records import BaseCase, Picture, last_number
 from cases.revisions import (
     benchmark_of,
     check_benchmark,
@@ -73,6 +79,7 @@ class CaseChange:
     replaces: Revision | None
     # DICOM, NIfTI or picture files, which are read and added when the plan is carried out.
     scans: Sequence[Source] = ()
+    amend: Amend | None = None
     # As in `Arriving`.
     identity: str = ""
     content: str = ""
@@ -106,6 +113,9 @@ class ImportPlan:
     reasons: dict[str, int] = field(default_factory=dict)
     # A case by its id, as the source alone has it.
     as_new: Callable[[str], BaseCase] = dict[str, BaseCase]().__getitem__
+    # How a team's own files were read: for the report, and for the project to remember.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    layouts: Mapping[str, Layout] = field(default_factory=dict)
 
     @property
     def updates(self) -> dict[int, CaseChange]:
@@ -125,7 +135,7 @@ class ImportPlan:
             "updated": updated,
             "unchanged": self.unchanged,
             **({} if self.drafts is None else {"drafts": len(self.drafts)}),
-            **({"columns": self.sheet.columns} if self.sheet else {}),
+            **({"columns": self.columns} if self.sheet else {}),
             **self.counts,
             "warnings": self.warnings,
             "summary": f"{summary} The file has {parts}." if parts else summary,
@@ -137,6 +147,7 @@ def import_cases(
     path: Path,
     *,
     images: Path | None = None,
+    evidence: Path | None = None,
     columns: Mapping[str, str] | None = None,
     published: str = "",
     by: Member | None = None,
@@ -144,7 +155,7 @@ def import_cases(
 ) -> dict[str, Any]:
     """Import a file, folder or zip. The project is created if need be, once the file has proved good."""
     with planned_import(
-        slug, path, images=images, columns=columns, published=published, progress=progress
+        slug, path, images=images, evidence=evidence, columns=columns, published=published, progress=progress
     ) as plan:
         carry_out(slug, plan, by=by, progress=progress)
     return plan.report()
@@ -156,6 +167,7 @@ def planned_import(
     path: Path,
     *,
     images: Path | None = None,
+    evidence: Path | None = None,
     columns: Mapping[str, str] | None = None,
     published: str = "",
     progress: Progress = silent,
@@ -170,20 +182,30 @@ def planned_import(
     purges = audit.purge_count(project) if project else 0
     admit = PictureAdmission(project)
     with unpacked(path) as source:
-        if sheet := only_sheet_in(source):
-            own = case_sheet_for(benchmark_of(project) if project else benchmark_type(DEFAULT_KIND))
-            table = own.read_table(sheet.read_bytes(), sheet.name)
-            if format := format_of_table(table):
-                _refuse_columns(columns, path, f"in {format.title}'s format")
-                file, pictures = read_known_table(format, table, images or sheet.parent, admit)
-                plan = replace(plan_file(slug, file, path.name, published), pictures=pictures)
-            else:
-                found = pictures_beside(sheet, images, admit)
-                plan = plan_sheet(slug, own, table, columns or {}, found, published, progress)
+        given, chosen = Given(source, images, evidence), columns or {}
+        listed = given.evidence_sheet()
+        benchmark = benchmark_of(project) if project else benchmark_type(DEFAULT_KIND)
+        if own := find_own_files(given, benchmark, listed):
+            found = pictures_beside(own.cases.path, images, admit)
+            plan = plan_sheet(slug, own, map_files(own, project, chosen), found, published, progress)
         else:
-            _refuse_columns(columns, path, "not a spreadsheet")
-            file, pictures = read_case_file(source, images, progress, admit)
-            plan = replace(plan_file(slug, file, path.name, published), pictures=pictures)
+            of_cases, of_evidence = split_choices(chosen) if listed else (chosen, {})
+            if sheet := only_sheet_in(source):
+                table = case_sheet_for(benchmark).read_table(sheet.read_bytes(), sheet.name)
+            if sheet and (format := format_of_table(table)):
+                _refuse_columns(of_cases, path, f"in {format.title}'s format")
+                file, pictures = read_known_table(format, table, images or sheet.parent, admit)
+            else:
+                _refuse_columns(of_cases, path, "not a spreadsheet")
+                file, pictures = read_case_file(source, images, progress, admit)
+            if listed:
+                found = FoundPictures(ImageFolder(listed.path.parent), admit, sources=pictures)
+                plan = _plan_with_evidence(
+                    slug, file, path.name, listed, of_evidence, found, published, progress
+                )
+            else:
+                plan = plan_file(slug, file, path.name, published)
+            plan = replace(plan, pictures=pictures)
         yield replace(plan, purges=purges, warnings=plan.warnings + admit.warnings)
 
 
@@ -253,22 +275,24 @@ def _by_known_id(
 
 def plan_sheet(
     slug: str,
-    format: CaseSheet,
-    table: WholeTable,
-    columns: Mapping[str, str],
+    own: OwnFiles,
+    mapped: Mapped,
     pictures: FoundPictures,
     published: str = "",
     progress: Progress = silent,
 ) -> ImportPlan:
-    _check_kind(slug, format.example.kind, table.name)
+    table = own.cases.table
+    _check_kind(slug, own.format.example.kind, table.name)
     history = _history(slug)
     purged, renaming = _purges(slug, history)
     known = renaming.finding(CurrentRecords(history))
-    sheet = format.read_rows(table, columns, known)
+    sheet, rows = read_mapped(own, mapped, known)
+    rows.by_case = renaming.keys_of(rows.by_case)
     sheet.rows, sieve = renaming.keys_of(sheet.rows), Sieve()
     if held_under(title := sheet.columns["id"]) is Holds.IDENTITY and sheet.rows.keys() - history.keys():
         raise InputError(f"{table.name}, column “{title}”: {_IDENTIFYING_ID}")
     listed = read_sheet_pictures(sheet, pictures, progress)
+    evidence = read_evidence(rows, pictures, progress)
     for named in listed.by_case.values():
         # One that was not found is known by its name alone.
         named[:] = [each if each.sha256 else Picture(name=purged.cleaned(each.name)) for each in named]
@@ -276,22 +300,80 @@ def plan_sheet(
     def over(key: str, revision: Revision | None) -> BaseCase:
         record = _dated(sheet.record(key, revision.record if revision else None), published)
         record = listed.added_to(key, record, (each.record for each in history[key]))
+        record = evidence.added_to(key, record, (each.record for each in history[key]))
         return cleaned_case(_arriving(key, record, sieve, history, table.name), purged)
 
     def as_new(key: str) -> BaseCase:
-        return listed.added_to(key, sheet.record(key, None), ())
+        record = evidence.added_to(key, listed.added_to(key, sheet.record(key, None), ()), ())
+        return evidence.as_said(key, record)
 
     changes = []
     for key in sheet.rows:
         earlier = history[key]
-        if all(over(key, each) != Sieve().arriving(each.record) for each in _known_states(earlier)):
+        scans = evidence.new_scans(key, (each.record for each in earlier))
+        if scans or all(over(key, each) != Sieve().arriving(each.record) for each in _known_states(earlier)):
             current = earlier[0] if earlier else None
-            changes.append(CaseChange(key, over(key, current), current))
+            record = keeping_corrections(over(key, current), earlier)
+            if scans or not current or record != Sieve().arriving(current.record):
+                changes.append(_with_scans(CaseChange(key, record, current), scans))
     warnings = purged.cleaned(sheet.warnings + _overwritten(changes, history) + sieve.warnings())
     warnings += purged.warnings
     _check_presumed(changes, renaming)
     unchanged = len(sheet.rows) - len(changes)
-    return ImportPlan(changes, unchanged, warnings, pictures.sources, sheet, as_new=as_new)
+    plan = ImportPlan(changes, unchanged, warnings, pictures.sources, sheet, as_new=as_new)
+    columns = {name: title for name, title in mapped.columns.items() if title and title not in sheet.kept}
+    return replace(plan, columns=columns, layouts=mapped.layouts)
+
+
+def _with_scans(change: CaseChange, listed: Sequence[ListedScans]) -> CaseChange:
+    sources = [source for each in listed for source in each.sources]
+    return replace(change, scans=sources, amend=partial(with_what_was_said, listed)) if listed else change
+
+
+def _plan_with_evidence(
+    slug: str,
+    file: CaseFile,
+    name: str,
+    listed: FoundTable,
+    columns: Mapping[str, str],
+    pictures: FoundPictures,
+    published: str,
+    progress: Progress,
+) -> ImportPlan:
+    """A file in a known format says all there is to say of its cases, and the sheet adds to that."""
+    project, history = Project.objects.filter(slug=slug).first(), _history(slug)
+    rows, choices = read_evidence_sheet(listed, project, columns, file.cases)
+    evidence, cases = read_evidence(rows, pictures, progress), {}
+    for key, record in file.cases.items():
+        had = [
+            unit
+            for each in history[key][:1]
+            for scans in evidence.scans.get(key, ())
+            for unit in scans.units_in(each.record)
+        ]
+        record = evidence.added_to(key, record, ())
+        first = last_number([record]) + 1
+        had = [unit.model_copy(update={"id": f"u{number}"}) for number, unit in enumerate(had, first)]
+        record = record.model_copy(update={"evidence": (*record.evidence, *had)})
+        cases[key] = evidence.added_to(key, record, ())
+    warnings = file.warnings + choices.warnings + rows.warnings
+    plan = plan_file(slug, replace(file, cases=cases, warnings=warnings), name, published)
+    changes = {change.key: change for change in plan.changes}
+    for key in cases:
+        if scans := evidence.new_scans(key, (each.record for each in history[key])):
+            if key not in changes and not history[key]:
+                raise InputError(
+                    f"{scans[0].place}: write the case's id as the project has it, in both files."
+                )
+            change = changes.get(key) or CaseChange(key, history[key][0].record, history[key][0])
+            changes[key] = _with_scans(change, scans)
+    return replace(
+        plan,
+        changes=list(changes.values()),
+        unchanged=len(cases) - len(changes),
+        as_new=lambda key: evidence.as_said(key, plan.as_new(key)),
+        layouts={"evidence": choices.layout},
+    )
 
 
 def _purges(slug: str, keys: Iterable[str]) -> tuple[PurgedTexts, Renaming]:
@@ -337,19 +419,23 @@ def carry_out(
     pictures = {key: path for key, path in plan.pictures.items() if key in needed}
     stored = store_pictures(project, pictures, progress)
     try:
-        return _store(project, plan, by, progress) if every else plan
+        plan = _store(project, plan, by, progress) if every else plan
     except StaleError:
         # One of them may be the image that was purged.
         if audit.purge_count(project) != plan.purges:
             delete_unused(project, stored)
         raise
+    remember(project, plan.layouts)
+    return plan
 
 
 def _store(project: Project, plan: ImportPlan, by: Member | None, progress: Progress) -> ImportPlan:
     with taking_scans(project, progress) as scans:
 
         def whole(change: CaseChange) -> BaseCase:
-            return scans.added_to(change.record, change.scans, change.place or f"Case {change.key}")
+            return scans.added_to(
+                change.record, change.scans, change.place or f"Case {change.key}", change.amend
+            )
 
         changes = [replace(each, record=whole(each)) if each.scans else each for each in plan.changes]
         plan = replace(plan, changes=changes)
@@ -410,19 +496,7 @@ def _from_file(key: str, as_read: BaseCase, earlier: list[Revision], name: str) 
 
 
 def _overwritten(changes: list[CaseChange], history: Mapping[str, list[Revision]]) -> list[str]:
-    warnings = []
-    for change in changes:
-        if (current := change.replaces) and not current.imported_in_id:
-            imported = _known_states(history[change.key])[1:]
-            first = dict(iter(imported[0].record)) if imported else None
-            now, new = dict(iter(current.record)), dict(iter(change.record))
-            theirs = [name for name in now | new if first is None or first.get(name) != now.get(name)]
-            if any(new.get(name) != now.get(name) for name in theirs):
-                warnings.append(
-                    f"Case {change.key} replaces a curator's changes, "
-                    f"which stay in revision {current.number}."
-                )
-    return warnings
+    return [warning for each in changes for warning in overwriting(each.key, each.record, history[each.key])]
 
 
 def _loses_its_images(old: BaseCase, new: BaseCase) -> bool:

@@ -1,5 +1,6 @@
 """Where an import's files come from: a path, a zip, a job's upload, or one that is held for its preview."""
 
+import os
 import shutil
 import tempfile
 import uuid
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.conf import settings
 from django.core.files import File
@@ -15,8 +16,8 @@ from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from cases.formats.archive import is_zip, unpack_zip
-from cases.formats.detection import is_sheet
+from cases.formats.archive import ZIP_SIGNATURES, is_zip, unpack_zip
+from cases.formats.detection import holds_sheet, is_data_file, is_sheet
 from cases.identifiers.file_names import DATA_ENDINGS, title_name, upload_name
 from cases.models import HeldUpload
 from projects.models import Job, Member
@@ -24,6 +25,8 @@ from projects.purged_text import purged_texts
 from scoring.errors import InputError
 
 KEPT_FOR = timedelta(days=1)
+# Bytes of JSON and sheets that a web process reads.
+MOST_PREVIEWED = 50 * 10**6
 
 
 @contextmanager
@@ -42,6 +45,35 @@ def unpacked(path: Path) -> Iterator[Path]:
         unpack_zip(path, folder, name=path.name)
         _rename_data_files(folder)
         yield folder
+
+
+@contextmanager
+def data_of(file: IO[bytes], name: str) -> Iterator[tuple[Path, list[str] | None]]:
+    """For a preview: an upload on disk or, for a zip, just its data files, and the names of all its files."""
+    is_sheet_file = holds_sheet(file, name)
+    file.seek(0)
+    is_archive = not is_sheet_file and file.read(4) in ZIP_SIGNATURES
+    size, _ = file.seek(0, os.SEEK_END), file.seek(0)
+    room = MOST_PREVIEWED
+
+    def is_wanted(inner: str, size: int) -> bool:
+        nonlocal room
+        if (room := room - size * is_data_file(inner)) < 0:
+            raise InputError(f"{name} has too much text for a preview. Split it, or import it by command.")
+        return is_data_file(inner)
+
+    with tempfile.TemporaryDirectory(dir=settings.WORKUP_SCRATCH) as scratch:
+        path = Path(scratch) / Path(name).name.encode()[-200:].decode(errors="ignore")
+        if is_archive:
+            path.mkdir()
+            listed = unpack_zip(file, path, name=name, only=is_wanted)
+            _rename_data_files(path)
+            yield path, listed
+        else:
+            is_wanted(".json", 0 if is_sheet_file else size)
+            with path.open("wb") as target:
+                shutil.copyfileobj(file, target)
+            yield path, None
 
 
 def _rename_data_files(folder: Path) -> None:

@@ -7,7 +7,9 @@ import stat
 import unicodedata
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 from cases.identifiers.file_names import quotable
 from scoring.errors import InputError
@@ -38,11 +40,21 @@ def is_zip(path: Path) -> bool:
         return False
 
 
-def unpack_zip(archive: Path, target: Path, *, name: str) -> None:
-    """Write the zip's files under `target`. On failure, `target` is left as it was."""
+def unpack_zip(
+    archive: Path | IO[bytes], target: Path, *, name: str, only: Callable[[str, int], bool] | None = None
+) -> list[str]:
+    """Write the zip's files under `target`, and return all their paths. On failure, `target` is left as it was.
+
+    ``only`` takes a file's name and size.
+    """
     try:
         with zipfile.ZipFile(archive) as source:
-            _write_all(source, _checked_listing(source, name), target, name)
+            files = _checked_listing(source, name)
+            wanted = {
+                parts: each for parts, each in files.items() if not only or only(parts[-1], each.file_size)
+            }
+            _write_all(source, wanted, target, name)
+            return ["/".join(parts) for parts in files]
     except ZIP_DAMAGE as error:
         raise _damaged(name) from error
     except OSError as error:

@@ -135,6 +135,16 @@ class CaseRows(ABC):
         """``over`` with just the fields changed that the sheet has columns for. It is None for a new case."""
 
 
+@dataclass(frozen=True)
+class Guesses:
+    # By field. Several columns have " + " between them.
+    columns: dict[str, str]
+    # The fields for which it may well be another column.
+    doubtful: Sequence[str] = ()
+    # How many of the fields that every case needs were found by name, besides the id.
+    likeness: int = 0
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CaseSheet(FileFormat):
     """A team's own spreadsheet with a row for each case, whose columns are mapped to fields."""
@@ -145,6 +155,13 @@ class CaseSheet(FileFormat):
     # Takes the table, the columns that a user chose, and the project's records by id.
     read_rows: Callable[[WholeTable, Mapping[str, str], Mapping[str, Any]], CaseRows]
     write: Callable[[Mapping[str, Any], SheetFormat], bytes]
+    # From names and values, for a file whose titles are not the usual ones. The id and pictures are the core's.
+    guess: Callable[[WholeTable], Guesses] = lambda table: Guesses({})
+    # The fields that are lists, and those that several columns may well feed.
+    lists: Sequence[str] = ("tags", "images")
+    joined: Sequence[str] = ()
+    # What the preview calls a field, where its name does not say enough.
+    titles: Mapping[str, str] = field(default_factory=dict)
     # For the sheets to start from: a case, and rows of reads without the case's id.
     example: BaseCase
     example_reads: Sequence[Sequence[Cell]] = ()

@@ -150,11 +150,19 @@ def sheets_in(folder: Path) -> list[Path]:
     return [file for file in _visible_files(folder) if file.suffix.lower() in _SHEET_ENDINGS]
 
 
+def is_data_file(name: str) -> bool:
+    return name.lower().endswith(_SHEET_ENDINGS + _JSON_ENDINGS)
+
+
+def data_files_in(folder: Path) -> list[Path]:
+    return [file for file in _visible_files(folder) if is_data_file(file.name)]
+
+
 def only_sheet_in(source: Path) -> Path | None:
     """The source itself, or the one spreadsheet in a folder that has no JSON."""
     if not source.is_dir():
         return source if is_sheet(source) else None
-    files = [file for file in _visible_files(source) if file.suffix.lower() in _SHEET_ENDINGS + _JSON_ENDINGS]
+    files = data_files_in(source)
     return files[0] if len(files) == 1 and files[0].suffix.lower() in _SHEET_ENDINGS else None
 
 

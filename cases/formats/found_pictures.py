@@ -92,15 +92,15 @@ class FoundPictures:
     def __call__(self, written: str, place: str) -> Picture:
         if written.startswith("data:"):
             return self._embedded(written, place)
-        return self._at(self.folder.find(written, place), written, place)
+        return self.at(self.folder.find(written, place), written, place)
 
     def logged(self, written: str, place: str) -> Picture:
         """A log's paths are another machine's, so only their ends are looked for, inside the folder."""
         if written.startswith("data:"):
             return self._embedded(written, place)
-        return self._at(self.folder.find_by_end(written), written, place)
+        return self.at(self.folder.find_by_end(written), written, place)
 
-    def _at(self, path: Path | None, written: str, place: str) -> Picture:
+    def at(self, path: Path | None, written: str, place: str) -> Picture:
         name = portable_name(written)
         if path is None:
             return Picture(name=name)

@@ -1,7 +1,7 @@
 """Image files that come with the cases of an import, through the same de-identification as any others."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -21,6 +21,9 @@ from projects.transactions import writing
 from scoring.errors import InputError
 from scoring.wording import count_of
 
+# Takes a record with its new series, and those.
+Amend = Callable[[BaseCase, Sequence[Arrival]], BaseCase]
+
 
 class Scans:
     def __init__(self, project: Project, stack: ExitStack, progress: Progress) -> None:
@@ -29,7 +32,9 @@ class Scans:
         self.held: set[str] = set()
         self.kept: set[str] = set()
 
-    def added_to(self, record: BaseCase, sources: Sequence[Source], name: str) -> BaseCase:
+    def added_to(
+        self, record: BaseCase, sources: Sequence[Source], name: str, amend: Amend | None = None
+    ) -> BaseCase:
         """``name`` is what messages call the case. A source's name is its path inside the case's folder."""
         if not sources:
             return record
@@ -53,7 +58,7 @@ class Scans:
             with writing(self._project):
                 result = placed(self._project, record, stacks, last_number([record]) + 1, same_patient=False)
             pictures = [(each.unit, sources[each.files[0] - 1].name) for each in arrivals if not each.found]
-            record = _with_series(result.record, pictures)
+            record = _with_series(amend(result.record, result.arrivals) if amend else result.record, pictures)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         self.warnings += [f"{name}: {each}" for each in (*result.warnings, *_told(skipped))]

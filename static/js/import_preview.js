@@ -10,5 +10,7 @@ form.addEventListener("change", ({ target }) => {
   sessionStorage.setItem("import-focus", target.id);
   form.requestSubmit(update);
 });
-document.getElementById(sessionStorage.getItem("import-focus"))?.focus();
+const focused = document.getElementById(sessionStorage.getItem("import-focus"));
+focused?.closest("details")?.setAttribute("open", "");
+focused?.focus();
 sessionStorage.removeItem("import-focus");

@@ -29,6 +29,7 @@ from cases.teaching.sources import require_drafts
 from projects.models import Member, Project
 from projects.progress import Progress, in_batches, silent
 from projects.versions import version_of
+from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 
 
@@ -46,6 +47,7 @@ def import_with_impact(
     path: Path | list[Source],
     *,
     images: Path | None = None,
+    evidence: Path | None = None,
     columns: Mapping[str, str] | None = None,
     published: str = "",
     encoding: str = "",
@@ -65,9 +67,19 @@ def import_with_impact(
     source = (teaching_sources(path) or path) if isinstance(path, Path) else path
     if isinstance(source, Path):
         planning = planned_import(
-            slug, source, images=images, columns=columns, published=published, progress=progress
+            slug,
+            source,
+            images=images,
+            evidence=evidence,
+            columns=columns,
+            published=published,
+            progress=progress,
         )
     else:
+        if evidence:
+            raise InputError(
+                "An evidence sheet goes with a file of cases, and not with a folder or deck of them."
+            )
         require_drafts(drafting)
         planning = planned_teaching(slug, source, published, progress)
     with decoding(encoding) as decodings, reading_for(drafting), planning as read:

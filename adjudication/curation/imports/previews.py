@@ -1,27 +1,33 @@
 """A held upload's preview: its column mapping, its first rows, and what importing it would do."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from django.core.files import File
+
+from adjudication.curation.imports.case_mapping import FIRST_ROWS, SHOWN_TO_READERS, MappingForm, own_files_in
 from adjudication.curation.imports.cases import plan_from_json, texts_of
 from adjudication.review.blinding.visibility import references_shown
 from adjudication.review.eligibility import avoids_references
 from adjudication.trajectories.draft_cases import naming_drafts
 from adjudication.trajectories.formats import answer_sheet_for
-from cases.case_files import format_of_table, read_known_table
+from cases.case_files import format_of_table, pictures_beside, read_known_table
+from cases.corrections import REPLACES
 from cases.formats.case_format import case_sheet_for
 from cases.formats.case_ids import number_in
 from cases.formats.detection import table_holds
 from cases.formats.drafting import Drafting, reading_for
-from cases.formats.encodings import Decodings, decoding
-from cases.formats.found_pictures import FoundPictures, ImageFolder
+from cases.formats.encodings import decoding
 from cases.formats.spreadsheet import plain_id
-from cases.formats.whole_table import WholeTable, match_columns
+from cases.formats.whole_table import WholeTable, list_in
+from cases.histories import CurrentRecords, Histories
 from cases.import_sorting import with_drafts, without_corrected
 from cases.importing import ImportPlan, plan_file, plan_sheet
+from cases.mapping.choices import as_mapped
+from cases.mapping.own_files import OwnFiles
+from cases.mapping.reading import map_files, read_mapped
 from cases.models import HeldUpload
 from cases.pictures import PictureAdmission
 from cases.revisions import benchmark_of, published_cases
@@ -31,8 +37,6 @@ from projects.purged_text import Renaming, purged_texts
 from scoring.errors import InputError
 from scoring.wording import count_of
 
-FIRST_ROWS = 5
-_SHOWN_TO_READERS = ("id", "history", "age", "sex")
 _MODELS_SHOWN = 6
 
 
@@ -52,6 +56,13 @@ class Preview:
     encoding: str | None = None
     sample: list[str] = field(default_factory=list)
     texts: Iterable[str] = ()
+    # Of a team's own files of cases, with the columns that are kept unread.
+    form: MappingForm | None = None
+    kept: list[str] = field(default_factory=list)
+
+    @property
+    def overwritten(self) -> int:
+        return sum(REPLACES in warning for warning in self.warnings)
 
 
 def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:
@@ -67,50 +78,90 @@ def has_columns_to_map(me: Member, what: str, table: WholeTable) -> bool:
     return own is not None and not table_holds(table, is_run=is_run)
 
 
-def held_table(held: HeldUpload, encoding: str) -> tuple[WholeTable, Decodings]:
-    with open_held(held) as file, decoding(encoding) as decodings:
-        return read_sheet(held.member, held.what, file.read(), held.file_name), decodings
-
-
 def drafting_of(held: HeldUpload) -> Drafting:
     chosen: Drafting = held.details.get("drafting") or "incomplete"
     return chosen
 
 
-def preview_of(held: HeldUpload) -> Preview:
+def preview_of(held: HeldUpload, encoding: str | None = None) -> Preview:
+    """An ``InputError`` means that the file cannot be read at all."""
+    preview, me = Preview(), held.member
     if "plan" in held.details:
-        return _preview(held, None)
-    table, decodings = held_table(held, held.details.get("encoding", ""))
-    with reading_for(drafting_of(held)):
-        preview = _preview(held, table)
-    preview.encoding = decodings.encoding
-    preview.sample = decodings.sample(preview.texts, is_blind=held.member.is_reader)
+        with _noting_errors(preview):
+            preview.plan = with_drafts(
+                me.project.slug, plan_from_json(me.project, held.details["plan"]), drafting_of(held)
+            )
+        return _summed_up(preview)
+    encoding = held.details.get("encoding", "") if encoding is None else encoding
+    with open_held(held) as file, decoding(encoding) as decodings, reading_for(drafting_of(held)):
+        if held.what == "cases":
+            _add_cases(preview, held, file)
+        else:
+            preview.table = table = read_sheet(me, held.what, file.read(), held.file_name)
+            with _noting_errors(preview):
+                _add_answers(preview, held, table)
+    _summed_up(preview).encoding = decodings.encoding
+    preview.sample = decodings.sample(preview.texts, is_blind=me.is_reader)
     return preview
 
 
-def _preview(held: HeldUpload, table: WholeTable | None) -> Preview:
-    preview, slug, published = Preview(table), held.member.project.slug, held.details.get("published", "")
+@contextmanager
+def _noting_errors(preview: Preview) -> Iterator[None]:
     try:
-        if table is None:
-            preview.plan = plan_from_json(held.member.project, held.details["plan"])
-        elif held.what == "cases" and (format := format_of_table(table)):
-            file, _ = read_known_table(format, table, None)
-            preview.table, preview.plan = None, plan_file(slug, file, table.name, published)
-        elif held.what == "cases":
-            sheet, chosen = case_sheet_for(benchmark_of(held.member.project)), held.details.get("columns", {})
-            preview.columns = dict.fromkeys(sheet.columns, "") | chosen
-            preview.columns |= match_columns(table.titles, sheet.columns, chosen, table.name)
-            # A sheet that is uploaded alone has nothing beside it.
-            with TemporaryDirectory() as empty:
-                pictures = FoundPictures(ImageFolder(Path(empty)), PictureAdmission(held.member.project))
-                preview.plan = plan_sheet(slug, sheet, table, chosen, pictures, published)
-        else:
-            _add_answers(preview, held, table)
-        if plan := preview.plan:
-            plan = without_corrected(slug, plan, drafting_of(held)) if table else plan
-            preview.plan = with_drafts(slug, plan, drafting_of(held))
+        yield
     except InputError as error:
         preview.plan, preview.error = None, str(error)
+
+
+def _add_cases(preview: Preview, held: HeldUpload, file: "File[bytes]") -> None:
+    me, published, drafting = held.member, held.details.get("published", ""), drafting_of(held)
+    slug = me.project.slug
+    with own_files_in(me, file, held.file_name) as own:
+        if own is None:
+            file.seek(0)
+            table = read_sheet(me, held.what, file.read(), held.file_name)
+        with _noting_errors(preview):
+            if own:
+                plan = _add_own_files(preview, held, own)
+            elif format := format_of_table(table):
+                plan = plan_file(slug, read_known_table(format, table, None)[0], table.name, published)
+            else:
+                raise InputError(
+                    f"{held.file_name} no longer fits this project. Cancel, and upload it again."
+                )
+            if plan:
+                preview.plan = with_drafts(slug, without_corrected(slug, plan, drafting), drafting)
+
+
+def _add_own_files(preview: Preview, held: HeldUpload, own: OwnFiles) -> ImportPlan | None:
+    """A zip has no plan yet, since checking its pictures takes a job. That asks again before it changes a case."""
+    project = held.member.project
+    known = CurrentRecords(Histories(project))
+    preview.form = MappingForm(own, {})
+    mapped = map_files(own, project, held.details.get("columns", {}), shown_over=set(known))
+    preview.form = MappingForm(own, mapped.columns)
+    preview.table, columns = as_mapped(own, mapped.cases, with_images=False)
+    preview.columns = {name: title for name, title in columns.items() if title}
+    if not own.cases.files.is_only_listed:
+        pictures = pictures_beside(own.cases.path, None, PictureAdmission(project))
+        plan = plan_sheet(project.slug, own, mapped, pictures, held.details.get("published", ""))
+        preview.kept = plan.sheet.kept if plan.sheet else []
+        return plan
+    purged = purged_texts(project)
+    sheet, rows = read_mapped(own, mapped, Renaming(project, purged, set(known)).finding(known))
+    preview.kept, preview.warnings = sheet.kept, purged.cleaned(sheet.warnings)
+    preview.texts = (cell for row in sheet.rows.values() for cell in row.cells.values())
+    listed = sum(map(len, rows.by_case.values()))
+    preview.summary = count_of(len(sheet.rows), "case")
+    preview.summary += (
+        f", with {count_of(listed, 'picture or folder', 'pictures or folders')}." if listed else "."
+    )
+    if had := len(sheet.rows.keys() & set(known)):
+        preview.summary += f" The project has {had} of them, and you will see any change before it is made."
+    return None
+
+
+def _summed_up(preview: Preview) -> Preview:
     if plan := preview.plan:
         report = plan.report()
         preview.warnings, preview.texts = plan.warnings, texts_of(plan)
@@ -143,7 +194,7 @@ def first_rows(me: Member, preview: Preview) -> dict[str, Any]:
         return {}
     shown = {name: title for name, title in preview.columns.items() if title}
     if is_blind := avoids_references(me):
-        shown = {name: title for name, title in shown.items() if name in _SHOWN_TO_READERS}
+        shown = {name: title for name, title in shown.items() if name in SHOWN_TO_READERS}
     heads = [(name.replace("_", " ").capitalize(), title) for name, title in shown.items()]
     heads += [] if is_blind else [(title, title) for title in preview.models[:_MODELS_SHOWN]]
     rows = table.rows[:FIRST_ROWS]
@@ -157,12 +208,16 @@ def first_rows(me: Member, preview: Preview) -> dict[str, Any]:
         "heads": [head for head, _ in heads],
         "rows": purged_texts(me.project).cleaned(
             [
-                [key if title == id_title else row.cells.get(title, "") for _, title in heads]
+                [key if title == id_title else _plain(row.cells.get(title, "")) for _, title in heads]
                 for key, row in zip(keys, rows, strict=True)
             ]
         ),
         "count": len(table.rows),
     }
+
+
+def _plain(cell: str) -> str:
+    return ", ".join(list_in(cell)) if cell.startswith('["') else cell
 
 
 def as_chosen(table: WholeTable, fields: Mapping[str, str]) -> dict[str, str]:

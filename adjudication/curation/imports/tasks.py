@@ -74,9 +74,8 @@ def _hold_for_preview(job: Job, path: Path, plan: ImportPlan, drafts: int) -> di
     for earlier in job.started_by.held_uploads.all():
         if earlier.details.get("job") == job.pk:
             discard(earlier)
-    details = (
-        {"columns": job.arguments.get("columns", {})} if is_sheet(path) else {"plan": plan_as_json(plan)}
-    )
+    details = {"columns": job.arguments.get("columns", {})}
+    details |= {} if is_sheet(path) else {"plan": plan_as_json(plan)}
     details |= {name: job.arguments.get(name, "") for name in ("published", "encoding", "drafting")}
     with path.open("rb") as file:
         held = hold(job.started_by, "cases", File(file), path.name, job=job.pk, **details)

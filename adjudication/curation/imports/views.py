@@ -1,5 +1,6 @@
 """The pages on which cases, runs and reads are uploaded, and an upload is checked and confirmed."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -9,6 +10,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from adjudication.curation.imports.case_mapping import own_files_in
 from adjudication.curation.imports.cases import changed_cases, fingerprint, plan_impacts, total
 from adjudication.curation.imports.preview_pictures import held_picture, picture_context
 from adjudication.curation.imports.previews import (
@@ -17,7 +19,6 @@ from adjudication.curation.imports.previews import (
     drafting_of,
     first_rows,
     has_columns_to_map,
-    held_table,
     preview_of,
     read_sheet,
 )
@@ -30,6 +31,7 @@ from cases.formats.detection import holds_sheet
 from cases.formats.encodings import checked_encoding, decoding, encoding_choices
 from cases.formats.spreadsheet import MEDIA_TYPES, SheetFormat, write_sheet
 from cases.formats.whole_table import WholeTable
+from cases.mapping.evidence_rows import evidence_template
 from cases.models import HeldUpload
 from cases.revisions import benchmark_of, published_cases
 from cases.teaching.sources import is_teaching_file
@@ -41,7 +43,7 @@ from projects.request_bodies import check_upload_size
 from scoring.dates import checked_date
 from scoring.errors import InputError
 
-_TEMPLATES = ("cases", "answers", "reads")
+_TEMPLATES = ("cases", "evidence", "answers", "reads")
 _EXAMPLE_ID = "example-1"
 _READS = ("case_id", "reader", "question", "subject", "value", "ruling", "note")
 
@@ -106,7 +108,10 @@ def _receive(
     file.seek(0)
     # A file that is no table at all is refused here, and not kept.
     with decoding(encoding):
-        is_previewed = is_sheet and has_columns_to_map(me, what, read_sheet(me, what, file.read(), file_name))
+        if is_sheet:
+            is_previewed = has_columns_to_map(me, what, read_sheet(me, what, file.read(), file_name))
+        else:
+            is_previewed = what == "cases" and not is_teaching and _holds_own_files(me, file, file_name)
     file.seek(0)
     if is_previewed:
         return redirect("import-preview", me.project.slug, hold(me, what, file, file_name, **options).pk)
@@ -114,6 +119,13 @@ def _receive(
     asking = {"drafting": "incomplete", "asks": True} if what == "cases" else {}
     job = start_import(me, what, file, confirmed="", **options, **asking)
     return redirect("job", me.project.slug, job.pk)
+
+
+def _holds_own_files(me: Member, file: UploadedFile, name: str) -> bool:
+    """The job says what is wrong with anything else."""
+    with suppress(InputError), own_files_in(me, file, name) as own:
+        return own is not None and benchmark_of(me.project).case_sheet is not None
+    return False
 
 
 @for_roles(*MANAGERS)
@@ -132,6 +144,8 @@ def _blank_sheet(benchmark: BenchmarkType, what: str, format: SheetFormat) -> by
     cases = case_sheet_for(benchmark)
     if what == "cases":
         return cases.write({_EXAMPLE_ID: cases.example}, format)
+    if what == "evidence":
+        return evidence_template(_EXAMPLE_ID, format)
     if what == "reads":
         return write_sheet(
             [_READS, *((_EXAMPLE_ID, "R1", *row, "", "") for row in cases.example_reads)], format
@@ -166,10 +180,12 @@ def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
             and (chosen := request.POST.get("encoding", preview.encoding)) != preview.encoding
         ):
             _choose_encoding(request, held, chosen)
-        elif preview.table and _remap(request, held, preview.table, preview):
+        elif _is_remapped(request, held, preview):
             if action == "confirm":
                 messages.info(request, "The columns have changed. Check the preview, and confirm again.")
         elif action == "confirm" and not preview.error:
+            # What was shown is what is imported, whatever the project remembers by then.
+            held.details |= {"columns": dict(preview.form.columns)} if preview.form else {}
             return _confirm(me, held, request.POST.get("fingerprint", ""))
     except InputError as error:
         discard(held)
@@ -180,7 +196,7 @@ def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResp
 
 def _choose_encoding(request: HttpRequest, held: HeldUpload, chosen: str) -> None:
     try:
-        held_table(held, chosen)
+        preview_of(held, chosen)
     except InputError as error:
         messages.error(request, str(error))
         return
@@ -189,6 +205,14 @@ def _choose_encoding(request: HttpRequest, held: HeldUpload, chosen: str) -> Non
     HeldUpload.objects.filter(pk=held.pk).update(details=details)
     if request.POST.get("action") == "confirm":
         messages.info(request, "The encoding has changed. Check the preview, and confirm again.")
+
+
+def _is_remapped(request: HttpRequest, held: HeldUpload, shown: Preview) -> bool:
+    if not shown.form:
+        return shown.table is not None and _remap(request, held, shown.table, shown)
+    if (columns := shown.form.changed_by(request.POST)) is not None:
+        HeldUpload.objects.filter(pk=held.pk).update(details=held.details | {"columns": columns})
+    return columns is not None
 
 
 def _remap(request: HttpRequest, held: HeldUpload, table: WholeTable, shown: Preview) -> bool:
@@ -231,7 +255,9 @@ def _context(request: HttpRequest, me: Member, held: HeldUpload, preview: Previe
         context["arrival"] = {"choices": _DRAFTING, "chosen": drafting_of(held), "opening": created}
     if preview.encoding:
         context["encodings"] = {preview.encoding: preview.encoding} | encoding_choices()
-    if table := preview.table:
+    if preview.form:
+        context["cards"] = preview.form.cards(me)
+    elif table := preview.table:
         context["fields"] = [(name, name.replace("_", " "), title) for name, title in preview.columns.items()]
         context["columns"] = [
             {

@@ -8,7 +8,7 @@ from typing import Any
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import level_named, parse_side
 from adjudication.benchmarks.workup.formats.differential_lists import without_bullet
 from adjudication.benchmarks.workup.records import Site, WorkupCase
-from cases.formats.case_format import CaseRows, CaseSheet
+from cases.formats.case_format import CaseRows, CaseSheet, Guesses
 from cases.formats.case_ids import CaseIds, is_same_text, plain_code
 from cases.formats.drafting import current_drafting
 from cases.formats.fields import as_number, is_unknown, plain_number
@@ -61,7 +61,9 @@ CASE_COLUMNS: Names = {
         "images": "images, image, image paths, image path, image files, image file, pictures, picture",
     }.items()
 }
-
+# What else a teaching file says. Models and readers never get it, and no column is taken for it unasked.
+NOTES = ("findings", "discussion", "proved_by")
+_FIELDS: Names = {**CASE_COLUMNS, **dict.fromkeys(NOTES, ())}
 
 _SITE_PARTS = ("side", "region", "substructure")
 _SEXES = {
@@ -184,7 +186,7 @@ class _WorkupRows(CaseRows):
         cells = {
             name: self.table.cell(row, title)
             for name, title in self.columns.items()
-            if name not in ("id", "images")
+            if name not in ("id", "images", *NOTES)
         }
 
         def read(name: str) -> Any:
@@ -195,9 +197,12 @@ class _WorkupRows(CaseRows):
 
         record = _with_cells(base, cells, read)
         extra = dict(base.extra)
-        for title in self.kept:
-            name, cell = f"{title} (column)" if title in _STRUCTURED else title, row.cells.get(title, "")
-            was = extra.get(name, "")
+        names = {f"{title} (column)" if title in _STRUCTURED else title: title for title in self.kept}
+        for name, title in (
+            names | {name: self.columns[name] for name in NOTES if name in self.columns}
+        ).items():
+            cell, was = row.cells.get(title, ""), extra.get(name, "")
+            cell = "" if name == "proved_by" and is_unknown(cell) else cell
             if cell != (clean_cell(was) if isinstance(was, str) else ""):
                 extra[name] = cell
                 if not cell:
@@ -211,7 +216,7 @@ def read_case_table(data: bytes, name: str) -> WholeTable:
 
 def read_case_rows(table: WholeTable, chosen: Mapping[str, str], known: Mapping[str, WorkupCase]) -> CaseRows:
     """``known`` are the project's cases, whose rows need no history or diagnosis."""
-    sheet = _WorkupRows(table, match_columns(table.titles, CASE_COLUMNS, chosen, table.name))
+    sheet = _WorkupRows(table, match_columns(table.titles, _FIELDS, chosen, table.name))
     columns = sheet.columns
     if "id" not in columns:
         raise no_column(table, "id")
@@ -268,9 +273,13 @@ def _sort_other_columns(sheet: CaseRows, records: list[WorkupCase]) -> None:
         )
 
 
+def names_a_model(title: str) -> bool:
+    return _MODEL.search(normalise(title)) is not None
+
+
 def holds_answers(title: str, cells: Sequence[str], cases: Sequence[WorkupCase | None]) -> bool:
     """Whether the column is named like a model, or often gives its row's diagnosis or an alternative."""
-    if _MODEL.search(normalise(title)):
+    if names_a_model(title):
         return True
     hits = [
         normalise(cell) in map(normalise, (case.diagnosis, *case.differential))
@@ -311,13 +320,28 @@ def _unread(case: BaseCase, name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def _guess(table: WholeTable) -> Guesses:
+    from adjudication.benchmarks.workup.formats.case_guesses import guess_columns
+
+    return guess_columns(table)
+
+
 CASE_SHEET = CaseSheet(
     title="Sheet of cases",
-    help="a spreadsheet with a row for each case",
-    columns=CASE_COLUMNS,
+    help="your own spreadsheet or JSON of cases, with its pictures and any list of them",
+    columns=_FIELDS,
     read_table=read_case_table,
     read_rows=read_case_rows,
     write=write_case_sheet,
+    guess=_guess,
+    lists=("differential", "tags", "images"),
+    joined=("history", *NOTES),
+    titles={
+        "findings": "Findings (hidden)",
+        "discussion": "Discussion (hidden)",
+        "proved_by": "How it was proved (hidden)",
+        "title": "Title (hidden)",
+    },
     example=_EXAMPLE,
     example_reads=(("diagnosis", "", "confirmed"), ("diagnosis_grade", "High-grade glioma", "2")),
 )

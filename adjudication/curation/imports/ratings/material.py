@@ -20,6 +20,9 @@ from cases.formats.whole_table import WholeTable
 from cases.histories import Histories
 from cases.identifiers.field_titles import Holds, held_under
 from cases.importing import carry_out, plan_sheet
+from cases.mapping.named_files import NamedFiles
+from cases.mapping.own_files import FoundTable, OwnFiles
+from cases.mapping.reading import map_files
 from cases.pictures import PictureAdmission
 from cases.revisions import benchmark_of, published_cases
 from projects import audit
@@ -69,7 +72,13 @@ def make_cases(project: Project, contents: Contents, by: Member | None) -> int:
         table = _as_table(({**each, title: each["id"]} for each in new), [title, "history", "diagnosis"])
         with TemporaryDirectory() as empty:
             pictures = FoundPictures(ImageFolder(Path(empty)), PictureAdmission(project))
-            plan = plan_sheet(project.slug, sheet, table, {"id": title}, pictures)
+            own = OwnFiles(
+                sheet, FoundTable(table, Path(empty), NamedFiles(Path(empty), Path(empty))), is_plain=True
+            )
+            # Workbooks have a mapping of their own to remember.
+            plan = replace(
+                plan_sheet(project.slug, own, map_files(own, None, {"id": title}), pictures), layouts={}
+            )
         carry_out(project.slug, replace(plan, purges=audit.purge_count(project)), by=by)
         contents.warnings += plan.warnings
     return len(new)

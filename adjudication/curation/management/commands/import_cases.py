@@ -24,11 +24,14 @@ class Command(WorkupCommand):
         )
         parser.add_argument("--images", type=Path, metavar="DIR", help="By default, the file's folder.")
         parser.add_argument(
+            "--evidence", type=Path, metavar="SHEET", help="A sheet with a row for each picture or folder."
+        )
+        parser.add_argument(
             "--column",
             action="append",
             default=[],
             metavar="FIELD=HEADER",
-            help="A sheet's column for a field. With no header, the field has none.",
+            help="The column for a field, or several with “ + ” between them. With no header, the field has none.",
         )
         parser.add_argument(
             "--published",
@@ -49,6 +52,7 @@ class Command(WorkupCommand):
             options["project"],
             options["path"],
             images=options["images"],
+            evidence=options["evidence"],
             columns=column_choices(options["column"]),
             published=options["published"],
             encoding=options["encoding"],
