@@ -52,7 +52,7 @@ def _is_new(new: dict[Place, Any], states: list[dict[Place, Any]]) -> bool:
 
 
 def keeping_corrections(record: BaseCase, earlier: Sequence[Revision]) -> BaseCase:
-    """For a sheet: a cell that is as it was when it was imported leaves a curator's correction of it alone."""
+    """For a sheet: a cell that is as it was at its import leaves a curator's correction of it alone."""
     kept = [place for place, is_as_before in _undone(record, earlier).items() if is_as_before]
     now = _values(earlier[0].record) if kept else {}
     for unit, name in kept:

@@ -34,10 +34,11 @@ from cases.imaging.sources import Source
 from cases.intake.scans import Amend, taking_scans
 from cases.mapping.choices import split_choices
 from cases.mapping.evidence import read_evidence
+from cases.mapping.layouts import EVIDENCE, Layout
 from cases.mapping.listed_scans import ListedScans, with_what_was_said
 from cases.mapping.own_files import FoundTable, Given, OwnFiles, find_own_files
 from cases.mapping.reading import Mapped, map_files, read_evidence_sheet, read_mapped
-from cases.mapping.remembered import Layout, remember
+from cases.mapping.remembered import remember
 from cases.models import Case, CaseImport, Revision
 from cases.pictures import PictureAdmission, delete_unused, store_pictures
 from cases.purged_cases import cleaned_case
@@ -354,7 +355,7 @@ def _plan_with_evidence(
         record = evidence.added_to(key, record, ())
         first = last_number([record]) + 1
         had = [unit.model_copy(update={"id": f"u{number}"}) for number, unit in enumerate(had, first)]
-        record = record.model_copy(update={"evidence": (*record.evidence, *had)})
+        record = record.model_copy(update={EVIDENCE: (*record.evidence, *had)})
         cases[key] = evidence.added_to(key, record, ())
     warnings = file.warnings + choices.warnings + rows.warnings
     plan = plan_file(slug, replace(file, cases=cases, warnings=warnings), name, published)

@@ -33,9 +33,11 @@ from cases.formats.found_pictures import (
     PictureSources,
     unchanged,
 )
+from cases.formats.grid import title_key
 from cases.formats.spreadsheet import Cell
 from cases.formats.whole_table import Names, WholeTable
 from cases.identifiers.file_names import title_name
+from cases.mapping.layouts import ANSWERS, Layout
 from cases.records import Picture
 from scoring.errors import InputError
 from scoring.protocol import DEFAULT_BUDGET
@@ -157,6 +159,9 @@ class RunSource:
     admit: Admit = unchanged
     # Reading a run adds its pictures.
     pictures: PictureSources = field(default_factory=dict)
+    # Takes a sheet's titles. Reading one adds its own layout, for the project to remember.
+    recall: Callable[[Sequence[str]], Layout | None] = lambda titles: None
+    layouts: dict[str, Layout] = field(default_factory=dict)
 
     def name_of(self, file: Path) -> str:
         parts = file.relative_to(self.path).parts if self.path.is_dir() else [file.name]
@@ -243,6 +248,9 @@ class AnswerColumns:
     models: list[str] = field(default_factory=list)
     # Why each other column of a wide sheet is no model's.
     left_out: dict[str, str] = field(default_factory=dict)
+    # What someone chose, now or for an earlier sheet, and the warning that says so.
+    layout: Layout | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -259,6 +267,36 @@ class AnswerSheet(RunFormat):
     # For the sheet to start from: its titles, and rows without the case's id.
     example: Sequence[Sequence[Cell]]
 
+    def mapped(
+        self,
+        table: WholeTable,
+        cases: CaseRecords,
+        chosen: Mapping[str, str],
+        models: Sequence[str],
+        earlier: Layout | None,
+    ) -> AnswerColumns:
+        """`match`, with last time's choices where there are no new ones. A new model's column is taken."""
+        last = earlier.columns if earlier else {}
+        kept = {
+            name: title
+            for name, title in last.items()
+            if name in self.columns and name not in chosen and not (title and title in chosen.values())
+        }
+        found = self.match(table, cases, kept | dict(chosen), models)
+        if earlier and earlier.picked and not models and not any(t for n, t in chosen.items() if n != "id"):
+            picked = set(map(title_key, earlier.picked))
+            new = [title for title in found.models if not earlier.has(title)]
+            models = [title for title in table.titles if title_key(title) in picked or title in new]
+            is_recalled = bool(models) and models != found.models
+            found = self.match(table, cases, kept | dict(chosen), models) if is_recalled else found
+        else:
+            is_recalled = False
+        if kept or is_recalled:
+            found.warnings.append("read with the columns that were chosen last time")
+        if kept or chosen or models:
+            found.layout = Layout(list(table.titles), kept | dict(chosen), found.models if models else ())
+        return found
+
     def find(self, source: RunSource) -> FoundRuns:
         if not (sheet := only_sheet_in(source.path)):
             return FoundRuns((), 0)
@@ -268,7 +306,9 @@ class AnswerSheet(RunFormat):
                 return FoundRuns((), 0)
             raise source.wrong_file(sheet.name, holds)
         cases = source.cases or {}
-        files, warnings = self.read(table, self.match(table, cases, source.columns, source.models), cases)
+        columns = self.mapped(table, cases, source.columns, source.models, source.recall(table.titles))
+        files, warnings = self.read(table, columns, cases)
+        source.layouts.update({ANSWERS: columns.layout} if columns.layout else {})
         runs = [
             FoundRun(
                 model or model_named_by(sheet.name),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from adjudication.trajectories.records import VerdictRecord
 from adjudication.trajectories.runs import next_number, published_runs
 from cases.formats.encodings import decoding
 from cases.formats.found_pictures import PictureSources
+from cases.mapping.layouts import ANSWERS
+from cases.mapping.remembered import recall, remember
 from cases.models import Case
 from cases.pictures import PictureAdmission, delete_unused, store_pictures
 from cases.revisions import benchmark_of, mark_changed, published_cases, published_revisions
@@ -65,6 +68,7 @@ def import_runs(
                     hides_models=is_blind,
                     cleaned=cleaner.purged.cleaned,
                     admit=admit,
+                    recall=partial(recall, project, ANSWERS),
                 )
                 found = find_runs(source)
             plans = plan_runs(project, found, name.strip(), cases, cleaner, progress)
@@ -73,6 +77,7 @@ def import_runs(
                 staging.store(
                     new, cases, {key: each for key, each in source.pictures.items() if key in shown}
                 )
+            remember(project, source.layouts)
 
     count = sum(plan.count for plan in plans)
     summary = f"{count_of(len(plans), 'run')} with {count_of(count, 'trajectory', 'trajectories')}"

@@ -43,9 +43,9 @@ def is_zip(path: Path) -> bool:
 def unpack_zip(
     archive: Path | IO[bytes], target: Path, *, name: str, only: Callable[[str, int], bool] | None = None
 ) -> list[str]:
-    """Write the zip's files under `target`, and return all their paths. On failure, `target` is left as it was.
+    """Write the zip's files under `target`, and return all their paths.
 
-    ``only`` takes a file's name and size.
+    On failure, `target` is left as it was. ``only`` takes a file's name and size.
     """
     try:
         with zipfile.ZipFile(archive) as source:

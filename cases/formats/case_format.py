@@ -155,7 +155,7 @@ class CaseSheet(FileFormat):
     # Takes the table, the columns that a user chose, and the project's records by id.
     read_rows: Callable[[WholeTable, Mapping[str, str], Mapping[str, Any]], CaseRows]
     write: Callable[[Mapping[str, Any], SheetFormat], bytes]
-    # From names and values, for a file whose titles are not the usual ones. The id and pictures are the core's.
+    # From names and values, where titles are not the usual ones. The id and pictures are the core's.
     guess: Callable[[WholeTable], Guesses] = lambda table: Guesses({})
     # The fields that are lists, and those that several columns may well feed.
     lists: Sequence[str] = ("tags", "images")

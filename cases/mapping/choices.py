@@ -10,8 +10,9 @@ from cases.formats.whole_table import Names, WholeTable, match_columns
 from cases.mapping.evidence_rows import EVIDENCE_COLUMNS
 from cases.mapping.guesses import evidence_columns, id_columns, picture_columns
 from cases.mapping.json_tables import KEY, OUTER
+from cases.mapping.layouts import CASES, EVIDENCE, Layout
 from cases.mapping.own_files import FoundTable, OwnFiles
-from cases.mapping.remembered import Layout, recall
+from cases.mapping.remembered import recall
 from cases.mapping.titles import AND, titles_in, with_joined
 from projects.models import Project
 from scoring.errors import InputError
@@ -56,7 +57,7 @@ def case_choices(
     ids = set(map(plain_id, table.column(guesses.columns.get("id", ""))))
     if not own.is_plain or (shown_over is not None and ids.isdisjoint(shown_over)):
         guesses = _guesses(own)
-    return _choices(table, names, guesses, recall(project, "cases", table.titles), chosen)
+    return _choices(table, names, guesses, recall(project, CASES, table.titles), chosen)
 
 
 def _guesses(own: OwnFiles) -> Guesses:
@@ -79,7 +80,7 @@ def evidence_choices(
 ) -> Choices:
     table = found.table
     guesses = Guesses(evidence_columns(table, list(ids), found.files))
-    choices = _choices(table, EVIDENCE_COLUMNS, guesses, recall(project, "evidence", table.titles), chosen)
+    choices = _choices(table, EVIDENCE_COLUMNS, guesses, recall(project, EVIDENCE, table.titles), chosen)
     if OUTER in table.titles:
         choices.columns["id"] = OUTER
     used = {title for name, each in choices.columns.items() for title in titles_in(table, each, name)}

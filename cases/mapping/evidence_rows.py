@@ -113,7 +113,7 @@ def fits(name: str, cell: str) -> bool:
 
 @dataclass
 class EvidenceRows:
-    """By the id of their case. In a sheet, a row that finds no file or case is an error; in JSON, a warning."""
+    """By case. A row that finds no file or case is an error in a sheet, and a warning in JSON."""
 
     ids: Collection[str]
     by_case: dict[str, list[EvidenceRow]] = field(default_factory=dict)

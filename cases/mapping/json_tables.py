@@ -51,7 +51,7 @@ def _lists_in(value: Any, path: str, depth: int) -> Iterator[Entries]:
 
 
 def _keyed(value: dict[str, Any]) -> Entries:
-    """Entries that stand under ids, one or a list of them under each. They are alike, as other fields are not."""
+    """Entries under ids, one or a list under each. They are alike, as other fields are not."""
     if not all(isinstance(part, dict | list) for part in value.values()):
         return []
     members = [(key, each) for key, part in value.items() for each in _as_list(part)]
@@ -117,7 +117,7 @@ def as_table(name: str, entries: Entries) -> JsonTable:
 def nested_table(
     outer: JsonTable, is_wanted: Callable[[WholeTable], bool]
 ) -> tuple[JsonTable | None, set[str]]:
-    """The entries of the wanted lists within entries, such as each case's pictures, and those lists' paths."""
+    """The wanted lists within entries, such as each case's pictures, as one table, and their paths."""
     by_path: dict[str, Entries] = defaultdict(list)
     for number, (row, entry) in enumerate(zip(outer.rows, outer.entries, strict=True)):
         for path, members in _object_lists(entry):

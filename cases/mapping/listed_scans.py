@@ -63,7 +63,7 @@ def with_what_was_said(
         numbers, first = range(first, first + len(scans.sources)), first + len(scans.sources)
         if not (ids := {each.unit.id for each in arrivals if any(file in numbers for file in each.files)}):
             raise InputError(
-                f"{scans.place}: it gives no series. Its files are damaged, are no images, or have another row too."
+                f"{scans.place}: it gives no series. Its files are damaged, no images, or listed twice."
             )
         for unit in (each for each in case.evidence if each.id in ids):
             changes = dict(described(unit, scans.description)) | {"extra": unit.extra | {_MARK: scans.mark}}

@@ -23,7 +23,7 @@ def _key(name: str) -> str:
 
 
 class NamedFiles:
-    """Paths start from ``start``, a folder within ``root``. With ``listed`` names, the files need not be there."""
+    """Paths start from ``start``, within ``root``. With ``listed`` names, the files need not be there."""
 
     def __init__(self, root: Path, start: Path, listed: Sequence[str] | None = None) -> None:
         self.root, self._listed = root.resolve(), listed

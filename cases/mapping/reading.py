@@ -19,9 +19,9 @@ from cases.mapping.choices import (
 )
 from cases.mapping.evidence_rows import EvidenceRows
 from cases.mapping.json_tables import OUTER, JsonTable
+from cases.mapping.layouts import CASES, EVIDENCE, Layout
 from cases.mapping.named_files import IMAGE_ENDING
 from cases.mapping.own_files import FoundTable, OwnFiles
-from cases.mapping.remembered import Layout
 from cases.mapping.titles import samples, titles_in
 from projects.models import Project
 from scoring.errors import InputError
@@ -41,7 +41,7 @@ class Mapped:
 
     @property
     def layouts(self) -> dict[str, Layout]:
-        return {"cases": self.cases.layout} | ({"evidence": self.evidence.layout} if self.evidence else {})
+        return {CASES: self.cases.layout} | ({EVIDENCE: self.evidence.layout} if self.evidence else {})
 
 
 def map_files(
@@ -58,8 +58,8 @@ def map_files(
             f'--column "{name}={table.label(choices.columns[name])}"' for name in choices.doubtful
         )
         raise InputError(
-            f"{table.name}: it is not clear which field has the {' or the '.join(choices.doubtful)}. Check the "
-            f"guess on the Import page, or confirm or correct it: {options}. The project remembers it."
+            f"{table.name}: it is not clear which field has the {' or the '.join(choices.doubtful)}. "
+            f"Check the guess on the Import page, or confirm or correct it: {options}."
         )
     mapped = Mapped(choices, None, [*own.warnings, *choices.warnings])
     if own.evidence:

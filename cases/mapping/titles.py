@@ -43,7 +43,7 @@ def samples(table: WholeTable, title: str) -> list[str]:
 
 
 def titles_in(table: WholeTable, chosen: str, field: str) -> list[str]:
-    """The columns that a choice names. A nested field may be named without its path, if it is the only one."""
+    """The columns that a choice names. A nested field needs its path only if another has its name."""
 
     def named(wanted: str) -> list[str]:
         key = title_key(wanted)

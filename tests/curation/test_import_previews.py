@@ -71,7 +71,7 @@ def test_a_sheet_is_imported_only_when_confirmed(curator, team):
 
 
 def test_a_corrected_mapping_is_previewed_before_it_is_used(curator, team):
-    page = upload(curator, b"Nr,title,Truth\nc2,Toe pain.,Gout\n")
+    page = upload(curator, b"Which,title,Truth\nc2,Toe pain.,Gout\n")
     assert "no column for the id" in page.text
     page = press(curator, page, "confirm", **{"column-id": 0, "column-history": 1, "column-diagnosis": 2})
     assert "1 new case" in page.text

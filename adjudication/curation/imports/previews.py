@@ -26,8 +26,10 @@ from cases.histories import CurrentRecords, Histories
 from cases.import_sorting import with_drafts, without_corrected
 from cases.importing import ImportPlan, plan_file, plan_sheet
 from cases.mapping.choices import as_mapped
+from cases.mapping.layouts import ANSWERS
 from cases.mapping.own_files import OwnFiles
 from cases.mapping.reading import map_files, read_mapped
+from cases.mapping.remembered import recall
 from cases.models import HeldUpload
 from cases.pictures import PictureAdmission
 from cases.revisions import benchmark_of, published_cases
@@ -134,7 +136,7 @@ def _add_cases(preview: Preview, held: HeldUpload, file: "File[bytes]") -> None:
 
 
 def _add_own_files(preview: Preview, held: HeldUpload, own: OwnFiles) -> ImportPlan | None:
-    """A zip has no plan yet, since checking its pictures takes a job. That asks again before it changes a case."""
+    """A zip has no plan yet: checking its pictures takes a job, which asks before it changes a case."""
     project = held.member.project
     known = CurrentRecords(Histories(project))
     preview.form = MappingForm(own, {})
@@ -179,7 +181,9 @@ def _add_answers(preview: Preview, held: HeldUpload, table: WholeTable) -> None:
     sheet, chosen = answer_sheet_for(benchmark_of(project)), held.details.get("columns", {})
     preview.columns = dict.fromkeys(sheet.columns, "") | chosen
     with naming_drafts(project, cases) as cases:
-        columns = sheet.match(table, cases, chosen, held.details.get("models", ()))
+        columns = sheet.mapped(
+            table, cases, chosen, held.details.get("models", ()), recall(project, ANSWERS, table.titles)
+        )
         preview.columns = dict.fromkeys(sheet.columns, "") | columns.fields
         preview.models, preview.left_out = columns.models, columns.left_out
         runs, preview.warnings = sheet.read(table, columns, cases)

@@ -53,6 +53,7 @@ _ANSWER_COLUMNS: Names = {
 # By their keys in a point.
 _POINT_COLUMNS = {"image": "point_image", "x": "point_x", "y": "point_y"}
 _MAX_ANSWER = 2000
+_NOT_CHOSEN = "not chosen"
 _CASE_FIELD = {title_key(name): field for field, names in CASE_COLUMNS.items() for name in names}
 # What a script writes where it got no reply. "Error of metabolism" is not one.
 _NO_REPLY = re.compile(
@@ -126,7 +127,7 @@ def _answer_columns(
         if title == fields["id"] or title in wide.models:
             continue
         if models:
-            wide.left_out[title] = "not chosen"
+            wide.left_out[title] = _NOT_CHOSEN
         elif part := _CASE_FIELD.get(title_key(title)):
             wide.left_out[title] = f"the case's {part.replace('_', ' ')}"
         elif why := _why_no_diagnoses(title, table.column(title), of_rows):
@@ -196,9 +197,12 @@ def _read_answers(
     errors = sum(len(run.failures) for run in runs.values()) - empty
     if not runs:
         raise InputError(f"{table.name} has no answer in it. Fill in the models' diagnoses.")
-    warnings = [
-        f"left out the column “{table.label(title)}” ({why})" for title, why in columns.left_out.items()
+    others = {table.label(title): why for title, why in columns.left_out.items()}
+    warnings = columns.warnings + [
+        f"left out the column “{label}” ({why})" for label, why in others.items() if why != _NOT_CHOSEN
     ]
+    if unchosen := [f"“{label}”" for label, why in others.items() if why == _NOT_CHOSEN]:
+        warnings.append(f"left out {count_of(len(unchosen), 'column')} {_NOT_CHOSEN}: {some_of(unchosen)}")
     if respelled:
         warnings.append(f"took the model's name in {some_of(respelled)} for its usual spelling in the sheet")
     if blank:

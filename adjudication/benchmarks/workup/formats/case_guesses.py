@@ -16,7 +16,7 @@ from scoring.text import normalise
 
 # The first that is found in a title's words applies. "exam" follows the history, and "" is no field.
 _WORDS = {
-    "": r"(referr\w+|suspected|provisional|working|initial|admi\w+|previous|prior|wrong) (diagnos\w+|dx)|date",
+    "": r"(referr\w+|suspected|provisional|working|initial|admi\w+|previous|prior) (diagnos\w+|dx)|date",
     "proved_by": r"(diagnos\w+|dx) (by|method|basis)|(method|basis) of diagnos\w+|confirm\w*|prove[dn]|proof"
     r"|verif\w+|(reference|gold) standard",
     "differential": r"differential\w*|ddx|diff dx",

@@ -31,7 +31,7 @@ class Command(WorkupCommand):
             action="append",
             default=[],
             metavar="FIELD=HEADER",
-            help="The column for a field, or several with “ + ” between them. With no header, the field has none.",
+            help="The column for a field, or several, as in “A + B”. With no header, the field has none.",
         )
         parser.add_argument(
             "--published",
