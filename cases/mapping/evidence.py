@@ -104,7 +104,7 @@ def read_evidence(rows: EvidenceRows, pictures: FoundPictures, progress: Progres
     result = SheetEvidence()
     for key, listed in counted(list(rows.by_case.items()), "Checking cases and images", progress):
         read = [_read(row, pictures) for row in listed]
-        result.series[key] = _series([each for each in read if not each.scans])
+        result.series[key] = _series(read)
         result.scans[key] = [
             ListedScans.of(
                 [file for each in group for file in each.scans],
@@ -156,28 +156,29 @@ def _is_scan(name: str, start: bytes) -> bool:
 def _series(read: list[_Read]) -> list[_Series]:
     loose = [each for each in read if each.pictures and not _name(each.row)]
     # By their place among the rows, since two rows may name one picture.
-    units = (
-        (
-            Evidence(id="", key="", pictures=(*each.pictures,), extra={"row": at}, **each.row.stated),
-            each.row.description,
-        )
+    given = [
+        Evidence(id="", key="", pictures=tuple(each.pictures), extra={"row": at}, **each.row.stated)
         for at, each in enumerate(loose)
-    )
+    ]
     found: list[tuple[list[_Read], Evidence]] = []
-    for unit in group_pictures(units):
+    for unit in group_pictures(zip(given, (each.row.description for each in loose), strict=True)):
         places = unit.extra["row"] if isinstance(unit.extra["row"], list) else [unit.extra["row"]]
         parts = list(_agreeing([loose[at] for at in places]))
+        # What was proposed for them holds only if they are the whole case.
+        is_whole = len(parts) == 1 and len(loose) == len(read)
         found += [
-            (part, _unit(part) if parts[1:] else unit.model_copy(update=_content(part))) for part in parts
+            (part, unit.model_copy(update=_content(part)) if is_whole else _unit(part)) for part in parts
         ]
-    others = [each for each in read if _name(each.row) or not each.pictures]
+    others = [each for each in read if not each.scans and (_name(each.row) or not each.pictures)]
     found += [(group, _unit(group)) for group in _groups(others)]
     order = {id(each): at for at, each in enumerate(read)}
     found.sort(key=lambda pair: order[id(pair[0][0])])
-    timed = with_current([unit for _, unit in found])
+    units = [unit for _, unit in found]
+    if not any(each.scans for each in read):
+        units = with_current(units, [Evidence(id="", key="", **each.row.stated) for each in read])
     return [
         _Series(unit.model_copy(update=(stated := _stated(group))), stated)
-        for (group, _), unit in zip(found, timed, strict=True)
+        for (group, _), unit in zip(found, units, strict=True)
     ]
 
 

@@ -49,7 +49,8 @@ def id_columns(table: WholeTable, usual: Names) -> list[str]:
 
     alike = [title for title in table.titles if _ID.search(words_of(own_name(table, title)))]
     unique = [title for title in alike if len(set(table.column(title))) == len(table.rows)]
-    named = [title for title in by_usual_names(table, usual["id"]) if title != KEY or title in unique]
+    # Keys may be those of a split, such as “train”.
+    named = [title for title in by_usual_names(table, usual["id"]) if title != KEY] + [KEY] * (KEY in unique)
     # A file's repeated id is an error to report, and no reason to take another column.
     return list(filter(is_possible, dict.fromkeys((*named, *unique))))
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from datetime import timedelta
 from io import StringIO
@@ -16,6 +17,7 @@ from cases.models import HeldUpload
 from cases.revisions import revise
 from projects.models import Job, Project, Role
 from tests.factories import case_entry, member, write_cases
+from tests.teaching_files import teaching_file, write_files, zip_bytes
 
 # A job renews its lease from a thread, which would wait for a transaction around the test.
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -257,3 +259,53 @@ def test_the_api_and_the_commands_take_an_encoding(curator, what, tmp_path):
     assert report["warnings"][0].startswith("a.csv: read as koi8-r, which gives “глиома”.")
     curator.post(address, {"file": SimpleUploadedFile("a.csv", data), "encoding": "koi8-r"})
     assert finish_job()["encoding"] == "koi8-r"
+
+
+def test_a_zip_of_own_files_is_mapped_before_its_job(curator, team, tmp_path):
+    page = upload(curator, zip_bytes(teaching_file(tmp_path / "file")), name="file.zip")
+    assert "2 cases, with 4 pictures" in page.text
+    assert not Job.objects.exists()
+    titles = page.context["cards"][0]["table"].titles
+    page = press(
+        curator, page, "preview", **{"column-history": [titles.index("Story.Presenting complaint"), ""]}
+    )
+    press(curator, page, "confirm")
+    assert finish_job()["drafts"] == 2
+    record = team.project.drafts.get(key="T1").record
+    assert (record.history, len(record.evidence)) == ("A 61 year old man with headache.", 2)
+
+
+def test_a_reader_who_maps_own_files_sees_no_answer_caption_or_model(client, team, tmp_path):
+    folder = teaching_file(tmp_path / "file")
+    cases = [each | {"secret-model": "Sarcoid"} for each in json.loads((folder / "topics.json").read_text())]
+    client.force_login(member(team.project, "both", Role.LEAD, Role.READER).user)
+    page = upload(client, zip_bytes(write_files(folder, {"topics.json": cases})), name="file.zip")
+    assert "Presenting complaint" in page.text
+    assert not re.search("Glioblastoma|Caption 1|temporal|biopsy|secret-model|Sarcoid", page.text)
+
+
+def test_a_second_upload_remembers_the_columns_and_changes_no_history(curator):
+    sheet = b"case_id,OriginalDescription,PostDescription,FinalDiagnosis\nc2,Pain (Figure 1).,Pain.,Gout\n"
+    page = press(curator, upload(curator, sheet), "preview", **{"column-history": 1, "drafting": "blocked"})
+    press(curator, page, "confirm")
+    assert finish_job()["created"] == 1
+    assert "0 new cases, 0 changed, 1 unchanged." in upload(curator, sheet).text
+
+
+def test_the_template_of_the_evidence_sheet_imports_through_the_api(curator, team, tmp_path):
+    def template(what):
+        return curator.get(reverse("import-template", args=["bench", what, "csv"])).content.decode()
+
+    files = dict.fromkeys(("images/ct-1.png", "images/ct-2.png", "dicom/t1-post/1.png"))
+    folder = write_files(
+        tmp_path / "file", files | {f"{what}.csv": template(what) for what in ("cases", "evidence")}
+    )
+    curator.post(
+        reverse("api-import-cases", args=["bench"]), {"file": SimpleUploadedFile("a.zip", zip_bytes(folder))}
+    )
+    assert finish_job()["created"] == 1
+    units = team.case("example-1").revision.record.evidence
+    assert [(unit.modality, len(unit.pictures), unit.need) for unit in units] == [
+        ("CT", 2, "optional"),
+        ("MRI", 1, "essential"),
+    ]

@@ -94,6 +94,8 @@ def _may_be_a_field(title: str) -> bool:
 def _field_of(table: WholeTable, title: str) -> str:
     """By its own name, or else with its path, as in “diagnosis.method”."""
     own, whole = words_of(own_name(table, title)), words_of(title)
+    if re.fullmatch(r"(\w+ )?(prove[dn]|confirmed|verified) (diagnosis|dx)", own):
+        return "diagnosis"
     for field, pattern in _PATTERNS.items():
         if pattern.search(own) or (field not in ("diagnosis", "title") and pattern.search(whole)):
             return field
