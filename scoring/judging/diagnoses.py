@@ -106,10 +106,10 @@ def grade_diagnosis(answer: str, reference: DiagnosisReference) -> Judgement:
 @lru_cache(maxsize=1024)
 def _grade(answer: str, scheme: Scheme) -> Judgement:
     found = _grade_as_read(answer, scheme)
-    if not found.sure:
-        return found
     if found.score < 3 and (right := _marked_down_wrongly(answer, scheme, found)):
         return right
+    if not found.sure:
+        return found
     if found.score == 3 and (word := _deciding_guess(answer, scheme)):
         return Judgement(3, False, f"{found.reason} That takes “{word}” for a typing error.")
     if found is _REFERENCE or is_padding(answer) or _accounts_for(answer, scheme, found.score):
@@ -119,13 +119,13 @@ def _grade(answer: str, scheme: Scheme) -> Judgement:
 
 def _marked_down_wrongly(answer: str, scheme: Scheme, found: Judgement) -> Judgement | None:
     """A rubric can list the right answer under a low grade, and a paragraph can hide it."""
-    bare = scheme.bare
-    alone = found if bare is scheme else _grade_as_read(answer, bare)
-    if alone.score < 3:
+    bare, statement = scheme.bare, parse(answer)
+    is_restated = statement == bare.statement
+    if not (is_restated or (found.sure and _own_fit(claim_of(statement.readings[0]), bare) is Fit.FULL)):
         return None
-    is_restated = parse(answer) == bare.statement
+    alone = _grade_as_read(answer, bare)
     # A rubric may well give 2 to the disease without a detail that the judge would not ask for.
-    if found.score == 2 and not (is_restated or alone.sure):
+    if alone.score < 3 or (found.score == 2 and not alone.sure):
         return None
     score = 3 if is_restated or (alone.sure and found.score < 2) else found.score
     return Judgement(score, False, f"Names the reference, but the case marks it down. {found.reason}")

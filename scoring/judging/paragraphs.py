@@ -18,7 +18,7 @@ _CONCLUSION = re.compile(
     r" (?:that of )?(?:an? |the )?"
 )
 _HOW = re.compile(
-    rf"(?i)[\s,;(-]+(?:(?:which |that )?(?:was |is |as )?(?:later |subsequently |{_TESTS}[- ])?"
+    rf"(?i)[\s,;(-]{{1,4}}(?:(?:which |that )?(?:was |is |as )?(?:later |subsequently |{_TESTS}[- ])?"
     r"(?:confirmed|proven|proved|diagnosed|verified|established)(?: (?:with|by|on|at|after|via)\b|\W*$)"
     r"|in an? [^,.]{0,40}\b(?:patient|man|woman|child)$|was (?:made|reached)\b|based on\b).*"
 )

@@ -8,6 +8,7 @@ from django import forms
 
 from adjudication.benchmarks.workup import lesion_picks
 from adjudication.benchmarks.workup.checks import NO_ESSENTIAL
+from adjudication.benchmarks.workup.proposals.diagnosis import with_short_diagnosis
 from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.benchmarks.workup.records import Side, WorkupCase
 from adjudication.benchmarks.workup.rubrics.template import RUBRICS, from_template, with_gaps_filled
@@ -52,7 +53,7 @@ class WorkupForm(CaseForm[WorkupCase]):
         "lesions": "workup/_lesions.html",
     }
     destructive_actions = ("new-rubric",)
-    proposing_actions = ("template", "new-rubric")
+    proposing_actions = ("template", "new-rubric", "shorten")
     answering_actions = ("propose-lesion",)
     proposals = "The diagnosis, site, need and order"
 
@@ -101,7 +102,9 @@ class WorkupForm(CaseForm[WorkupCase]):
     @classmethod
     def proposing(cls, record: WorkupCase, action: str, target: str, context: ProposalContext) -> WorkupCase:
         if action == "template":
-            return with_gaps_filled(record, context)
+            return with_gaps_filled(with_short_diagnosis(record), context)
+        if action == "shorten":
+            return with_short_diagnosis(record)
         return next((from_template(record, of, context) for of in RUBRICS if of == target), record)
 
     def page_context(self, settings: ProtocolSettings) -> dict[str, Any]:
@@ -139,6 +142,11 @@ class WorkupForm(CaseForm[WorkupCase]):
             if not (unit.modality or unit.acquisition or unit.aliases):
                 message = f"{unit.key} has no modality or sequence. Say what a model must ask for to get it."
                 yield Caution(f"{unit.id}.modality", message)
+        if (short := with_short_diagnosis(self.record).diagnosis) != self.record.diagnosis:
+            message = (
+                f"The diagnosis says more than its name, “{short}”. Answers are graded against all of it."
+            )
+            yield Caution("diagnosis", message, action="shorten", label="Keep only the name")
         yield from _outdated_rubrics(self.record, before)
 
     def rubrics(self) -> dict[str, list[tuple[str, forms.BoundField, forms.BoundField]]]:

@@ -130,6 +130,16 @@ def test_proposed_rubrics_follow_the_answer_until_they_are_edited(team):
     assert team.project.drafts.get().record.proposed == {}
 
 
+def test_the_template_proposes_the_name_in_a_paragraph(team):
+    tab = Tab(team.curator)
+    panel = tab.save(history="Numbness.", diagnosis=PARAGRAPH, differential=["Left PICA infarct"])["panel"]
+    assert "Keep only the name" in panel
+    assert PARAGRAPH in tab.save("template")["panel"]
+    record = tab.draft.record
+    assert (record.diagnosis, record.proposed["diagnosis"]) == ("Left PICA Infarct", "rules")
+    assert record.diagnosis_examples == {"3": ("Left PICA Infarct",)}
+
+
 def test_marks_merge_with_their_values():
     base = changed(CASE, age=40).marked("age", "diagnosis", "side")
     mine, theirs = changed(base, age=41).edited_from(base), base.unmarked("side")
