@@ -257,8 +257,9 @@ def _act(
         case _:
             form = form_for(None, draft.key, record)
             if action in form.proposing_actions:
-                return form.proposing(record, action, target, context_of(draft.project))
-            record = form.acted(record, action, target, drafts.next_number(draft))
+                record = form.proposing(record, action, target, context_of(draft.project))
+            else:
+                record = form.acted(record, action, target, drafts.next_number(draft))
     return record
 
 

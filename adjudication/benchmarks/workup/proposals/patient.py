@@ -76,10 +76,13 @@ class _Told(NamedTuple):
 
 def _read(history: str) -> _Told:
     history = history[:2000]
-    own, others = [], []
-    for found in _AGE.finditer(history):
-        is_other = _OTHER_BEFORE.search(history[: found.start()]) or _OTHER_AFTER.match(history, found.end())
-        (others if is_other else own).append(found)
+    ages = [*_AGE.finditer(history)]
+    others = [
+        each
+        for each in ages
+        if _OTHER_BEFORE.search(history[: each.start()]) or _OTHER_AFTER.match(history, each.end())
+    ]
+    own = [each for each in ages if each not in others]
     # An age that comes late, after the patient has been introduced, is likely to be of something else.
     found = next((each for each in own if len(sentences(history[: each.start()])) < 3), None)
     if not found:

@@ -70,7 +70,8 @@ def _fault(name: str, text: str) -> str:
 def from_template(case: WorkupCase, of: Of, context: ProposalContext) -> WorkupCase:
     """With the template in place of that rubric, marked as proposed."""
     texts, values = DEFAULT | dict(context.rubric_template), _values(case, context)
-    prose, examples = {}, {}
+    prose = {}
+    examples: dict[str, tuple[str, ...]] = {}
     seen: set[str] = set()
 
     def is_misplaced(text: str, grade: str) -> bool:
