@@ -1,7 +1,7 @@
 import sys
 from typing import Any
 
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from cases.intake.importing import find_target
 from cases.pacs.pulling import pull
@@ -36,7 +36,11 @@ class Command(WorkupCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if is_typed := sys.stdin.isatty():
             self.stderr.write("Accession numbers, with commas between them: ", str, ending="")
-        super().handle(*args, typed=sys.stdin.readline() if is_typed else sys.stdin.read(), **options)
+        try:
+            typed = sys.stdin.readline() if is_typed else sys.stdin.read()
+        except UnicodeDecodeError:
+            raise CommandError("The accession numbers are not in UTF-8. Save them as that.") from None
+        super().handle(*args, typed=typed, **options)
 
     def run(self, progress: Progress, **options: Any) -> Report:
         project, texts = find_project(options["project"]), [options["typed"].removeprefix("\ufeff")]
