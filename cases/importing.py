@@ -34,7 +34,7 @@ from cases.imaging.sources import Source
 from cases.intake.scans import Amend, taking_scans
 from cases.mapping.choices import split_choices
 from cases.mapping.evidence import read_evidence
-from cases.mapping.layouts import EVIDENCE, Layout
+from cases.mapping.layouts import Layout
 from cases.mapping.listed_scans import ListedScans, with_what_was_said
 from cases.mapping.own_files import FoundTable, Given, OwnFiles, find_own_files
 from cases.mapping.reading import Mapped, map_files, read_evidence_sheet, read_mapped
@@ -42,7 +42,7 @@ from cases.mapping.remembered import remember
 from cases.models import Case, CaseImport, Revision
 from cases.pictures import PictureAdmission, delete_unused, store_pictures
 from cases.purged_cases import cleaned_case
-from cases.records import BaseCase, Picture, last_number
+from cases.records import BaseCase, Picture
 from cases.revisions import (
     benchmark_of,
     check_benchmark,
@@ -346,17 +346,8 @@ def _plan_with_evidence(
     rows, choices = read_evidence_sheet(listed, project, columns, file.cases)
     evidence, cases = read_evidence(rows, pictures, progress), {}
     for key, record in file.cases.items():
-        had = [
-            unit
-            for each in history[key][:1]
-            for scans in evidence.scans.get(key, ())
-            for unit in scans.units_in(each.record)
-        ]
         record = evidence.added_to(key, record, ())
-        first = last_number([record]) + 1
-        had = [unit.model_copy(update={"id": f"u{number}"}) for number, unit in enumerate(had, first)]
-        record = record.model_copy(update={EVIDENCE: (*record.evidence, *had)})
-        cases[key] = evidence.added_to(key, record, ())
+        cases[key] = evidence.with_scans_of(key, record, history[key][0].record) if history[key] else record
     warnings = file.warnings + choices.warnings + rows.warnings
     plan = plan_file(slug, replace(file, cases=cases, warnings=warnings), name, published)
     changes = {change.key: change for change in plan.changes}

@@ -75,6 +75,22 @@ class SheetEvidence:
         earlier = list(revisions) if self.scans.get(key) else []
         return [each for each in self.scans.get(key, ()) if not any(map(each.units_in, earlier))]
 
+    def with_scans_of(self, key: str, case: BaseCase, before: BaseCase) -> BaseCase:
+        """For a case that is read anew, with the series that its listed files gave before."""
+        for scans in self.scans.get(key, ()):
+            for unit in scans.units_in(before):
+                new = unit.model_copy(update={"id": f"u{last_number([case]) + 1}"})
+                marks = {
+                    f"{new.id}.{place.partition('.')[2]}": by
+                    for place, by in before.proposed.items()
+                    if place.startswith(f"{unit.id}.")
+                }
+                case = case.model_copy(
+                    update={"evidence": (*case.evidence, new), "proposed": case.proposed | marks}
+                )
+            case = scans.stated_in(case)
+        return case
+
     def as_said(self, key: str, case: BaseCase) -> BaseCase:
         """For telling whether a source has changed: with a note of the files that are not yet read."""
         said = [[each.mark, each.stated, each.description] for each in self.scans.get(key, ())]

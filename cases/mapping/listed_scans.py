@@ -50,7 +50,7 @@ class ListedScans:
                 taken = {each.key for each in case.evidence if each.id != unit.id}
                 names = (f"{name} ({number})" if number > 1 else name for number in count(1))
                 stated["key"] = next(each for each in names if each not in taken)
-            case = with_changed_unit(case, unit.id, **stated)
+            case = with_changed_unit(case, unit.id, **stated).unmarked(*(f"{unit.id}.{n}" for n in stated))
         return case
 
 

@@ -8,6 +8,7 @@ from typing import IO, Any
 from django.http import QueryDict
 
 from adjudication.review.eligibility import avoids_references
+from cases.formats.fields import is_unknown
 from cases.formats.whole_table import Names, WholeTable
 from cases.mapping.choices import NEEDED, OF_EVIDENCE, with_known_titles
 from cases.mapping.evidence_rows import EVIDENCE_COLUMNS
@@ -128,4 +129,6 @@ class MappingForm:
 
 def _sample(table: WholeTable, title: str) -> str:
     cells = (row.cells.get(title, "") for row in table.rows[:FIRST_ROWS])
-    return ", ".join(members(table, title, next(filter(None, cells), "")))
+    return ", ".join(
+        members(table, title, next((cell for cell in cells if cell and not is_unknown(cell)), ""))
+    )

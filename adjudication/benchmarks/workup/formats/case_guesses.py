@@ -72,7 +72,9 @@ def guess_columns(table: WholeTable) -> Guesses:
     # Several parts of a history are no rivals.
     if "history" in found and by_words["history"][1:] and not by_usual_names(table, _VAGUE):
         doubtful = [field for field in doubtful if field != "history"]
-    found |= {field: free(by_words[field]) for field in _SEVERAL}
+    for field in _SEVERAL:
+        # The first goes without a heading.
+        found[field] = free(list(dict.fromkeys([*by_usual_names(table, [field]), *by_words[field]])))
     likeness = sum(field in found for field in _NEEDED)
     if "history" not in found:
         told = [title for title in free(titles) if _share(_A_PATIENT, samples(table, title)) >= 0.5]

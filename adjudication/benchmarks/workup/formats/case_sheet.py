@@ -339,7 +339,7 @@ CASE_SHEET = CaseSheet(
     titles={
         "findings": "Findings (hidden)",
         "discussion": "Discussion (hidden)",
-        "proved_by": "How it was proved (hidden)",
+        "proved_by": "Proved by (hidden)",
         "title": "Title (hidden)",
     },
     example=_EXAMPLE,
