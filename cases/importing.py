@@ -80,12 +80,13 @@ class CaseChange:
     replaces: Revision | None
     # DICOM, NIfTI or picture files, which are read and added when the plan is carried out.
     scans: Sequence[Source] = ()
-    amend: Amend | None = None
     # As in `Arriving`.
     identity: str = ""
     content: str = ""
     # What messages call one that has no id yet.
     place: str = ""
+    # Gives the series of its scans what an evidence sheet says of them.
+    amend: Amend | None = None
 
     @property
     def source_identity(self) -> str:
