@@ -175,3 +175,14 @@ def add_alias(
             changed = with_changed_unit(record, unit.id, aliases=(*unit.aliases, wording))
             reason = f"An alias for {unit.key}"
             revise(case, changed, based_on=based_on, by=by, reason=reason, authoring=False)
+
+
+def drafted_by(project: Project, model: str) -> set[str]:
+    """The ids of the cases that a model drafted. A gateway puts its maker before its name."""
+    cases = published_cases(project).filter(current__data__icontains="drafted_by")
+    return {
+        key
+        for key, data in cases.values_list("key", "current__data")
+        if (draft := data.get("drafted_by"))
+        and draft["model"].rpartition("/")[2].casefold() == model.rpartition("/")[2].casefold()
+    }

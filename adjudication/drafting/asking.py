@@ -1,6 +1,6 @@
 """What a model is asked about a report, and how much of its reply the report bears out.
 
-The model writes nothing. It picks sentences by number and copies phrases, and a phrase that the report lacks
+The model writes nothing. It strikes out sentences and copies phrases, and a phrase that the report lacks
 is dropped. So a case gets no word that is not the report's, whatever a model invents or is told.
 """
 
@@ -12,9 +12,10 @@ from typing import Any
 from adjudication.drafting.report import Extract, Report, Section, Sentence, as_history
 from adjudication.episodes.chat.messages import ChatPicture, Message
 from adjudication.episodes.replies import text_in
+from scoring.wording import count_of
 
 SIDES = ("left", "right", "bilateral", "midline")
-_MOST_IN_A_HISTORY, _MOST_IN_A_DIFFERENTIAL = 20, 6
+_MOST_IN_A_DIFFERENTIAL = 6
 _LONGEST_PHRASE, _MOST_WORDS_IN_A_NAME = 120, 10
 _SIDE_WORDS = {"both": "bilateral", "bilaterally": "bilateral"} | {side: side for side in SIDES}
 _DENIED_BEFORE = re.compile(
@@ -30,8 +31,8 @@ diagnosis: the name of this patient's final diagnosis, copied exactly from the r
 region: the organ or structure where the lesion lies, in a few words copied exactly from the report.
 side: the side of the lesion itself, or "not stated".
 differential: other diseases that the report considers, each copied exactly.
-history: the numbers of the sentences that tell who the patient is, the complaints, and the examination. \
-Leave out each sentence that names the diagnosis, or tells of imaging, pathology or treatment of this illness.
+leave_out: the numbers of any sentences of the history or narrative that name the diagnosis, or tell of \
+imaging, pathology or treatment of this illness. The rest become the quiz's history. Often there are none.
 Leave a field empty if the report does not state it."""
 _OF_PICTURES = """
 pictures: for each picture in turn, its modality, sequence, plane and contrast, and no findings."""
@@ -68,7 +69,7 @@ def once_more(reply: str, problem: str) -> list[Message]:
 
 def schema_for(report: Report, pictures: int) -> dict[str, Any]:
     """Its lists are bounded, since a small model may otherwise repeat itself until it is cut off."""
-    numbers = [number for number, each in enumerate(report.sentences, 1) if each.may_be_history]
+    numbers = list(report.opening)[1:]
     phrase = {"type": "string", "maxLength": _LONGEST_PHRASE}
 
     def at_most(count: int, item: Mapping[str, object]) -> dict[str, object]:
@@ -79,9 +80,7 @@ def schema_for(report: Report, pictures: int) -> dict[str, Any]:
         "region": phrase,
         "side": {"type": "string", "enum": ["not stated", *SIDES]},
         "differential": at_most(_MOST_IN_A_DIFFERENTIAL, phrase),
-        "history": at_most(
-            min(len(numbers), _MOST_IN_A_HISTORY) or 1, {"type": "integer", "enum": numbers or [0]}
-        ),
+        "leave_out": at_most(len(numbers), {"type": "integer", "enum": numbers or [0]}),
     } | ({"pictures": at_most(pictures, phrase)} if pictures else {})
     return {
         "type": "object",
@@ -92,11 +91,17 @@ def schema_for(report: Report, pictures: int) -> dict[str, Any]:
 
 
 def borne_out(reply: Mapping[str, Any], report: Report) -> tuple[Extract, list[str]]:
-    """What the report states, with the model's choices that it supports. Also what was dropped, and why."""
+    """What the report states, with the model's choices that it supports. Also remarks on what was dropped."""
     stated, dropped = report.stated(), []
-    chosen: dict[str, Any] = {"history": _history(reply.get("history"), report)}
-    if not chosen["history"]:
-        dropped.append("The model chose no sentence that could be a history.")
+    chosen: dict[str, Any] = {}
+    # A small model strikes out at random, so who the patient is always stays.
+    struck = {str(each).strip("[] ") for each in listed(reply.get("leave_out"))}
+    kept = [
+        text for place, (n, text) in enumerate(report.opening.items()) if not place or str(n) not in struck
+    ]
+    chosen["history"] = as_history(kept)
+    if left_out := len(report.opening) - len(kept):
+        dropped.append(f"The model left {count_of(left_out, 'sentence')} out of the history.")
     of_lesion = [each for each in report.sentences if each.is_of_the_lesion]
     of_patient = [each for each in report.sentences if each.section != Section.DIFFERENTIAL]
     under_heading = [each for each in report.sentences if each.section == Section.DIAGNOSIS]
@@ -133,14 +138,6 @@ def listed(given: object) -> list[object]:
 
 def phrase_in(given: object) -> str:
     return text_in(given, _LONGEST_PHRASE, [])
-
-
-def _history(given: object, report: Report) -> str:
-    picked = {str(each).strip("[] ") for each in listed(given)}
-    numbered = enumerate(report.sentences, 1)
-    return as_history(
-        [each.text for number, each in numbered if str(number) in picked and each.may_be_history]
-    )
 
 
 def _matches(phrase: str, sentences: Iterable[Sentence]) -> list[tuple[re.Match[str], Sentence]]:

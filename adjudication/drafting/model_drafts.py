@@ -173,10 +173,10 @@ def _drafted(
     draft: Draft, report: Report, text: str, pictured: list[str], model: str
 ) -> tuple[BaseCase, list[str]] | None:
     try:
-        reply, _ = object_in(text, "history")
+        reply, _ = object_in(text, "leave_out")
     except UnreadableReplyError:
         return None
-    if not isinstance(reply["history"], list):
+    if not isinstance(reply["leave_out"], list):
         return None
     extract, dropped = asking.borne_out(reply, report)
     before, record = draft.record, record_of(draft.project, report, extract)
@@ -204,5 +204,5 @@ def _leak_in(draft: Draft, record: BaseCase) -> str:
     record = record.benchmark.propose(record, context_of(draft.project))
     found = findings_for(draft.project, draft.checked_as, record)
     quotes = [f"“{each.quote}”" for each in found if each.check == LEAK.name and each.place == "history"]
-    advice = "Leave out each sentence with those words."
+    advice = "Put each sentence with those words in leave_out."
     return f"The history gives the diagnosis away, by {' and '.join(quotes)}. {advice}" if quotes else ""

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import dropwhile
 from typing import NamedTuple
 
 # The field of a record's `extra` that keeps the whole text.
@@ -121,7 +120,7 @@ class Report:
 
         A heading such as "Case history" may cover the whole course, unless the findings have their own.
         """
-        has_patient = has_results = False
+        has_patient, has_results = not any(_PATIENT.search(each.text) for each in sentences), False
         for each in sentences:
             if each.section == Section.NARRATIVE or (
                 each.section == Section.HISTORY and not self._has_findings
@@ -142,6 +141,15 @@ class Report:
         return [each.text for each in self.sentences if each.section == section]
 
     @property
+    def opening(self) -> dict[int, str]:
+        """All that could be the history, by number. A title and authors come before the patient."""
+        found = [(number, each) for number, each in enumerate(self.sentences, 1) if each.may_be_history]
+        first = next(
+            (n for n, each in found if each.section == Section.HISTORY or _PATIENT.search(each.text)), 0
+        )
+        return {number: each.text for number, each in found if number >= first}
+
+    @property
     def captions(self) -> dict[str, str]:
         """By label, such as "2" or "2b", in the report's order."""
         labels = dict.fromkeys(each.figure for each in self.sentences if each.figure)
@@ -159,17 +167,17 @@ class Report:
 
     def stated(self) -> Extract:
         """What its headings say, and what rules make of its prose."""
-        history = self.under(Section.HISTORY)
-        opening = list(dropwhile(lambda text: not _PATIENT.search(text), self.under(Section.NARRATIVE)))
+        opening = list(self.opening.values())
+        is_headed = self._has_findings and opening == self.under(Section.HISTORY)
         diagnosis = " ".join(self.under(Section.DIAGNOSIS))
         conclusions = (_CONCLUSION.search(each.text) for each in self.sentences if each.is_of_the_lesion)
         concluded = {found[1] or found[2] for found in conclusions if found}
         chosen = {
-            "history": opening or not self._has_findings,
+            "history": opening and not is_headed,
             "diagnosis": not diagnosis and len(concluded) == 1,
         }
         return Extract(
-            history=as_history([*opening, *history]),
+            history=as_history(opening),
             diagnosis=min(concluded) if chosen["diagnosis"] else diagnosis,
             differential=tuple(self.under(Section.DIFFERENTIAL)),
             findings=" ".join(self.under(Section.FINDINGS)),

@@ -90,4 +90,5 @@ def _to_queue(request: HttpRequest, me: Member, report: dict[str, Any]) -> str:
 
 
 def _queue_at(me: Member, draft: int | None) -> str:
-    return reverse("draft-queue", args=[me.project.slug]) + (f"?after={draft - 1}" if draft else "")
+    slug = me.project.slug
+    return reverse("review-draft", args=[slug, draft]) if draft else reverse("cases", args=[slug])

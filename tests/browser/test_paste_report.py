@@ -30,7 +30,7 @@ def test_a_report_is_redacted_drafted_and_opened_in_the_queue(person, tmp_path):
         page.get_by_role("link", name="New project").click()
         page.get_by_label("Name", exact=True).fill("Bench")
         lead.click("Create project")
-        page.get_by_role("link", name="Import cases").click()
+        lead.go("Import")
         page.get_by_role("link", name="paste a case report").click()
         page.get_by_label("The report").fill(f"{REPORT}\nHis MRN is 4471234.")
         for seed in (1, 2):

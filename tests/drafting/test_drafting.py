@@ -10,6 +10,8 @@ from adjudication.drafting.tasks import draft_case_work
 from adjudication.purge.purging import purge
 from cases import drafts
 from cases.models import Draft
+from cases.records import ModelDraft
+from cases.revisions import revise
 from projects.jobs import run_job
 from projects.models import AuditEvent, Job
 from scoring.errors import InputError
@@ -27,9 +29,10 @@ GOOD = {
     "region": "frontal lobe",
     "side": "right",
     "differential": [],
-    "history": [1, 3],
+    "leave_out": [2],
 }
-LEAKING = GOOD | {"history": [1, 2]}
+LEAKING = GOOD | {"leave_out": []}
+LEFT_OUT = "The model left 1 sentence out of the history."
 HISTORY = "A 58-year-old man presented with left arm weakness. He smokes."
 
 
@@ -73,7 +76,7 @@ def test_a_model_drafts_the_case_and_is_on_record(draft_case, fake):
         ("Coronal", True, 1),
     ]
     (request,) = fake.requests
-    assert (request.format, request.images, report["warnings"]) == ("json_schema", [], [])
+    assert (request.format, request.images, report["warnings"]) == ("json_schema", [], [LEFT_OUT])
 
     assert "already" in draft_case(pictures=["fig2.png", "other.png"])["summary"]
     assert record() == case
@@ -121,7 +124,7 @@ def test_pictures_go_only_when_asked_for_and_clean(team, draft_case, fake, is_cl
 
 def test_a_leak_gets_a_second_try(draft_case, fake):
     fake.script = [LEAKING]
-    assert draft_case("--model", "small", pictures=["1.png", "2.png"])["warnings"] == []
+    assert draft_case("--model", "small", pictures=["1.png", "2.png"])["warnings"] == [LEFT_OUT]
     assert "“glioblastoma”" in fake.requests[1].json["messages"][-1]["content"]
     assert record().history == HISTORY
 
@@ -138,7 +141,7 @@ def test_a_leak_that_stays_is_shown_and_blocks_the_draft(draft_case, fake, secon
     ("answer", "message"),
     [
         ("Here is a poem.", "not the JSON"),
-        (reply('{"history": [1', finish_reason="length"), "cut the reply off"),
+        (reply('{"leave_out": [1', finish_reason="length"), "cut the reply off"),
         (refuse(), "declined"),
         (error(401), "check its key"),
     ],
@@ -185,3 +188,15 @@ def test_a_model_never_overwrites_a_curator(team, client, fake):
     with pytest.raises(InputError, match="has been edited"):
         draft_case_work(job, edit)
     assert (record().history, record().drafted_by) == ("Mine.", None)
+
+
+@pytest.mark.parametrize(("model", "warns"), [("maker/Secret-Model", True), ("another", False)])
+def test_a_runs_results_say_that_its_model_drafted_cases(team, client, model, warns):
+    case = team.case("c1")
+    drafted = case.revision.record.model_copy(
+        update={"drafted_by": ModelDraft(model=model, date="2026-01-01")}
+    )
+    revise(case, drafted, based_on=1, by=team.curator, reason="Drafted")
+    team.import_run()
+    client.force_login(team.lead.user)
+    assert ("drafted 1 of these cases" in client.get(reverse("run-results", args=["bench", 1])).text) == warns

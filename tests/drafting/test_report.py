@@ -54,7 +54,7 @@ def test_the_history_ends_at_the_first_result(heading, result):
     report = Report(f"{heading}{opening}\n{result} It has a rim. The final diagnosis was haemangioma.")
     assert (report.stated().history, report.stated().diagnosis) == (opening, "haemangioma")
     assert report.stated().by_rules == {"history", "diagnosis"}
-    assert borne_out({"history": [1, 2, 3, 4, 5]}, report)[0].history == opening
+    assert borne_out({"leave_out": []}, report)[0].history == opening
 
 
 def test_captions():
@@ -76,15 +76,17 @@ def test_captions():
         ({"diagnosis": "Sarcoidosis"}, {}),
         ({"differential": ["abscess", "Stroke", "Abscess", 3]}, {"differential": ("Abscess",)}),
         (
-            {"history": [4, "2", 99, None, 1]},
+            {"leave_out": [2, "3", 99, None]},
             {"history": "A 58-year-old man presented with left arm weakness."},
         ),
-        ({"diagnosis": {"a": []}, "side": 3, "differential": "x", "history": {}}, {}),
+        ({"diagnosis": {"a": []}, "side": 3, "differential": "x", "leave_out": {}}, {}),
     ],
 )
 def test_only_what_the_report_bears_out_is_taken(reply, taken):
     extract, _ = borne_out(reply, Report(PROSE))
-    assert {name: getattr(extract, name) for name in extract.by_model} == taken
+    assert {name: getattr(extract, name) for name in extract.by_model} == {
+        "history": Report(PROSE).stated().history
+    } | taken
 
 
 def test_a_stated_diagnosis_stands_whatever_the_report_tells_the_model():

@@ -33,6 +33,7 @@ from adjudication.results.pages import pages_of, table_of
 from adjudication.results.selection import HELD_OUT, ChosenResults, select
 from adjudication.results.slices import MOST_SLICES
 from adjudication.results.table_files import MEDIA_TYPES, write_table
+from cases.revisions import drafted_by
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -126,6 +127,7 @@ def run_results(request: HttpRequest, selection: ChosenResults, number: int) -> 
         ],
         metric=selection.metric([term.name for term in selection.terms]),
         failures=run.failures,
+        own_drafts=len(drafted_by(selection.project, run.settings.model) & {c.case_id for c in board.cases}),
         missing=[(key, run.failures.get(key) or "The run has no answer to it.") for key in absent],
     )
 
