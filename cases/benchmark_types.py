@@ -125,6 +125,11 @@ class BenchmarkType:
         return cast(Pages, resolve_name(f"{web}:PAGES")) if find_spec(web) else Pages()
 
     @property
+    def takes_reports(self) -> bool:
+        """For templates, which would call `from_report`."""
+        return self.from_report is not None
+
+    @property
     def case_format(self) -> CaseFormat:
         return self.case_formats[0]
 
