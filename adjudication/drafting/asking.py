@@ -7,6 +7,7 @@ is dropped. So a case gets no word that is not the report's, whatever a model in
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import dropwhile
 from typing import Any
 
 from adjudication.drafting.report import Extract, Report, Section, Sentence, as_history
@@ -110,6 +111,8 @@ def borne_out(reply: Mapping[str, Any], report: Report) -> tuple[Extract, list[s
         del wanted["diagnosis"]
     for name, sentences in wanted.items():
         given = phrase_in(reply.get(name))
+        if name == "region":
+            given = " ".join(dropwhile(lambda word: word.lower() in ("the", *SIDES), given.split()))
         chosen[name] = next((wording for wording, _ in _affirmed(given, sentences)), "")
         if given and not chosen[name]:
             dropped.append(f"The model's {name} was not taken, since the report does not state it so.")

@@ -40,14 +40,11 @@ def test_a_report_is_redacted_drafted_and_opened_in_the_queue(person, tmp_path):
         expect(page.locator("#refusal")).to_contain_text("4471234")
         expect(page.locator("#pictures img")).to_have_count(2)
         assert fake.requests == []
-        page.screenshot(path="/tmp/scratch/drafter/1.png")
 
         page.get_by_role("button", name="Redact it, and go on").click()
         expect(page.locator("#job")).to_contain_text("The model declined", timeout=60_000)
-        page.screenshot(path="/tmp/scratch/drafter/2.png")
         page.get_by_role("link", name="Ask a model again").click()
         page.get_by_role("button", name="Draft with the model").click()
         expect(page.get_by_text("Drafted case-1 with a model.")).to_be_visible(timeout=60_000)
         expect(page.locator("[name=history]")).to_have_value(HISTORY)
-        page.screenshot(path="/tmp/scratch/drafter/3.png")
         assert [("4471234" in each.text, each.images) for each in fake.requests] == [(False, [])] * 2

@@ -69,6 +69,8 @@ def test_captions():
         ({"region": "frontal lobe", "side": "right"}, {"region": "frontal lobe", "side": "right"}),
         # The side of the symptom.
         ({"region": "frontal lobe", "side": "left"}, {"region": "frontal lobe"}),
+        ({"region": "the right frontal lobe"}, {"region": "frontal lobe"}),
+        ({"region": "right"}, {}),
         ({"region": "arm", "side": "left"}, {}),
         ({"diagnosis": "Meningioma", "region": "pons"}, {}),
         ({"diagnosis": "lymphoma"}, {}),
