@@ -53,7 +53,7 @@ class SheetEvidence:
         wanted = {mark for each in listed for mark in _marks(each.unit)}
         older = [each for unit in had for each in unit.pictures if each.pixels not in wanted and not each.key]
         for unit, stated in listed:
-            fresh = []
+            fresh: list[Picture] = []
             for picture in (each for each in unit.pictures if each.pixels not in seen):
                 replaced = with_picture_replaced(case, picture, older)
                 case, fresh = replaced or case, fresh if replaced else [*fresh, picture]

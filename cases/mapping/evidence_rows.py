@@ -98,6 +98,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "cost": _amount,
     "time_past": _time,
     "aliases": list_in,
+    **dict.fromkeys(("plane", "modality", "region", "contrast"), lambda cell: cell.rstrip(".")),
     # A finding has commas of its own.
     "findings": lambda cell: list_in(cell) if re.search(r"^\[|[|\n;]", cell) else (cell,),
 }

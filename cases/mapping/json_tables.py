@@ -92,7 +92,7 @@ def as_table(name: str, entries: Entries) -> JsonTable:
     for place, entry in entries:
         if not isinstance(entry, dict):
             raise InputError(f"{name}, {place} is not an object with fields, as the others are. Remove it.")
-        texts = defaultdict(list)
+        texts: dict[str, list[str]] = defaultdict(list)
         for title, text, in_list in _leaves(entry):
             positions.setdefault(title, [len(positions)])
             texts[title] += [text] if text else []

@@ -33,7 +33,7 @@ class ListedScans:
         hashes = []
         for source in (each for each in sources if not each.fault):
             with source.open() as stream:
-                hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[arg-type]
+                hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[call-overload]
         keyed = salted_hmac("workup.listed_scans", " ".join(sorted(hashes)), algorithm="sha256")
         # In letters, since the check for identifiers would doubt a run of digits.
         mark = keyed.hexdigest()[:24].translate(str.maketrans("0123456789", "ghijklmnop"))

@@ -8,6 +8,7 @@ from cases.case_files import paths_in
 from cases.formats.case_format import CaseRows
 from cases.formats.spreadsheet import plain_id
 from cases.formats.whole_table import no_column
+from cases.identifiers.field_titles import Holds, held_under
 from cases.mapping.choices import (
     OF_EVIDENCE,
     Choices,
@@ -83,7 +84,9 @@ def read_mapped(own: OwnFiles, mapped: Mapped, known: Mapping[str, Any]) -> tupl
     if isinstance(given, JsonTable):
         # Nobody has seen all that a JSON file holds, as they have a sheet.
         unread = [title for title in table.titles if title not in sheet.columns.values()]
-        sheet.kept, sheet.warnings = [], sheet.warnings + left_out(table, unread)
+        # These go later, once they have shown what else is the patient's, such as the id.
+        sheet.kept = [title for title in unread if held_under(title) is Holds.IDENTITY]
+        sheet.warnings += left_out(table, [title for title in unread if title not in sheet.kept])
     rows = EvidenceRows(set(sheet.rows))
     # The rows are in the table's order.
     as_given = dict(zip(sheet.rows, given.rows, strict=True))

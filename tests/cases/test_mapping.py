@@ -117,6 +117,11 @@ def test_a_patients_number_is_not_guessed_for_the_id(bring, title):
         bring([{title: "44712345", **ONE}])
 
 
+def test_an_unmapped_field_shows_that_an_id_is_a_patients_number(bring):
+    with pytest.raises(InputError, match="its patient's name or number"):
+        bring([{"id": "44712345", "patient": {"mrn": "44712345"}, **ONE}])
+
+
 def test_a_second_upload_is_read_as_the_first_was(bring):
     bring(REPORTS, "s.csv", columns={"history": "OriginalDescription", "section": ""})
     rows = [line.split(",") for line in REPORTS.splitlines()]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from adjudication.benchmarks.workup import proposals
 from adjudication.benchmarks.workup.case_reports import from_report
 from adjudication.benchmarks.workup.checks import CHECKS
@@ -14,6 +16,16 @@ from adjudication.benchmarks.workup.questions.trajectory import localized_diagno
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
 from adjudication.benchmarks.workup.release import RELEASE
 from cases.benchmark_types import BenchmarkType
+from cases.formats.case_format import Guesses
+from cases.formats.whole_table import WholeTable
+
+
+def _guess(table: WholeTable) -> Guesses:
+    """Loaded late, since only an import needs it."""
+    from adjudication.benchmarks.workup.formats.case_guesses import guess_columns
+
+    return guess_columns(table)
+
 
 BENCHMARK = BenchmarkType(
     name="workup",
@@ -22,7 +34,7 @@ BENCHMARK = BenchmarkType(
     trajectory_record=WorkupTrajectory,
     case_formats=CASE_FORMATS,
     run_formats=RUN_FORMATS,
-    case_sheet=CASE_SHEET,
+    case_sheet=replace(CASE_SHEET, guess=_guess),
     answer_sheet=ANSWER_SHEET,
     teaching_case=teaching_case,
     checks=CHECKS,

@@ -74,8 +74,8 @@ class MappingForm:
             by_position = {str(position): title for position, title in enumerate(part.table.titles)}
             shown, new = self._chosen(part), {}
             for name in (name for name in shown if f"column-{name}" in sent):
-                titles = (by_position[each] for each in sent.getlist(f"column-{name}") if each in by_position)
-                if (wanted := list(dict.fromkeys(titles))) != shown[name]:
+                named = (by_position[each] for each in sent.getlist(f"column-{name}") if each in by_position)
+                if (wanted := list(dict.fromkeys(named))) != shown[name]:
                     new[name] = wanted
             # A column that is given to one field is taken from the field that had it.
             owners = {

@@ -8,7 +8,7 @@ from typing import Any
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import level_named, parse_side
 from adjudication.benchmarks.workup.formats.differential_lists import without_bullet
 from adjudication.benchmarks.workup.records import Site, WorkupCase
-from cases.formats.case_format import CaseRows, CaseSheet, Guesses
+from cases.formats.case_format import CaseRows, CaseSheet
 from cases.formats.case_ids import CaseIds, is_same_text, plain_code
 from cases.formats.drafting import current_drafting
 from cases.formats.fields import as_number, is_unknown, plain_number
@@ -320,12 +320,6 @@ def _unread(case: BaseCase, name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _guess(table: WholeTable) -> Guesses:
-    from adjudication.benchmarks.workup.formats.case_guesses import guess_columns
-
-    return guess_columns(table)
-
-
 CASE_SHEET = CaseSheet(
     title="Sheet of cases",
     help="your own spreadsheet or JSON of cases, with its pictures and any list of them",
@@ -333,7 +327,6 @@ CASE_SHEET = CaseSheet(
     read_table=read_case_table,
     read_rows=read_case_rows,
     write=write_case_sheet,
-    guess=_guess,
     lists=("differential", "tags", "images"),
     joined=("history", *NOTES),
     titles={
