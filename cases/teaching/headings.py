@@ -1,6 +1,7 @@
 """Sorting a teaching case's text by its headings. What has none is kept as notes, out of a model's sight."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -143,5 +144,5 @@ def _lines_of(text: str) -> Iterator[str]:
     def broken(gap: re.Match[str]) -> str:
         return "\n" if heading_of(gap[1]) else " "
 
-    text = "\n".join(text.replace("\0", "").replace("\xa0", " ").splitlines())
+    text = "\n".join(unicodedata.normalize("NFC", text).replace("\0", "").replace("\xa0", " ").splitlines())
     return (line.strip() for line in _RUN_ON.sub(broken, _MARKUP.sub("", text)).split("\n"))

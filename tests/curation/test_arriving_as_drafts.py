@@ -4,11 +4,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from django.urls import reverse
 
+from adjudication.purge.purging import purge
+from adjudication.trajectories.importing import import_runs
 from cases import drafts
 from cases.models import Draft
 from cases.text_search.searching import pending_hashes
 from cases.uploaders import case_uploaders
 from projects.models import Job
+from scoring.errors import InputError
 from tests.curation.test_import_previews import curator, finish_job, held_page, press, upload  # noqa: F401
 from tests.factories import case_entry, result_entry, write_cases, write_run
 from tests.slide_decks import lecture
@@ -101,8 +104,8 @@ def test_an_open_case_cannot_lose_its_diagnosis(command, team, tmp_path):
 
 def test_a_run_of_a_draft_says_so(command, team, tmp_path):
     command("import_cases", "bench", write_cases(tmp_path / "new", [case_entry("c2")]), "--draft")
-    with pytest.raises(CommandError, match="1 case is still a draft: c2"):
-        command("import_run", "bench", write_run(tmp_path / "run", [result_entry(), result_entry("c2")]))
+    with pytest.raises(InputError, match="1 case is still a draft: c2"):
+        import_runs(team.project, write_run(tmp_path / "run", [result_entry(), result_entry("c2")]))
 
 
 def test_a_deck_by_api_waits_in_quarantine_and_its_drafts_are_searched(curator, command, team, tmp_path):  # noqa: F811
@@ -118,3 +121,20 @@ def test_a_deck_by_api_waits_in_quarantine_and_its_drafts_are_searched(curator, 
     drafts.publish(draft, by=team.lead, seen=draft.version, reason="", check_cost=lambda: None)
     assert case_uploaders(team.project)[draft.key] == {team.curator.pk}
     assert list(team.project.cases.get(key=draft.key).authors.all()) == [team.lead]
+
+
+def test_a_purge_reaches_a_draft_and_the_same_file_does_not_undo_it(command, team, tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        "case_id,history,diagnosis\nc2,Zebulon Quarrie has toe pain.,Gout"
+    )
+    command("import_cases", "bench", path, "--draft")
+    purge(team.project, text="Zebulon Quarrie", reason="Reported.")
+    assert command("import_cases", "bench", path, "--draft")["drafts"] == 0
+    assert Draft.objects.get().record.history.endswith("] has toe pain.")
+
+
+def test_a_finished_benchmark_can_be_opened_whole(curator, team):  # noqa: F811
+    page = press(curator, upload(curator, SHEET.replace(b"c5,A fall.,\n", b"")), "preview", drafting="none")
+    assert "3 will open, and 0 will be drafts" in page.text
+    press(curator, page, "confirm")
+    assert (finish_job()["created"], Draft.objects.count()) == (3, 0)

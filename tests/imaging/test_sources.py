@@ -82,9 +82,15 @@ def encrypted():
     ],
     ids=["cut off", "encrypted", "bzip2"],
 )
-def test_an_unusable_zip_is_refused_by_its_number(data, words):
-    with pytest.raises(InputError, match=f"^File 2 .*{words}") as refusal:
-        read(flat(1), source(data, "Jane.zip"))
+def test_an_unusable_zip_is_refused_by_the_name_that_its_caller_gives(data, words):
+    files = [source(flat(1)), source(data, "Jane.zip")]
+    with pytest.raises(InputError, match=f"^Jane.zip .*{words}"):
+        read(*files)
+    with (
+        pytest.raises(InputError, match=f"^File 2 .*{words}") as refusal,
+        expanded(files, lambda _: "File 2"),
+    ):
+        pass
     assert "Jane" not in str(refusal.value)
 
 

@@ -168,7 +168,7 @@ def _summed_up(preview: Preview) -> Preview:
         report = plan.report()
         preview.warnings, preview.texts = plan.warnings, texts_of(plan)
         preview.summary = (
-            f"{count_of(report['created'] + report['drafts'], 'new case')}, {report['updated']} changed, "
+            f"{count_of(report['created'] + len(plan.drafts or ()), 'new case')}, {report['updated']} changed, "
             f"{report['unchanged']} unchanged."
         )
     return preview

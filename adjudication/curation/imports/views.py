@@ -51,6 +51,7 @@ _DRAFTING = {
     "incomplete": "Cases that are incomplete, or must be fixed before opening",
     "blocked": "Only those that must be fixed: open incomplete cases as they are",
     "all": "Every new case",
+    "none": "None: open a finished benchmark whole, with its findings",
 }
 
 CASES_A_PAGE = 25
@@ -93,6 +94,7 @@ def _files_of(benchmark: BenchmarkType) -> dict[str, str]:
     return {
         "cases": ", or ".join(each.described for each in of_cases),
         "runs": ", or ".join(each.described for each in benchmark.all_run_formats),
+        "teaching": "yes" if benchmark.teaching_case else "",
         "cases_sheet": "cases" if benchmark.case_sheet else "",
         "runs_sheet": "answers" if benchmark.answer_sheet else "",
     }
