@@ -167,9 +167,9 @@ def _summed_up(preview: Preview) -> Preview:
     if plan := preview.plan:
         report = plan.report()
         preview.warnings, preview.texts = plan.warnings, texts_of(plan)
+        new = report["created"] + len(plan.drafts or ())
         preview.summary = (
-            f"{count_of(report['created'] + len(plan.drafts or ()), 'new case')}, {report['updated']} changed, "
-            f"{report['unchanged']} unchanged."
+            f"{count_of(new, 'new case')}, {report['updated']} changed, {report['unchanged']} unchanged."
         )
     return preview
 
