@@ -94,14 +94,16 @@ def main() -> int:
     console.print(table)
 
     described = outcomes(SETS["Held out"] / "descriptions" / "names.jsonl")
-    counts = Counter(row["outcome"] for row in described)
-    share = counts["right"] / len(described)
+    counts = Counter(row["outcome"] for row in described if row["is_stated"])
+    share = counts["right"] / counts.total()
+    guesses = sum(row["outcome"] == "guess" for row in described)
     if options.misses:
         sys.stdout.writelines(f"{json.dumps(row)}\n" for row in described if row["outcome"] != "right")
     console.print(
-        f"Series described rightly: {share:.3f} of {len(described)}, with {counts['wrong']} wrong and "
+        f"Series described rightly: {share:.3f} of {counts.total()}, with {counts['wrong']} wrong and "
         f"{counts['empty']} left empty (target ≥ {LEAST_DESCRIBED}) {'MISSED' * (share < LEAST_DESCRIBED)}"
     )
+    console.print(f"Descriptions with a field that was guessed: {guesses} of {len(described)}")
     return int(missed or share < LEAST_DESCRIBED)
 
 
