@@ -33,7 +33,7 @@ _VASCULAR = {"angiography", "venography"}
 _SHOW_ENHANCEMENT = {"T1", "vessel wall imaging"}
 
 # Runs record it. Raise it with any change, to the code or the vocabularies, that can change a match.
-VERSION = "3"
+VERSION = "4"
 
 
 @dataclass(frozen=True)
@@ -213,6 +213,8 @@ def match(request: str, units: Sequence[Unit], revealed: Collection[str]) -> Mat
 
     reading = f"Read as {'; or '.join(map(str, parsed.examinations))}."
     fitting = [unit for asked in parsed.examinations for unit in _fitting(asked, described, revealed)]
+    if [asked.of_kind("sequence", "special") for asked in parsed.examinations] == [{"DWI"}]:
+        fitting.sort(key=lambda unit: _is_adc_alone(unit.acquisition) != _is_adc_alone(request))
     if fitting:
         return _first_hidden(list(dict.fromkeys(fitting)), revealed, reading)
     return Match(None, f"{reading} {_nearest_miss(parsed.examinations[0], described)}", "unavailable")
@@ -220,6 +222,12 @@ def match(request: str, units: Sequence[Unit], revealed: Collection[str]) -> Mat
 
 def _wording(text: str) -> list[str]:
     return [word for word in words_of(text) if word.isalnum()]
+
+
+def _is_adc_alone(text: str) -> bool:
+    """The map counts as DWI, but a case may hold the two as separate series."""
+    words = set(" ".join(_wording(text)).replace("apparent diffusion", "adc").split())
+    return "adc" in words and words.isdisjoint(("dwi", "dw", "diffusion"))
 
 
 @lru_cache(maxsize=4096)
