@@ -98,7 +98,7 @@ def _sentences(text: str) -> Iterator[str]:
 
 def _heads(sentence: str) -> Iterator[str]:
     """What stands before the findings, and then each "on this image" among them."""
-    sentence = _before("elsewhere", sentence)
+    sentence = _before("elsewhere", wording("opening_comparison").sub("", sentence))
     yield _before("verb", sentence)
     if not wording("anchor").search(_before("verb", sentence)) and not wording("absent").search(sentence):
         named = list(wording("named_late").finditer(sentence))

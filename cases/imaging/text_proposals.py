@@ -144,6 +144,8 @@ def _modality(said: _Said) -> str:
     if said.has("drawing"):
         return "Drawing"
     named, techniques = said.names("modality"), said.names("technique")
+    if said.has("mr_echo"):
+        named -= {"ultrasound"}
     if named & NUCLEAR:
         is_spect = re.search(r"\bspect\b|single photon", said.naming)
         return "PET" if "PET" in named else "SPECT" if is_spect else "Scintigraphy"
@@ -151,7 +153,7 @@ def _modality(said: _Said) -> str:
         return "DSA"
     imaging = named & IMAGING
     # In "CT of T1" it is a vertebra.
-    if imaging != {"CT"} or len(pieces(said.naming)) > 1:
+    if imaging != {"CT"} or len(pieces(said.naming)) > 1 or said.has("never_ct"):
         sequence = term_for("mr", re.sub(r"\bt[12]\b(?! ?w)", "", said.naming) if imaging else said.naming)
         if sequence and sequence not in _NOT_ONLY_MR:
             imaging |= {"MRI"}

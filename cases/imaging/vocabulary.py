@@ -15,6 +15,8 @@ _IDEOGRAPH = "[\u3040-\u9fff]"
 # In "T2 C7-T1", the second is a vertebra and not a weighting.
 _SPINAL_LEVELS = re.compile(r"\b[ctl]\d\d? ?[-/] ?[tls]\d\d?\b")
 MINUS_CONTRAST = re.compile(r"(?:(?<!\S)|(?<=t1)|(?<=t1w))-c\b(?![- ]?spine)")
+# Scanners run these together: "WIP" with the name that it marks, and "T1" with "3D".
+_RUN_TOGETHER = re.compile(r"(?<=\bwip)(?=[a-z])|(?<=t[12])(?=[23]d)")
 _WORD = re.compile(r"[^\W\d_]+|\d+|[+*]|(?<=\bc)-(?![^\W_])")
 
 
@@ -44,6 +46,7 @@ def _pattern(name: str, term: str) -> re.Pattern[str]:
 def _words(text: str) -> str:
     plain = "".join(c for c in unicodedata.normalize("NFKD", text[:512]) if not unicodedata.combining(c))
     spaced = re.sub(rf"({_IDEOGRAPH}+)", r" \1 ", plain.casefold().replace("_", " "))
+    spaced = _RUN_TOGETHER.sub(" ", spaced)
     return " ".join(_WORD.findall(_SPINAL_LEVELS.sub(" ", MINUS_CONTRAST.sub(" c- ", spaced))))
 
 
