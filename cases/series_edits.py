@@ -1,14 +1,43 @@
 """Rearranging a case's series: their steps, their examinations, and which pictures belong together."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import count
 
-from cases.edits import with_changed_unit, with_new_unit
-from cases.records import BaseCase, Evidence
+from cases.edits import with_changed_unit, with_new_unit, with_pictures
+from cases.imaging.slices import Proposal
+from cases.imaging.text_proposals import describe
+from cases.records import BaseCase, Evidence, Picture
 from scoring.errors import InputError
 from scoring.reveal_order import ranks, tiers_from_ranks
 from scoring.text import normalise
 
 _DESCRIBING = ("modality", "acquisition", "view", "region", "contrast", "examination")
+
+
+def with_dropped(case: BaseCase, unit_id: str, named: Sequence[tuple[Picture, str]], number: int) -> BaseCase:
+    """Pictures, described by their files' names, which are not kept.
+
+    They join the series they were dropped on, or make one for each description, with ids from ``number``.
+    """
+    groups: dict[Proposal, list[Picture]] = {}
+    for picture, name in named:
+        groups.setdefault(describe(name), []).append(picture)
+    if unit := next((unit for unit in case.evidence if unit.id == unit_id), None):
+        is_blank = not (unit.modality or unit.acquisition or unit.images or unit.text)
+        if is_blank and len(groups) == 1:
+            said = {name: value for name, value in _stated(*groups).items() if not getattr(unit, name)}
+            case = with_changed_unit(case, unit_id, **said)
+        return with_pictures(case, unit_id, [picture for picture, _ in named])
+    for each, (proposal, pictures) in enumerate(groups.items(), number):
+        case = with_changed_unit(with_new_unit(case, f"u{each}"), f"u{each}", **_stated(proposal))
+        case = with_pictures(case, f"u{each}", pictures)
+    return case
+
+
+def _stated(proposal: Proposal) -> dict[str, object]:
+    stated = {name: value for name, value in asdict(proposal).items() if value}
+    return stated | {"proposed": True} if stated else {}
 
 
 def steps(case: BaseCase) -> list[list[str]]:

@@ -1,12 +1,17 @@
 """The jobs that import images: from an upload, and from the PACS."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any
 
 from cases.drafts import GoneError
+from cases.imaging.slices import Proposal
 from cases.imaging.sources import Source, check_upload, expanded
+from cases.imaging.text_proposals import describe
 from cases.intake import quarantine
 from cases.intake.importing import Target, add_images
+from cases.intake.units import MAX_UNITS
 from cases.models import Draft
 from cases.pacs import pulling
 from cases.pacs.server import pacs_for
@@ -19,7 +24,7 @@ from scoring.errors import InputError
 
 
 def _numbered(source: Source) -> str:
-    """The browser, which alone has the files' names, puts one in its place."""
+    """The browser, which has the files' names, puts one in its place."""
     return f"File {int(source.name) + 1}"
 
 
@@ -28,12 +33,25 @@ def import_images_job(job: Job, progress: Progress) -> dict[str, Any]:
     given = job.arguments
     with (
         quarantine.taken(given["quarantined"], given["sizes"]) as files,
-        expanded(files, _numbered) as sources,
+        expanded(_with_descriptions(files, given.get("described", {})), _numbered) as sources,
     ):
         target, same_patient = _target_of(job), given.get("same_patient", False)
         return add_images(
             target, sources, "File {}".format, job.started_by, progress, same_patient=same_patient
         )
+
+
+def _descriptions(names: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """These are Workup's own words, so they can wait with the job, as the names may not."""
+    found = {place: describe(name) for place, name in islice(names.items(), MAX_UNITS)}
+    return {place: asdict(proposal) for place, proposal in found.items() if proposal != Proposal()}
+
+
+def _with_descriptions(files: list[Source], described: dict[str, dict[str, str]]) -> list[Source]:
+    return [
+        replace(file, described=Proposal(**described[file.name])) if file.name in described else file
+        for file in files
+    ]
 
 
 def _target_of(job: Job) -> Target:
@@ -52,13 +70,14 @@ def start_image_import(
     same_patient: bool = False,
     names: Sequence[str] = (),
 ) -> tuple[Job, list[tuple[int, str]]]:
-    """``chunks`` are the files end to end. Their ``names`` are only for a refusal, which is not stored.
+    """``chunks`` are the files end to end. Their ``names``, never kept, describe them and word a refusal.
 
     Also returns, for the uploader's screen alone, each numbered file's place in the upload and in its zip.
     """
     check_upload(files=len(sizes), size=sum(sizes))
     with quarantine.admitted(chunks, sizes) as (token, files):
-        with expanded(files, lambda file: names[int(file.name)] if names else _numbered(file)) as sources:
+        known = {str(place): name for place, name in enumerate(names) if name}
+        with expanded(files, lambda file: known.get(file.name) or _numbered(file)) as sources:
             places = [source.name.partition("/") for source in sources]
         job = start_job(
             import_images_job,
@@ -66,6 +85,7 @@ def start_image_import(
             title="Import images",
             quarantined=token,
             sizes=list(sizes),
+            described=_descriptions(known),
             is_draft=isinstance(target, Draft),
             target=target.pk,
             same_patient=same_patient,

@@ -200,10 +200,8 @@ def _act(
             record = edits.with_changed_unit(edits.with_new_unit(record, target), target, region="")
         case "add-pictures":
             pictures = store_uploads(draft.project, uploads)
-            if target not in record.keys:
-                target = drafts.next_unit_id(draft)
-                record = edits.with_new_unit(record, target)
-            record = edits.with_pictures(record, target, pictures)
+            named = zip(pictures, (upload.name or "" for upload in uploads), strict=True)
+            record = series_edits.with_dropped(record, target, list(named), drafts.next_number(draft))
         case "remove-unit":
             record = edits.without_unit(record, target)
         case "remove-picture":

@@ -64,7 +64,9 @@ _FRAMES_BETWEEN_REPORTS = 50
 # Reads PNG, JPEG, TIFF and their like. Those that are deep or have several pages become frames.
 
 
-def _read_picture_file(file: IO[bytes], number: int, allowance: Allowance) -> Iterator[Decoded | PictureFile]:
+def _read_picture_file(
+    file: IO[bytes], number: int, allowance: Allowance, named: Proposal
+) -> Iterator[Decoded | PictureFile]:
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise Unreadable(f"It is a picture of more than {MAX_BYTES >> 20} MB. Save it smaller.")
@@ -72,7 +74,7 @@ def _read_picture_file(file: IO[bytes], number: int, allowance: Allowance) -> It
     try:
         with open_picture(data) as image:
             if tones.is_deep(image) or has_several_frames(image):
-                yield from _pages(image, number, allowance)
+                yield from _pages(image, number, allowance, named)
                 return
             _count(image, allowance)
     except Image.DecompressionBombError:
@@ -91,7 +93,7 @@ def _count(image: Image.Image, allowance: Allowance) -> None:
     allowance.spend(pixels * depth, frames=1)
 
 
-def _pages(image: Image.Image, number: int, allowance: Allowance) -> Iterator[Decoded]:
+def _pages(image: Image.Image, number: int, allowance: Allowance, named: Proposal) -> Iterator[Decoded]:
     pages = getattr(image, "n_frames", 1)
     allowance.admit(frames=pages, pixels=image.width * image.height, bytes_per_pixel=1)
     for page in range(pages):
@@ -106,9 +108,8 @@ def _pages(image: Image.Image, number: int, allowance: Allowance) -> Iterator[De
             is_grey = image.mode in ("1", "L", "LA") and image.format != "GIF"
             values = np.asarray(tones.opaque(upright).convert("L" if is_grey else "RGB"))
             window, inverted = FULL_RANGE, False
-        yield Decoded(
-            values, Facts(Series(lone_file=number), order=(page,), window=window, inverted=inverted)
-        )
+        series = Series(lone_file=number)
+        yield Decoded(values, Facts(series, order=(page,), window=window, inverted=inverted, proposal=named))
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ class _Reader:
         try:
             for item in self._contents(source, number):
                 if isinstance(item, PictureFile):
-                    self._add_picture(item, number, describe_file(source.name))
+                    self._add_picture(item, number, _described(source))
                     continue
                 header = slices[0].header if slices else self._spool.put(item.header)
                 slices.append(spooled(item.values, item.facts, file=number, header=header, spool=self._spool))
@@ -218,7 +219,7 @@ class _Reader:
             raise Unreadable(source.fault)
         try:
             with source.open() as file:
-                yield from self._by_content(file, source.name, number)
+                yield from self._by_content(file, source, number)
         except (Unreadable, InputError):
             raise
         except PermissionError:
@@ -227,8 +228,8 @@ class _Reader:
         except Exception:
             raise Unreadable("It is damaged or cut off. Copy or export it again.") from None
 
-    def _by_content(self, file: IO[bytes], name: str, number: int) -> Iterator[Decoded | PictureFile]:
-        start = _start_of(file)
+    def _by_content(self, file: IO[bytes], source: Source, number: int) -> Iterator[Decoded | PictureFile]:
+        name, start = source.name, _start_of(file)
         if start.startswith(_GZIP) and start[128:132] != b"DICM":
             file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
             start = _start_of(file)
@@ -236,10 +237,10 @@ class _Reader:
             raise Unreadable("It is empty.")
         if start[128:132] != b"DICM":
             if nifti.is_nifti(start):
-                return nifti.read_nifti(file, number, self._uid_key, self._allowance, describe_file(name))
+                return nifti.read_nifti(file, number, self._uid_key, self._allowance, _described(source))
             if is_picture(start):
                 self._picture_names[number] = name
-                return _read_picture_file(file, number, self._allowance)
+                return _read_picture_file(file, number, self._allowance, _described(source))
         if is_dicom(start):
             return self._dicom.read(file, number)
         if start[:4] in ZIP_SIGNATURES:
@@ -252,6 +253,10 @@ class _Reader:
 def starts_as_an_image(file: IO[bytes]) -> bool:
     start = _start_of(file)
     return start.startswith(_GZIP) or is_picture(start) or nifti.is_nifti(start) or is_dicom(start)
+
+
+def _described(source: Source) -> Proposal:
+    return source.described or describe_file(source.name)
 
 
 def _start_of(file: IO[bytes]) -> bytes:

@@ -14,6 +14,7 @@ from typing import IO
 
 from cases.formats import archive
 from cases.formats.pictures import MAX_PIXELS
+from cases.imaging.slices import Proposal
 from scoring.errors import InputError
 
 MAX_FILES = 50_000
@@ -101,6 +102,8 @@ class Source:
     open: Callable[[], IO[bytes]]
     # Why it is listed without its content.
     fault: str = ""
+    # What its own name said, where that name is not kept.
+    described: Proposal | None = None
 
     @property
     def is_clutter(self) -> bool:

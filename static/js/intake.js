@@ -1,9 +1,12 @@
-// Uploads an examination, follows its job, and reports on each file. File names stay in this browser.
+// Uploads an examination, follows its job, and reports on each file. Only a picture's or a volume's own name is sent, to describe it.
 import { csrfToken } from "./posting.js";
 
 // Django's limit on the files in one form.
 const MAX_PICTURES = 100;
 const PNG_BIT_DEPTH_AT = 24;
+// As many as a case can hold.
+const MAX_NAMES = 500;
+const DESCRIBED_BY_NAME = /\.(png|jpe?g|gif|tiff?|bmp|webp|hei[cf]|nii(\.gz)?)$/i;
 const POLL_MS = 250;
 
 export const nameOf = (file) => file.path || file.webkitRelativePath || file.name;
@@ -92,6 +95,8 @@ export class Intake {
     if (files.length > maxFiles || sizes.reduce((a, b) => a + b) > maxBytes) {
       throw new Error(`One upload takes ${Number(maxFiles).toLocaleString("en")} files and ${Math.floor(maxBytes / 1e9)} GB at most. Send it in parts.`);
     }
+    const named = new Set(files.filter((file) => DESCRIBED_BY_NAME.test(file.name)).slice(0, MAX_NAMES));
+    const listed = files.map((file) => (named.has(file) ? [file.size, file.name] : file.size));
     return new Promise((resolve, reject) => {
       const request = (this.#request = Object.assign(new XMLHttpRequest(), { responseType: "json" }));
       request.upload.onprogress = ({ loaded, total }) => Object.assign(this.bar, { max: total, value: loaded });
@@ -102,7 +107,7 @@ export class Intake {
       };
       request.open("POST", isOnePerson ? `${upload}?same_patient` : upload);
       request.setRequestHeader("X-CSRFToken", csrfToken());
-      request.send(new Blob([`${JSON.stringify(sizes)}\n`, ...files], { type: "application/octet-stream" }));
+      request.send(new Blob([`${JSON.stringify(listed)}\n`, ...files], { type: "application/octet-stream" }));
     });
   }
 

@@ -165,3 +165,35 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         44,
     )
     assert "original_clinical_history" not in case
+
+
+def test_dropped_pictures_are_described_by_their_names(person, tmp_path):
+    names = [
+        "Thistlewood_ax_t1_post_1.png",
+        "ax_t1_post_2.png",
+        "ct_head_noncon.jpg",
+        "Thistlewood_flair.tif",
+    ]
+    for shade, name in enumerate(names, 1):
+        Image.new("L", (32, 32), 40 * shade).save(tmp_path / name)
+    with running_site(empty_home(tmp_path)) as site:
+        lead = person(site.link("Create the lead's account")).sign_up("The lead")
+        page = lead.page
+        page.get_by_role("link", name="New project").click()
+        page.get_by_label("Name", exact=True).fill("Own")
+        lead.click("Create project")
+        lead.go("Home")
+        lead.click("Write a case")
+        page.wait_for_selector("#editor[data-ready]")
+        cards, chooser = page.locator("[data-card]"), page.locator(".dropzone input[type=file]").first
+
+        chooser.set_input_files([tmp_path / name for name in names[:3]])
+        expect(cards).to_have_count(2)
+        saved(page)
+        # A TIFF goes by way of the worker.
+        chooser.set_input_files(tmp_path / names[3])
+        page.locator("#intake").get_by_role("button", name="Done").click(timeout=120_000)
+
+        for place, sequence in enumerate(["T1-weighted post-gadolinium", "non-contrast", "FLAIR"]):
+            expect(cards.nth(place).get_by_label("Sequence")).to_have_value(sequence)
+        expect(cards.first.locator("img")).to_have_count(2)

@@ -188,6 +188,23 @@ class TestTheJob:
         assert planted_in(settings.WORKUP_HOME / "files", settings.WORKUP_HOME / "test.sqlite3-wal") == []
         assert in_quarantine() == []
 
+    def test_loose_pictures_are_described_by_names_that_are_not_kept(self, team):
+        files = []
+        for mode, name in (("L", "PlantedName_ax_t1_post.png"), ("I;16", "PlantedName_cor_flair.png")):
+            Image.new(mode, (8, 8), 99).save(buffer := io.BytesIO(), "PNG")
+            files.append((name, buffer.getvalue()))
+
+        job = ended(team, upload(team, *files))
+
+        assert [(unit["acquisition"], unit["view"]) for unit in job["result"]["evidence"]] == [
+            ("T1-weighted post-gadolinium", "axial"),
+            ("FLAIR", "coronal"),
+        ]
+        assert (
+            "Planted"
+            not in str(list(team.project.jobs.values())) + team.case().revision.record.model_dump_json()
+        )
+
     def test_a_failure_empties_the_quarantine_and_names_no_file(self, team):
         job = ended(team, upload(team, ("PlantedFile.dcm", b"PlantedName")))
 

@@ -26,6 +26,27 @@ def picture(shade, name="Patient Name.png"):
     return SimpleUploadedFile(name, buffer.getvalue())
 
 
+def test_dropped_pictures_are_described_by_names_that_are_not_kept(team):
+    names = ["Thistlewood_ax_t1_post_1.png", "Thistlewood.png", "ax_t1_post_2.png", "ct_head_noncon.png"]
+    tab = Tab(team.curator)
+
+    tab.save("add-pictures:", [picture(10 * n, name) for n, name in enumerate(names)])
+    tab.save("add-pictures:u1", [picture(50, "cor_flair.png")])
+    tab.save("add-unit")
+    tab.save("add-pictures:u4", [picture(60, "dwi.png")])
+
+    record = team.project.drafts.get().record
+    assert [
+        (u.modality, u.acquisition, u.contrast, len(u.pictures), u.proposed) for u in record.evidence
+    ] == [
+        ("MRI", "T1-weighted post-gadolinium", "YES", 3, True),
+        ("", "", "", 1, False),
+        ("CT", "non-contrast", "NO", 1, True),
+        ("MRI", "DWI", "", 1, True),
+    ]
+    assert "Thistlewood" not in record.model_dump_json()
+
+
 def authored(member):
     tab = Tab(member)
     tab.save(

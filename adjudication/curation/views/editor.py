@@ -296,14 +296,18 @@ def revisions(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 def upload(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
     """The body is a line with the files' sizes, and then the files end to end.
 
-    Unlike a form, that takes any number of files, and their names never leave the browser.
+    Unlike a form, that takes any number of files, and their folders' names never leave the browser.
+    A picture or a NIfTI file has ``[size, name]``, to be described by.
     """
     draft = open_draft(me, draft_id)
     try:
-        sizes = TypeAdapter(list[NonNegativeInt]).validate_json(request.readline(_CHUNK))
+        line = request.readline(_CHUNK)
+        files = TypeAdapter(list[NonNegativeInt | tuple[NonNegativeInt, str]]).validate_json(line)
+        sizes = [file if isinstance(file, int) else file[0] for file in files]
+        names = ["" if isinstance(file, int) else file[1] for file in files]
         chunks = iter(lambda: request.read(_CHUNK), b"")
         job, places = start_image_import(
-            draft, chunks, sizes, by=me, same_patient="same_patient" in request.GET
+            draft, chunks, sizes, names=names, by=me, same_patient="same_patient" in request.GET
         )
     except ValidationError:
         return JsonResponse(
