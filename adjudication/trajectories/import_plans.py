@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from adjudication.trajectories.draft_cases import naming_drafts
 from adjudication.trajectories.formats import FoundRun, FoundRuns, ReadTrajectory, RunFile
 from adjudication.trajectories.models import Run, Verdict
 from adjudication.trajectories.records import BaseTrajectory, VerdictRecord, load_trajectory
@@ -135,7 +136,7 @@ def plan_runs(
     plans: dict[str, RunPlan] = {}
     progress(_STAGE, 0, found.count)
     for name, run in found.named(name_of, {name: run.settings for name, run in stored.items()}):
-        plan = _plan(run, name, stored.get(name), cases, cleaner)
+        plan = _plan(project, run, name, stored.get(name), cases, cleaner)
         if name in plans:
             raise InputError(
                 f"{run.label} repeats another run's model and setting. Import it alone, with a name."
@@ -147,10 +148,17 @@ def plan_runs(
 
 
 def _plan(
-    found: FoundRun, name: str, earlier: Run | None, cases: Mapping[str, Case], cleaner: RunCleaner
+    project: Project,
+    found: FoundRun,
+    name: str,
+    earlier: Run | None,
+    cases: Mapping[str, Case],
+    cleaner: RunCleaner,
 ) -> RunPlan:
     seen = SeenCases(cases, earlier)
-    file = found.read(cleaner.case_key.finding(seen), earlier.settings if earlier else None)
+    with naming_drafts(project, cleaner.case_key.finding(seen)) as known:
+        file = found.read(known, earlier.settings if earlier else None)
+    file.warnings += known.warnings
     file.read_points(shown_size, found.label)
     file = cleaner.cleaned(file)
     sift(file, found.label)
