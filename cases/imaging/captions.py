@@ -10,7 +10,7 @@ from cases.imaging.vocabulary import MINUS_CONTRAST, section
 _LONGEST = 1500
 _FILE_ENDING = re.compile(r"\.(png|jpe?g|gif|tiff?|bmp|webp|dcm|nii(\.gz)?)$", re.IGNORECASE)
 # A hash spells "fa" or "ce" by chance, and a title is no scanner.
-_NOISE = re.compile(r"(?<![^\W_])((?=[a-f]*\d)[0-9a-f]{8}[0-9a-f-]*(?![^\W_])|Mr\.?(?=[ _][A-Z][a-z]))")
+_NOISE = re.compile(r"(?<![^\W_])((?=[a-f]*\d)[0-9a-f]{8}[0-9a-f-]*(?![^\W_])|Mrs?\.?(?=[ _][A-Z][a-z]))")
 _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\b[A-Z][a-z])(?=[A-Z])")
 _LEVELS = re.compile(r"\b([cl]\d ?[-/] ?t\d\d?|t\d\d? ?- ?t\d\d?|t[12] ?[-/] ?[2-9](?!\w| ?d\b|\.\d))\b")
 _SENTENCE_END = re.compile(r"(?<!\bfig)(?<!\bvs)(?<!\bi\.v)[.!?](?:\s+|$)|[;\n]")

@@ -3,7 +3,7 @@ import pytest
 from adjudication.benchmarks.workup.proposals.order import propose_essential, propose_order
 from adjudication.benchmarks.workup.proposals.series import propose_examinations, propose_series
 from adjudication.benchmarks.workup.records import WorkupCase
-from cases.imaging.descriptions import group_pictures
+from cases.imaging.descriptions import describe, group_pictures
 from cases.records import Evidence, Picture
 
 PICTURES = (Picture(name="a.png", sha256="0" * 64),)
@@ -80,3 +80,11 @@ def test_a_series_is_essential_only_where_that_is_plain(units, findings, essenti
     case = propose_essential(case_of(*units, extra={"findings": findings}))
     assert [unit.id for unit in case.evidence if unit.need == "essential"] == essential
     assert [place for place in case.proposed if place.endswith(".need")] == [f"{u}.need" for u in essential]
+
+
+def test_a_title_before_a_name_is_no_examination():
+    assert [describe(name).modality for name in ("Mrs Smith 2.jpg", "Mr Jones.png", "MRS.png")] == [
+        "",
+        "",
+        "MRI",
+    ]
