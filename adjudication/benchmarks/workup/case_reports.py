@@ -5,7 +5,7 @@ from adjudication.drafting.report import Extract
 
 
 def from_report(extract: Extract) -> WorkupCase:
-    site = {"side": extract.side or None, "side_wording": extract.side, "region": extract.region}
+    site = {"side": extract.side or None, "side_wording": extract.side.capitalize(), "region": extract.region}
     return WorkupCase(
         history=extract.history,
         diagnosis=extract.diagnosis,
