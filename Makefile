@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 UV ?= uv
-BENCH ?= case_list intake pacs burned_in viewer quick_grading judging accuracy intervals sampling results release peer peer_commands load scale
+BENCH ?= case_list curating intake pacs burned_in viewer quick_grading judging accuracy intervals sampling results release peer peer_commands load scale
 STRESS ?= kills full_disk limits api_fuzzing
 
 BIN := .venv/bin
