@@ -1,11 +1,12 @@
 """How many inputs a curator needs to take a teaching file, as it is, to cases that are open for reading.
 
-An input is one key command, one click, choosing a file or an option, or filling one field. The key that goes to a
-field and the key that leaves it each count, and so does answering a confirmation. Reading and looking are free.
+An input is one key command, one click, choosing a file, or filling one field. The key that goes to a field
+and the key that leaves it each count, and so does answering a confirmation. Reading and looking are free.
 
-The script plays a curator who knows each case. It compares the screen with `Wanted`, and corrects what differs.
-Those labels are model-made, from the source's text. It judges the diagnosis, side, site, follow-ups, one essential
-series and whatever blocks. It accepts the order, descriptions, differential and rubrics as they are proposed.
+The script plays a curator who knows each case. It compares the screen with `Wanted`, and corrects what
+differs. Those labels are model-made, from the source's text. It judges the diagnosis, side, site, follow-ups,
+one essential series and whatever blocks. It accepts the order, descriptions, differential and rubrics as they
+are proposed.
 """
 
 import re
@@ -180,7 +181,7 @@ def main() -> int:
     from bench.ratios import Ratios
 
     if not SAMPLE.is_dir():
-        print(f"Curating is not measured, since {SAMPLE} is absent.")
+        sys.stdout.write(f"Curating is not measured, since {SAMPLE} is absent.\n")
         return 0
     with (
         site.stack("sqlite") as stack,
@@ -200,7 +201,7 @@ def main() -> int:
         curator = Curator(page)
         bringing, cases = curator.bring(SAMPLE), dict(curator.review(sample_labels()))
     for key, inputs in cases.items():
-        print(f"{key} {len(inputs):3}  {' '.join(inputs)}")
+        sys.stdout.write(f"{key} {len(inputs):3}  {' '.join(inputs)}\n")
     table = Ratios("From a teaching file to open cases", "Cases", "Upload and mapping", "Most for a case")
     most = max(map(len, cases.values()))
     table.add(

@@ -1,6 +1,7 @@
-"""From a teaching file, as it is, to cases that are open for reading. `bench.curating` says how inputs count."""
+"""From a teaching file, as it is, to open cases. `bench.curating` says how inputs count."""
 
 import json
+import sys
 
 import pytest
 from PIL import Image
@@ -38,7 +39,9 @@ def curate(person, tmp_path, folder, labels):
         assert all((record.site.region, record.licence))
         assert any(unit.need == "essential" and unit.images for unit in record.requestable)
     median = median_inputs(bringing, cases)
-    print(f"{len(cases)} cases, {bringing} inputs to upload and map them, and a median of {median:g} a case.")
+    sys.stdout.write(
+        f"{len(cases)} cases took {bringing} inputs to bring, and a median of {median:g} each.\n"
+    )
     return median
 
 
