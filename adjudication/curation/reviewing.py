@@ -103,12 +103,17 @@ class SeriesRow(NamedTuple):
     number: int
     step: int | None
     card: EvidenceForm
+    is_proposed: bool
 
 
 def series_rows(form: CaseForm[Any]) -> list[SeriesRow]:
     """In the order of their steps."""
     step = ranks(steps(form.record))
-    rows = [SeriesRow(number, step.get(card.unit.id), card) for number, card in enumerate(form.units, 1)]
+    marked = {place.partition(".")[0] for place in form.record.proposed}
+    rows = [
+        SeriesRow(number, step.get(card.unit.id), card, card.unit.proposed or card.unit.id in marked)
+        for number, card in enumerate(form.units, 1)
+    ]
     return sorted(rows, key=lambda row: (row.step is None, row.step))
 
 
