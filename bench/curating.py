@@ -17,7 +17,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import Locator, Page, expect
+from playwright.sync_api import Dialog, Locator, Page, expect
 
 SAMPLE = Path(__file__).resolve().parents[2] / "shared" / "data" / "medpix-raw"
 TARGET = 15
@@ -44,18 +44,21 @@ def sample_labels() -> dict[str, Wanted]:
 
 
 class Curator:
-    """Starts on a project's home page."""
+    """Starts on any page of a project."""
 
     def __init__(self, page: Page) -> None:
         self.page, self.inputs = page, list[str]()
-        page.on("dialog", lambda dialog: (self.inputs.append("confirm"), dialog.accept())[1])
+        page.set_default_timeout(120_000)
+        page.on("dialog", self._confirm)
 
     def bring(self, folder: Path) -> int:
         """Returns the inputs, up to the first draft."""
         page = self.page
-        self._click(page.get_by_role("link", name="Import cases"))
+        self._click(page.get_by_role("navigation", name="Project").get_by_role("link", name="Import"))
+        page.wait_for_load_state()
         page.get_by_label("Or a folder").set_input_files(folder)
         self.inputs.append("folder")
+        page.wait_for_function("() => document.querySelector('#import-cases [name=file]').files.length")
         self._click(page.get_by_role("button", name="Import cases"))
         onward = page.get_by_role("link", name="Review the drafts")
         steps = page.get_by_role("button", name="Confirm import").or_(page.locator("#job a.primary"))
@@ -163,6 +166,10 @@ class Curator:
     def _fill(self, text: str) -> None:
         self.inputs.append(f"“{text}”")
         self.page.keyboard.insert_text(text)
+
+    def _confirm(self, dialog: Dialog) -> None:
+        self.inputs.append("confirm")
+        dialog.accept()
 
     def _click(self, target: Locator) -> None:
         self.inputs.append("click")

@@ -74,7 +74,7 @@ def review_context(draft: Draft, form: CaseForm[Any], findings: Sequence[Finding
     return {
         "is_review": True,
         "needed": needs,
-        "open_findings": sorted(shown, key=lambda each: not each.blocks),
+        "open_findings": sorted(shown, key=lambda each: (not each.blocks, each.is_mark)),
         "with_boxes": {each.fingerprint for each in in_images if each.boxes},
         "series": rows,
         "above": {row.card.unit.id: above.card.unit.id for above, row in pairwise(rows)},
