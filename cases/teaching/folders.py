@@ -4,7 +4,9 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from io import BufferedReader
 from pathlib import PurePosixPath
+from typing import cast
 
 from cases.formats.archive import ZIP_DAMAGE
 from cases.imaging.sources import Source
@@ -120,7 +122,7 @@ def _image_digest(source: Source) -> str:
         with source.open() as file:
             if not starts_as_an_image(file):
                 return ""
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
     except (*ZIP_DAMAGE, OSError):
         # The intake says why it is left out.
         return ""

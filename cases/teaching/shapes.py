@@ -61,7 +61,7 @@ class Shape:
 
     @property
     def corners(self) -> Matrix:
-        return self.matrix @ _SQUARE
+        return np.asarray(self.matrix @ _SQUARE)
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -202,9 +202,10 @@ def _placing(frame: Any) -> Matrix:
         [[math.cos(angle), -math.sin(angle), 0], [math.sin(angle), math.cos(angle), 0], [0, 0, 1]]
     )
     flip = np.diag([-1 if is_on(frame.get(name, "")) else 1 for name in ("flipH", "flipV")] + [1])
-    return (
+    placing: Matrix = (
         _box(left + width / 2, top + height / 2, 1, 1)
         @ turn
         @ flip
         @ _box(-width / 2, -height / 2, width, height)
     )
+    return placing

@@ -118,7 +118,7 @@ def _receive(
     if is_previewed:
         return redirect("import-preview", me.project.slug, hold(me, what, file, file_name, **options).pk)
     # With nothing confirmed, the job holds a file that would change existing cases.
-    asking = {"drafting": "incomplete", "asks": True} if what == "cases" else {}
+    asking: dict[str, Any] = {"drafting": "incomplete", "asks": True} if what == "cases" else {}
     job = start_import(me, what, file, confirmed="", **options, **asking)
     return redirect("job", me.project.slug, job.pk)
 
