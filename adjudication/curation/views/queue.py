@@ -14,7 +14,6 @@ from cases.imaging import sources
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
-from projects.versions import StaleError
 from scoring.errors import InputError
 
 
@@ -75,5 +74,5 @@ def finish(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
     except reviewing.UnfinishedError as error:
         return JsonResponse({"missing": [each._asdict() for each in error.missing]})
     except InputError as error:
-        return JsonResponse({"error": str(error)}, status=409 if isinstance(error, StaleError) else 400)
+        return JsonResponse({"error": str(error)}, status=400)
     return onward
