@@ -55,6 +55,8 @@ def pages(curators):
 
 def type_in(page, name, text):
     field = page.locator(f"[name={name}]").last
+    if not field.is_visible():
+        page.locator("details", has=page.locator(f"[name={name}]")).locator("summary").click()
     field.focus()
     page.keyboard.press("Control+End")
     page.keyboard.type(text)
