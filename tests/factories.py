@@ -35,6 +35,10 @@ USUAL = {
     "region": "Temporal lobe",
     "substructure": "White matter",
     "other_sites": [],
+    "differential": PROPOSAL,
+    "diagnosis_rubric": PROPOSAL,
+    "location_rubric": PROPOSAL,
+    "findings": PROPOSAL,
     "lesion": "diffuse",
     "evidence_need": "optional",
     ("evidence_need", "u2"): "essential",
@@ -94,6 +98,14 @@ def case_entry(case_id="c1", **changes):
         ],
         "diagnostic_steps": [{"source": "Figure 2", "essential": "essential"}],
     } | changes
+
+
+def worded_entry():
+    """A case that has every text that readers can confirm."""
+    entry = case_entry()
+    entry["rubric_0_to_3"]["Localisation"]["2"] = "Left temporal lobe."
+    entry["imaging_examinations"][1]["key_findings"] = ["Ring enhancement"]
+    return entry
 
 
 def write_cases(folder, entries):

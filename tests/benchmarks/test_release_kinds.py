@@ -1,6 +1,7 @@
 """Releases of staged questions, explained differentials and tool-using agents."""
 
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -212,27 +213,49 @@ def test_a_public_case_keeps_all_that_questions_rest_on():
     assert allowed_case(case.model_copy(update={"extra": {"ward": "nine"}})) == case
 
 
+_OF_A_JUDGEMENT = ("confirms", "placement", "proposal_hidden", "$Placement", "$InStack", "$Plane", "$Midline")
+# A field, one of a part as "Part.field", or a whole part as "$Part".
+ADDED_SINCE_VERSION_1 = {
+    "cases": (
+        *("CaseRecord.lesion_images", "$LesionImage", "Picture.reformat", "$Reformat", "impression_grades"),
+        *("CaseRecord.proposed", "CaseRecord.drafted_by", "$ModelDraft", "Evidence.examination"),
+    ),
+    "labels": ("mode",),
+    "answers": _OF_A_JUDGEMENT,
+    "rulings": _OF_A_JUDGEMENT,
+    "runs": ("own_failures", "RunSettings.points", "RunSettings.reveal", "Plan.depth"),
+    "trajectories": (
+        *("TrajectoryRecord.point", "$LesionPoint", "TrajectoryRecord.conversation", "$Said"),
+        "ExamRequest.along",
+    ),
+    "protocol": (
+        *("ProtocolSettings.ask_lesion", "ProtocolSettings.lesion_overlap", "ProtocolSettings.reveal"),
+        *("ProtocolSettings.questions", "$Questions", "$OnlyIf"),
+        *("ProtocolSettings.grade_impressions", "ProtocolSettings.hide_proposal"),
+    ),
+}
+
+
 def test_the_schemas_of_a_workup_release_are_those_of_version_1_but_for_the_fields_added_since():
+    additions = {SCHEMA_PATHS[name]: added for name, added in ADDED_SINCE_VERSION_1.items()}
     with zipfile.ZipFile(Path(__file__).parents[1] / "compatibility/kept/2/release.zip") as kept:
         for path, schema in schema_documents(benchmark_type("workup")).items():
             name = next(each for each in kept.namelist() if each.endswith(path))
             then, now = json.loads(kept.read(name)), json.loads(as_json(schema))
+            for added in additions.get(path, ()):
+                part, _, field = added.rpartition(".")
+                if field.startswith("$"):
+                    del now["$defs"][field[1:]]
+                else:
+                    del (now["$defs"][part] if part else now)["properties"][field]
             if path == SCHEMA_PATHS["labels"]:
                 del then["properties"]["marks"]
                 then["$defs"] = {name: then["$defs"][name] for name in now["$defs"]}
-            if path == SCHEMA_PATHS["cases"]:
-                del now["$defs"]["CaseRecord"]["properties"]["lesion_images"], now["$defs"]["LesionImage"]
-                del now["$defs"]["Picture"]["properties"]["reformat"], now["$defs"]["Reformat"]
-            if path == SCHEMA_PATHS["trajectories"]:
-                del now["$defs"]["TrajectoryRecord"]["properties"]["point"], now["$defs"]["LesionPoint"]
             if path == SCHEMA_PATHS["protocol"]:
-                settings = now["$defs"]["ProtocolSettings"]["properties"]
-                del settings["ask_lesion"], settings["lesion_overlap"], settings["questions"]
-                del now["$defs"]["OwnQuestion"], now["$defs"]["Condition"]
-            if path == SCHEMA_PATHS["runs"]:
-                del now["properties"]["own_failures"], now["$defs"]["RunSettings"]["properties"]["points"]
-            if path in (SCHEMA_PATHS["answers"], SCHEMA_PATHS["rulings"]):
-                del now["properties"]["confirms"], now["properties"]["placement"]
-                for name in ("Placement", "InStack", "Plane", "Midline"):
-                    del now["$defs"][name]
+                before, settings = (each["$defs"]["ProtocolSettings"]["properties"] for each in (then, now))
+                settings["depth"]["enum"].remove("diagnosis")
+                for kind in ("differential", "diagnosis_rubric", "location_rubric", "findings"):
+                    settings["case_kinds"]["items"]["enum"].remove(kind)
+                judges, pattern = (each["fallback_judge"]["anyOf"].pop(0) for each in (before, settings))
+                assert all(re.fullmatch(pattern["pattern"], judge) for judge in judges["enum"])
             assert now == then

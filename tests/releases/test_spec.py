@@ -98,6 +98,7 @@ def test_the_schemas_keep_the_names_and_descriptions_of_format_2(kind):
     def headings(schema):
         parts = schema["$defs"] | {"": schema}
         older = parts.keys() - {"Reformat", "Placement", "InStack", "Plane", "Midline"}
+        older -= {"ModelDraft", "Questions", "OnlyIf"}
         return {name: (parts[name]["title"], parts[name].get("description")) for name in older}
 
     with zipfile.ZipFile(EARLIER / f"failures-{kind}.zip") as kept:

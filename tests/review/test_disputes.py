@@ -10,7 +10,7 @@ from adjudication.review.models import Concern, ExposureType, Purpose, Question
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.room import room_context
 from projects.models import Role
-from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
+from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry, worded_entry
 
 ESSENTIAL = {("evidence_need", "u3"): "essential"}
 # For each kind: the second reader's answer, and whether it scores apart a run that asked for u1, then u2.
@@ -27,6 +27,10 @@ DIFFERING = {
     "reveal_order": ([["u2", "u3"], ["u1"]], True),
     "difficulty": ("hard", False),
     "rarity": ("rare", False),
+    "differential": (["Glioblastoma", "Abscess"], True),
+    "diagnosis_rubric": (["3: Glioblastoma.", "2: Any glioma."], True),
+    "location_rubric": (["2: Either temporal lobe."], True),
+    "findings": (["Oedema"], False),
     "diagnosis_grade": (2, True),
     "location_grade": (1, True),
     "differential_grade": (3, True),
@@ -54,6 +58,7 @@ def sitting(team):
 
 @pytest.mark.parametrize("kind", [name for name, kind in WORKUP_KINDS.items() if kind.makes_gold])
 def test_one_differing_answer_is_a_dispute_however_well_the_rest_agrees(team, kind):
+    team.import_cases([worded_entry()])
     team.set_protocol(
         case_kinds=tuple(name for name, kind in WORKUP_KINDS.items() if kind.optional), depth="full"
     )

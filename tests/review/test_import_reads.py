@@ -12,7 +12,7 @@ from projects.bulk_rows import insert_copies
 from projects.transactions import writing
 from scoring.errors import InputError
 from tests.cases.bad_input import everything_stored, refused
-from tests.factories import WORKUP_KINDS, case_entry, result_entry, write_reads
+from tests.factories import WORKUP_KINDS, case_entry, result_entry, worded_entry, write_reads
 
 # Question, subject and value as a sheet has them, and the value of gold.
 EVERY_KIND = [
@@ -28,6 +28,10 @@ EVERY_KIND = [
     ("reveal_order", "", "Figure 3 > Figure 2 = Figure 1", [["Figure 3"], ["Figure 1", "Figure 2"]]),
     ("difficulty", "", "extreme hard", "extreme_hard"),
     ("rarity", "", "rare", "rare"),
+    ("differential", "", "Abscess; Glioblastoma", ["Abscess", "Glioblastoma"]),
+    ("diagnosis rubric", "", "3: Glioblastoma | 2: Any glioma", ["3: Glioblastoma", "2: Any glioma"]),
+    ("location_rubric", "", "confirmed", ["2: Left temporal lobe."]),
+    ("findings", "Figure 2", "Oedema | Mass effect", ["Oedema", "Mass effect"]),
     ("lesion", "Figure 2", "1,2,3,4", [{"x": 1, "y": 2, "width": 3, "height": 4}]),
     ("diagnosis_grade", "HIGH-GRADE glioma", "2.0", 2),
     ("location_grade", "Right|temporal lobe|", "1", 1),
@@ -40,6 +44,7 @@ EVERY_KIND = [
 
 
 def import_pointing_run(team):
+    team.import_cases([worded_entry()])
     result = result_entry()
     result["turns"][-1]["final_location"]["point"] = {"image": 1, "x": 0.5, "y": 0.5}
     team.import_run([result])
@@ -62,6 +67,9 @@ def test_every_kind_of_question_can_be_imported_and_is_marked_as_imported(team):
     import_pointing_run(team)
     rows = [row for *cells, _ in EVERY_KIND for row in both(*cells)] + both("first_impression", "", "Tumour")
     assert team.import_reads(rows)["answers"] == 2 * len(WORKUP_KINDS)
+    # The sheet has overruled the site for which that rubric was confirmed.
+    assert ("location_rubric", None) not in team.labels()
+    assert team.import_reads(both("location_rubric", "", "confirmed"))["answers"] == 2
 
     settled = [label for label in team.labels().values() if label["state"] == "agreed"]
     assert {label["question"]: label["value"] for label in settled} == {

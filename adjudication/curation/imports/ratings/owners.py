@@ -21,9 +21,9 @@ _VERSION = re.compile(
     re.IGNORECASE,
 )
 _NAMES_NOBODY = re.compile(
-    r"(?:(?:rat(?:er|ing)|read(?:er)?|score|grade|label|annotation|answer|result|review|evaluation)s?"
+    r"(?>(?:(?:rat(?:er|ing)|read(?:er)?|score|grade|label|annotation|answer|result|review|evaluation)s?"
     rf"|data|export|template|untitled|upload|(?:work|spread)?(?:book|sheet)1?"
-    rf"|{re.escape(_WITHHELD)}|[ _-])*+",
+    rf"|{re.escape(_WITHHELD)}|[ _-])*)",
     re.IGNORECASE,
 )
 _NUMBERED = re.compile(

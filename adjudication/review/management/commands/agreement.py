@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from adjudication.review.project_kinds import kinds_of
 from adjudication.review.stored_gold import project_agreement, store_gold_ahead
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
 from projects.progress import Progress
+from projects.protocols import protocols_of
 from scoring.wording import figure
 
 
@@ -19,7 +19,7 @@ class Command(WorkupCommand):
     def run(self, progress: Progress, **options: Any) -> Report:
         project = find_project(options["project"])
         store_gold_ahead(project)
-        self._own = [name for name, kind in kinds_of(project).items() if kind.own]
+        self._own = {each.name for protocol in protocols_of(project) for each in protocol.settings.questions}
         return {"questions": project_agreement(project)}
 
     def show(self, report: Report) -> None:
@@ -36,8 +36,8 @@ class Command(WorkupCommand):
             self._coefficients(drawn, ("mean_overlap",))
         pairs = [
             [name, " and ".join(pair["readers"]), str(pair["n"]), figure(*pair["kappa"].values())]
-            for name in self._own
-            if name in questions
+            for name in questions
+            if name in self._own
             for pair in questions[name]["pairs"]
         ]
         if pairs:
