@@ -6,7 +6,7 @@ from dataclasses import replace
 from cases.arriving import Sources, kept_warnings
 from cases.checks.common import own_findings
 from cases.formats.drafting import Drafting
-from cases.importing import CaseChange, ImportPlan
+from cases.import_plans import CaseChange, ImportPlan
 from cases.records import BaseCase
 from cases.terms.thesaurus import thesaurus_of
 from projects.models import Project

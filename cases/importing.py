@@ -1,17 +1,13 @@
-"""Importing cases: all or nothing, and repeating it changes nothing."""
+"""Reading a file of cases against what the project has. Importing it again changes nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from django.db.models import OuterRef, Subquery
-from django.utils import timezone
-
-from cases.arriving import Arriving, opened_from, with_proposals, write_drafts
 from cases.benchmark_types import DEFAULT_KIND, benchmark_type
 from cases.case_files import (
     format_of_table,
@@ -23,125 +19,43 @@ from cases.case_files import (
 from cases.checks.redaction import without_kept_history
 from cases.corrections import keeping_corrections, overwriting
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
-from cases.formats.case_format import CaseFile, CaseRows, case_sheet_for
+from cases.formats.case_format import CaseFile, case_sheet_for
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.detection import only_sheet_in
-from cases.formats.found_pictures import FoundPictures, ImageFolder, PictureSources
+from cases.formats.found_pictures import FoundPictures, ImageFolder
 from cases.histories import CurrentRecords, Histories
 from cases.identifiers.field_titles import Holds, held_under
 from cases.identifiers.unread_fields import Sieve
-from cases.imaging.sources import Source
-from cases.intake.scans import Amend, taking_scans
+from cases.import_plans import CaseChange, ImportPlan
+from cases.import_storing import carry_out
 from cases.mapping.choices import split_choices
 from cases.mapping.evidence import read_evidence
-from cases.mapping.layouts import Layout
 from cases.mapping.listed_scans import ListedScans, with_what_was_said
 from cases.mapping.own_files import FoundTable, Given, OwnFiles, find_own_files
 from cases.mapping.reading import Mapped, map_files, read_evidence_sheet, read_mapped
-from cases.mapping.remembered import remember
-from cases.models import Case, CaseImport, Revision
-from cases.pictures import PictureAdmission, delete_unused, store_pictures
+from cases.models import Revision
+from cases.pictures import PictureAdmission
 from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Picture
 from cases.revisions import (
     benchmark_of,
     check_benchmark,
-    discard_staged,
-    require_no_purge_since,
-    settle_benchmark,
 )
 from cases.shown_pictures import keep_pictures
 from cases.uploads import unpacked
 from projects import audit
 from projects.append_only import REMOVED
-from projects.membership import check_slug, create_project
+from projects.membership import check_slug
 from projects.models import Member, Project
-from projects.progress import Progress, in_batches, silent
+from projects.progress import Progress, silent
 from projects.purged_text import PurgedTexts, Renaming, purged_texts
-from projects.transactions import count_change, writing
-from projects.versions import StaleError
 from scoring.dates import as_iso, checked_date
 from scoring.errors import InputError
-from scoring.wording import count_of
 
-_OVERTAKEN = "The cases were changed by someone else during this import, so it was undone. Import again."
 _IDENTIFYING_ID = (
     "a case's id is its patient's name or number, and ids are in every release. "
     "Give the cases ids of their own, such as 1, 2 and 3, under “case_id”."
 )
-_ONE = {"questions": "question", "diagnoses": "diagnosis", "findings": "finding"}
-
-
-@dataclass(frozen=True)
-class CaseChange:
-    key: str
-    record: BaseCase
-    # The revision that it replaces. A new case has none.
-    replaces: Revision | None
-    # DICOM, NIfTI or picture files, which are read and added when the plan is carried out.
-    scans: Sequence[Source] = ()
-    # As in `Arriving`.
-    identity: str = ""
-    content: str = ""
-    # What messages call one that has no id yet.
-    place: str = ""
-    # Gives the series of its scans what an evidence sheet says of them.
-    amend: Amend | None = None
-
-    @property
-    def source_identity(self) -> str:
-        return self.identity or self.key
-
-    @property
-    def number(self) -> int:
-        return self.replaces.number + 1 if self.replaces else 1
-
-
-@dataclass(frozen=True)
-class ImportPlan:
-    """What an import would do. Making one stores nothing."""
-
-    changes: list[CaseChange]
-    unchanged: int
-    warnings: list[str]
-    pictures: PictureSources = field(default_factory=dict)
-    sheet: CaseRows | None = None
-    # The parts of all the file's cases, such as their questions.
-    counts: dict[str, int] = field(default_factory=dict)
-    # How many purges the project had had before anything was read.
-    purges: int = 0
-    # The new cases that become drafts, if any may, and how many do so for each reason.
-    drafts: list[CaseChange] | None = None
-    reasons: dict[str, int] = field(default_factory=dict)
-    # A case by its id, as the source alone has it.
-    as_new: Callable[[str], BaseCase] = dict[str, BaseCase]().__getitem__
-    # How a team's own files were read: for the report, and for the project to remember.
-    columns: Mapping[str, str] = field(default_factory=dict)
-    layouts: Mapping[str, Layout] = field(default_factory=dict)
-
-    @property
-    def updates(self) -> dict[int, CaseChange]:
-        """The changes to existing cases, by the case's primary key."""
-        return {change.replaces.case_id: change for change in self.changes if change.replaces}
-
-    def report(self) -> dict[str, Any]:
-        updated = len(self.updates)
-        created = len(self.changes) - updated
-        summary = f"{count_of(created, 'case')} created, {updated} updated, {self.unchanged} unchanged."
-        if self.drafts:
-            drafts = f"{count_of(len(self.drafts), 'draft')} to review."
-            summary = f"{summary} {drafts}" if self.changes or self.unchanged else drafts
-        parts = ", ".join(count_of(count, _ONE.get(name, name), name) for name, count in self.counts.items())
-        return {
-            "created": created,
-            "updated": updated,
-            "unchanged": self.unchanged,
-            **({} if self.drafts is None else {"drafts": len(self.drafts)}),
-            **({"columns": self.columns} if self.sheet else {}),
-            **self.counts,
-            "warnings": self.warnings,
-            "summary": f"{summary} The file has {parts}." if parts else summary,
-        }
 
 
 def import_cases(
@@ -402,52 +316,6 @@ def _with_kept(record: BaseCase, before: BaseCase) -> BaseCase:
     return _dated(keep_stacks(record, before), before.published)
 
 
-def carry_out(
-    slug: str, plan: ImportPlan, *, by: Member | None = None, progress: Progress = silent
-) -> ImportPlan:
-    """Returns the plan as it was carried out, with the warnings that arose."""
-    project = Project.objects.filter(slug=slug).first() or create_project(slug=slug, lead=None)
-    every = [*plan.changes, *(plan.drafts or ())]
-    needed = {picture.sha256 for change in every for picture in change.record.all_pictures()}
-    pictures = {key: path for key, path in plan.pictures.items() if key in needed}
-    stored = store_pictures(project, pictures, progress)
-    try:
-        plan = _store(project, plan, by, progress) if every else plan
-    except StaleError:
-        # One of them may be the image that was purged.
-        if audit.purge_count(project) != plan.purges:
-            delete_unused(project, stored)
-        raise
-    remember(project, plan.layouts)
-    return plan
-
-
-def _store(project: Project, plan: ImportPlan, by: Member | None, progress: Progress) -> ImportPlan:
-    with taking_scans(project, progress) as scans:
-
-        def whole(change: CaseChange) -> BaseCase:
-            return scans.added_to(
-                change.record, change.scans, change.place or f"Case {change.key}", change.amend
-            )
-
-        changes = [replace(each, record=whole(each)) if each.scans else each for each in plan.changes]
-        plan = replace(plan, changes=changes)
-        drafts = [Arriving(whole(each), each.key, each.identity, each.content) for each in plan.drafts or ()]
-        drafts = drafts and with_proposals(project, drafts, progress)
-        batch = _stage(project, plan, progress) if plan.changes else None
-        with writing(project):
-            require_no_purge_since(plan.purges, project)
-            if batch:
-                _publish(batch, plan, by)
-            if drafts:
-                stored = write_drafts(project, drafts, by=by)
-                kept, pairs = set(stored.kept), zip(plan.drafts or (), stored.keys, strict=True)
-                made = [each for each, key in pairs if key not in kept]
-                warnings = plan.warnings + stored.warnings
-                plan = replace(plan, drafts=made, unchanged=plan.unchanged + len(kept), warnings=warnings)
-    return replace(plan, warnings=plan.warnings + scans.warnings)
-
-
 def _history(slug: str) -> Histories:
     return Histories(Project.objects.filter(slug=slug).first())
 
@@ -500,53 +368,3 @@ def _loses_its_images(old: BaseCase, new: BaseCase) -> bool:
     missing = tuple(picture.name for picture in new.all_pictures() if not picture.sha256)
     # A picture that was converted has gained an ending, and one whose name was purged has another.
     return any(name.startswith(missing) or REMOVED in "".join(missing) for name in had)
-
-
-def _stage(project: Project, plan: ImportPlan, progress: Progress) -> CaseImport:
-    with writing(project):
-        require_no_purge_since(plan.purges, project)
-        check_benchmark(project, plan.changes[0].record.kind)
-        discard_staged(project)
-        batch = CaseImport.objects.create(project=project)
-    for some in in_batches(plan.changes, 100, "Storing cases", progress):
-        with writing(project):
-            require_no_purge_since(plan.purges, project)
-            keys = [change.key for change in some]
-            numbers = dict(project.cases.filter(key__in=keys).values_list("key", "current__number"))
-            moved = any((numbers.get(change.key) or 0) != change.number - 1 for change in some)
-            is_staged = CaseImport.objects.filter(pk=batch.pk).exists()
-            if overtaken := moved or not is_staged:
-                # Or else what is staged belongs to the import that took over.
-                if is_staged:
-                    discard_staged(project)
-            else:
-                Case.objects.bulk_create(
-                    [Case(project=project, key=key) for key in keys if key not in numbers]
-                )
-                ids = dict(project.cases.filter(key__in=keys).values_list("key", "pk"))
-                Revision.objects.bulk_create(_revision(change, ids[change.key], batch) for change in some)
-        if overtaken:
-            raise StaleError(_OVERTAKEN)
-    return batch
-
-
-def _revision(change: CaseChange, case_id: int, batch: CaseImport) -> Revision:
-    data = change.record.model_dump(mode="json")
-    return Revision(
-        case_id=case_id, number=change.number, kind=change.record.kind, data=data, imported_in=batch
-    )
-
-
-def _publish(batch: CaseImport, plan: ImportPlan, by: Member | None) -> None:
-    """Call this inside ``writing``."""
-    project, summary = batch.project, plan.report()["summary"]
-    if not CaseImport.objects.filter(pk=batch.pk).update(published_at=timezone.now()):
-        raise StaleError(_OVERTAKEN)
-    settle_benchmark(project, plan.changes[0].record.kind)
-    Case.objects.filter(revisions__imported_in=batch).update(
-        current=Subquery(batch.revisions.filter(case=OuterRef("pk")).values("pk")),
-        change_count=count_change(project),
-    )
-    if not opened_from(project, {each.source_identity: each.content for each in plan.changes}):
-        raise StaleError(_OVERTAKEN)
-    audit.record(project, by, "cases.imported", f"Imported cases: {summary}")

@@ -43,7 +43,7 @@ OTHER_USES = {
     "workups": {"workup/usage.py"},
     # A step of an import.
     '"staged"': {"adjudication/trajectories/models.py"},
-    "is_staged": {"cases/importing.py"},
+    "is_staged": {"cases/import_storing.py"},
     # A field of OpenAI's requests, and the viewer's toolbar.
     '"tools"': {"adjudication/episodes/chat/options.py", "templates/review/_viewer_tools.jinja"},
 }

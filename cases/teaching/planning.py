@@ -12,7 +12,7 @@ from cases.formats.spreadsheet import plain_id
 from cases.identifiers.file_names import upload_name
 from cases.imaging.descriptions import group_pictures
 from cases.imaging.sources import Source, expanded, sources_in
-from cases.importing import CaseChange, ImportPlan
+from cases.import_plans import CaseChange, ImportPlan
 from cases.intake.units import check_units
 from cases.pictures import PictureAdmission
 from cases.records import BaseCase, Evidence, Picture

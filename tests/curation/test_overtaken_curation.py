@@ -9,7 +9,8 @@ from adjudication.releases.freezing import freeze
 from adjudication.releases.importing import import_release
 from adjudication.releases.stored import write_folder
 from cases.bulk import BulkChange, change_cases
-from cases.importing import carry_out, import_cases, planned_import
+from cases.import_storing import carry_out
+from cases.importing import import_cases, planned_import
 from cases.intake.importing import import_images
 from cases.models import Revision
 from cases.project_checks import waive

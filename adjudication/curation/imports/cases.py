@@ -19,8 +19,10 @@ from cases.diffs import Change
 from cases.formats.drafting import Drafting, reading_for
 from cases.formats.encodings import decoding
 from cases.imaging.sources import Source
+from cases.import_plans import CaseChange, ImportPlan
 from cases.import_sorting import with_drafts, without_corrected
-from cases.importing import CaseChange, ImportPlan, carry_out, planned_import
+from cases.import_storing import carry_out
+from cases.importing import planned_import
 from cases.models import Case
 from cases.records import load_case
 from cases.revisions import published_revisions

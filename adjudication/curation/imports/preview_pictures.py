@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from cases.diffs import Change
 from cases.formats.found_pictures import PictureSources
-from cases.importing import ImportPlan
+from cases.import_plans import ImportPlan
 from cases.models import HeldUpload
 from cases.pictures import images_in
 from cases.removed_images import RemovedImages

@@ -23,8 +23,9 @@ from cases.formats.encodings import decoding
 from cases.formats.spreadsheet import plain_id
 from cases.formats.whole_table import WholeTable, list_in
 from cases.histories import CurrentRecords, Histories
+from cases.import_plans import ImportPlan
 from cases.import_sorting import with_drafts, without_corrected
-from cases.importing import ImportPlan, plan_file, plan_sheet
+from cases.importing import plan_file, plan_sheet
 from cases.mapping.choices import as_mapped
 from cases.mapping.layouts import ANSWERS
 from cases.mapping.own_files import OwnFiles

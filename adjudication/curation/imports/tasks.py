@@ -14,7 +14,7 @@ from adjudication.trajectories.importing import import_runs
 from cases.formats.detection import is_sheet
 from cases.formats.encodings import checked_encoding
 from cases.imaging.sources import check_upload
-from cases.importing import ImportPlan
+from cases.import_plans import ImportPlan
 from cases.intake import quarantine
 from cases.teaching.sources import is_teaching_file, require_drafts
 from cases.uploads import discard, hold, stored_name, uploaded

@@ -19,7 +19,8 @@ from cases.formats.spreadsheet import Row
 from cases.formats.whole_table import WholeTable
 from cases.histories import Histories
 from cases.identifiers.field_titles import Holds, held_under
-from cases.importing import carry_out, plan_sheet
+from cases.import_storing import carry_out
+from cases.importing import plan_sheet
 from cases.mapping.named_files import NamedFiles
 from cases.mapping.own_files import FoundTable, OwnFiles
 from cases.mapping.reading import map_files
