@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from django.utils.crypto import salted_hmac
 
-from cases.drafts import let_go, unused_keys
+from cases.drafts import let_go, pass_on_exposures, unused_keys
 from cases.models import Draft, DraftSource
 from cases.pictures import images_in, with_clean_copies, with_images_changed
 from cases.proposing import context_of
@@ -19,6 +19,7 @@ from cases.purged_cases import cleaned_case
 from cases.records import BaseCase, Picture, StackRef, last_number
 from cases.removed_images import RemovedImages
 from cases.revisions import check_benchmark, published_cases, require_no_purge_since
+from cases.source_marks import Marker
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
@@ -27,6 +28,12 @@ from projects.transactions import writing
 from scoring.wording import count_of, some_of
 
 _BATCH = 500
+# Marks of what a source said of a case, by their sort.
+Said = Mapping[str, list[str]]
+
+
+class Hashed(str):
+    """An identity as it is stored."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class Arriving:
     identity: str = ""
     # What the source said of it, by default its record. Only keyed hashes of these two are stored.
     content: str = ""
+    said: Said = field(default_factory=dict)
 
 
 class Known(NamedTuple):
@@ -65,29 +73,33 @@ class Sources:
             for identity, content, key, accepted, draft, imported, version in rows
         }
         project = Project.objects.filter(slug=slug).first()
-        self._originals = dict(project.blackouts.values_list("replacement", "original")) if project else {}
-        self._originals.pop("", None)
+        originals = dict(project.blackouts.values_list("replacement", "original")) if project else {}
+        originals.pop("", None)
+        self.marker = Marker(slug, originals)
 
     def __bool__(self) -> bool:
         return bool(self._known)
 
     def hashed(self, text: str) -> str:
+        if isinstance(text, Hashed):
+            return str(text)
         return salted_hmac("workup.sources", f"{self._slug} {text}", algorithm="sha256").hexdigest()[:32]
 
     def content_of(self, record: BaseCase) -> str:
         """The same before and after a blackout, since a file's picture then arrives as its clean copy."""
 
         def original(image: Picture | StackRef) -> dict[str, str]:
-            sha256, seen = image.sha256, set()
-            while sha256 in self._originals and sha256 not in seen:
-                seen.add(sha256)
-                sha256 = self._originals[sha256]
+            sha256 = self.marker.original(image.sha256)
             return {"sha256": sha256, "pixels": ""} | ({"name": ""} if isinstance(image, Picture) else {})
 
         return self.hashed(with_images_changed(record, original).model_dump_json())
 
     def of(self, identity: str) -> Known | None:
         return self._known.get(self.hashed(identity)) if self._known else None
+
+    def values_said(self, identity: str) -> set[str]:
+        row = DraftSource.objects.get(project__slug=self._slug, identity=self.hashed(identity))
+        return set(row.said.get("values", ()))
 
 
 @dataclass
@@ -136,9 +148,8 @@ def with_proposals(project: Project, cases: Sequence[Arriving], progress: Progre
     for each in counted(cases, "Proposing what is missing", progress):
         content = each.content or sources.content_of(each.record)
         record = cleaned_case(each.record.benchmark.propose(each.record, context), purged).tidied()
-        ready.append(
-            Arriving(record, purged.cleaned(each.key), each.identity or each.key or content, content)
-        )
+        identity = each.identity or each.key or content
+        ready.append(Arriving(record, purged.cleaned(each.key), identity, content, each.said))
     return ready
 
 
@@ -173,29 +184,36 @@ def write_drafts(project: Project, cases: Sequence[Arriving], *, by: Member | No
             new[each.identity], held[key] = replace(each, key=key), None
         result.keys.append(key)
     held |= _create(project, list(new.values()), sources, by)
+    if by:
+        pairs = zip(cases, result.keys, strict=True)
+        answered = [held[key] for each, key in pairs if each.record != each.record.without_own_answers()]
+        for source in project.draft_sources.filter(draft__in=filter(None, answered)):
+            source.answers_seen_by.add(by)
     result.ids, result.stored = [held[key] for key in result.keys], result.stored + len(new)
     if result.stored:
         audit.record(project, by, "drafts.imported", f"Imported {count_of(result.stored, 'draft')}")
     return result
 
 
-def opened_from(project: Project, contents: Mapping[str, str]) -> bool:
+def opened_from(project: Project, contents: Mapping[str, tuple[str, Said]]) -> bool:
     """An import opens or revises the cases of these identities, and their untouched drafts give way.
 
     False if a curator has begun on one of those meanwhile. Call this inside ``writing``.
     """
     sources = Sources(project.slug)
-    for identity, content in contents.items():
+    for identity, (content, said) in contents.items():
         if (known := sources.of(identity)) and known.draft:
             if not known.is_untouched:
                 return False
             draft = project.drafts.get(pk=known.draft)
             if known.content != sources.hashed(content):
                 let_go(project, images_in(draft.record))
+            if case := published_cases(project).filter(key=known.key).first():
+                pass_on_exposures(draft, case)
             draft.delete()
         elif known:
             rows = project.draft_sources.filter(identity=sources.hashed(identity))
-            rows.update(content=sources.hashed(content))
+            rows.update(content=sources.hashed(content), said=said)
     return True
 
 
@@ -222,6 +240,7 @@ def _create(
             content=sources.hashed(each.content),
             draft=draft,
             uploaded_by=by,
+            said=each.said,
         )
         for each, draft in zip(cases, drafts, strict=True)
     )
@@ -236,5 +255,5 @@ def _replace(project: Project, pk: int, case: Arriving, sources: Sources, by: Me
     draft.version, draft.last_unit = draft.version + 1, max(draft.last_unit, last_number([case.record]))
     draft.save()
     project.draft_sources.filter(draft=draft).update(
-        content=sources.hashed(case.content), version=draft.version
+        content=sources.hashed(case.content), said=case.said, version=draft.version
     )

@@ -67,4 +67,8 @@ def overwriting(key: str, record: BaseCase, earlier: Sequence[Revision]) -> list
     """The warning, if the record replaces any correction."""
     if not _undone(record, earlier):
         return []
-    return [f"Case {key} {REPLACES}, which stay in revision {earlier[0].number}."]
+    return [f"{overwritten(key)}, which stay in revision {earlier[0].number}."]
+
+
+def overwritten(key: str) -> str:
+    return f"Case {key} {REPLACES}"

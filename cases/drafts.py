@@ -33,6 +33,8 @@ from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
 from scoring.text import normalise
 
+# The apps above this one add how they record that a member knows a case's answers.
+SAW_ANSWERS: set[Callable[[Member, Case], None]] = set()
 _OVERTAKEN = "Someone else has changed this draft since you last saw it. Check it again."
 
 
@@ -211,11 +213,20 @@ def publish(draft: Draft, *, by: Member, seen: int, reason: str, check_cost: Cal
             )
         else:
             case = _create_case(draft, by)
+            pass_on_exposures(draft, case)
             draft.project.draft_sources.filter(draft=draft).update(draft=None, case=case)
         if case.current != draft.based_on:
             case.authors.add(by, *draft.editors.all())
         draft.delete()
         return case
+
+
+def pass_on_exposures(draft: Draft, case: Case) -> None:
+    """Who saw a draft's answers in its file has seen the case's. Call this inside ``writing``."""
+    for source in draft.project.draft_sources.filter(draft=draft):
+        for member in source.answers_seen_by.all():
+            for record in SAW_ANSWERS:
+                record(member, case)
 
 
 def discard(draft: Draft, *, by: Member, seen: int) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cases.arriving import Said
 from cases.formats.case_format import CaseRows
 from cases.formats.found_pictures import PictureSources
 from cases.imaging.sources import Source
@@ -27,6 +28,7 @@ class CaseChange:
     # As in `Arriving`.
     identity: str = ""
     content: str = ""
+    said: Said = field(default_factory=dict)
     # What messages call one that has no id yet.
     place: str = ""
     # Gives the series of its scans what an evidence sheet says of them.

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cases.arriving import Sources, kept_warnings
 from cases.checks.common import own_findings
+from cases.corrections import overwritten
 from cases.formats.drafting import Drafting
 from cases.import_plans import CaseChange, ImportPlan
 from cases.records import BaseCase
@@ -17,23 +18,32 @@ from scoring.protocol import ProtocolSettings
 
 
 def without_corrected(slug: str, plan: ImportPlan, drafting: Drafting) -> ImportPlan:
-    """Leave out what came as a draft before, and has since been corrected or accepted."""
+    """Leave out what came as a draft before, and has since been corrected. An accepted one is merged."""
     sources = Sources(slug)
     if drafting == "none" and not sources:
         return plan
-    changes, kept = [], []
+    changes, kept, merged = [], [], []
     for change in plan.changes:
-        content = change.content or sources.content_of(plan.as_new(change.key))
+        if not change.content:
+            given = plan.as_new(change.key)
+            said = {"values": sources.marker.marks_of(given)}
+            change = replace(change, content=sources.content_of(given), said=said)
         known = sources.of(change.source_identity)
         if not known or known.is_untouched:
-            changes.append(replace(change, content=content))
-        elif known.content != sources.hashed(content):
-            if change.replaces and known.key == change.key and not known.draft:
-                changes.append(replace(change, content=content))
-            else:
-                kept.append(known.key)
+            changes.append(change)
+        elif known.content == sources.hashed(change.content):
+            continue
+        elif change.replaces and known.key == change.key and not known.draft:
+            now = change.replaces.record
+            record, clashes = sources.marker.merged(sources.values_said(change.key), now, change.record)
+            changes += [replace(change, record=record)] if record != now or change.scans else []
+            kept += [known.key] if clashes else []
+            merged.append(overwritten(change.key))
+        else:
+            kept.append(known.key)
     unchanged = plan.unchanged + len(plan.changes) - len(changes)
-    return replace(plan, changes=changes, unchanged=unchanged, warnings=plan.warnings + kept_warnings(kept))
+    warnings = [each for each in plan.warnings if not each.startswith(tuple(merged))]
+    return replace(plan, changes=changes, unchanged=unchanged, warnings=warnings + kept_warnings(kept))
 
 
 def with_drafts(slug: str, plan: ImportPlan, drafting: Drafting, progress: Progress = silent) -> ImportPlan:

@@ -58,7 +58,10 @@ def _store(project: Project, plan: ImportPlan, by: Member | None, progress: Prog
 
         changes = [replace(each, record=whole(each)) if each.scans else each for each in plan.changes]
         plan = replace(plan, changes=changes)
-        drafts = [Arriving(whole(each), each.key, each.identity, each.content) for each in plan.drafts or ()]
+        drafts = [
+            Arriving(whole(each), each.key, each.identity, each.content, each.said)
+            for each in plan.drafts or ()
+        ]
         drafts = drafts and with_proposals(project, drafts, progress)
         batch = _stage(project, plan, progress) if plan.changes else None
         with writing(project):
@@ -119,6 +122,6 @@ def _publish(batch: CaseImport, plan: ImportPlan, by: Member | None) -> None:
         current=Subquery(batch.revisions.filter(case=OuterRef("pk")).values("pk")),
         change_count=count_change(project),
     )
-    if not opened_from(project, {each.source_identity: each.content for each in plan.changes}):
+    if not opened_from(project, {each.source_identity: (each.content, each.said) for each in plan.changes}):
         raise StaleError(_OVERTAKEN)
     audit.record(project, by, "cases.imported", f"Imported cases: {summary}")

@@ -300,6 +300,10 @@ class DraftSource(models.Model):
     # The draft's version as it was imported. Any other holds a curator's work.
     version = models.PositiveIntegerField(default=1)
     uploaded_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    # The same for its single values or images. See ``cases.source_marks``.
+    said = models.JSONField(default=dict)
+    # Who uploaded it with answers that readers must give unprompted, such as a lesion's box.
+    answers_seen_by = models.ManyToManyField(Member, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "identity"], name="one_draft_per_source")]

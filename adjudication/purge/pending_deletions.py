@@ -2,13 +2,13 @@
 
 import logging
 
-from django.core.files.storage import default_storage
 from django.db import DatabaseError, connection, transaction
 
 from adjudication.purge.models import OwedDeletion
 from adjudication.releases.models import Release
 from cases.models import Image, Stack
 from cases.stacks import delete_headers, delete_stack
+from cases.uploads import delete_upload
 from projects.storage import delete_blob
 from projects.transactions import lock_blobs
 
@@ -45,7 +45,7 @@ def finish_purges() -> bool:
 
 def _delete_files(owed: OwedDeletion) -> None:
     for name in owed.uploads:
-        default_storage.delete(name)
+        delete_upload(name)
     # No row can then come to name a picture between the look and the deletion.
     with transaction.atomic():
         lock_blobs()

@@ -17,11 +17,15 @@ from typing import IO, TYPE_CHECKING
 from django.conf import settings
 
 from cases.imaging.sources import Source
+from cases.models import HeldUpload
 from projects.models import Job
 from scoring.errors import InputError
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
+
+# Before the token, as the stored name of an upload that waits here for its preview.
+HELD = "quarantine/"
 
 
 class _Part(io.RawIOBase):
@@ -61,6 +65,10 @@ def _folder() -> Path:
     folder = Path(settings.WORKUP_QUARANTINE)
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def path_of(stored: str) -> Path:
+    return _folder() / stored.removeprefix(HELD)
 
 
 @contextmanager
@@ -106,11 +114,13 @@ def kept_until_the_end(token: str) -> Iterator[bytes | None]:
 
 
 def sweep() -> None:
-    """Delete what no upload is writing and no job waits for, as a killed web server leaves."""
+    """Delete what no upload is writing and no job or preview waits for, as a killed web server leaves."""
     waiting = Job.objects.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING))
     for path in _folder().iterdir():
         with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if HeldUpload.objects.filter(stored=HELD + path.name).exists():
+                continue
             if path.name not in (
                 given.get("quarantined") for given in waiting.values_list("arguments", flat=True)
             ):

@@ -21,13 +21,14 @@ from cases.formats.found_pictures import FoundPictures, ImageFolder
 from cases.formats.grid import title_key
 from cases.formats.whole_table import WholeTable, read_whole_table
 from cases.mapping.evidence_rows import EVIDENCE_COLUMNS
-from cases.mapping.guesses import picture_columns
+from cases.mapping.guesses import by_usual_names, id_columns, picture_columns
 from cases.mapping.json_tables import JsonTable, as_table, nested_table, tables_in
 from cases.mapping.named_files import NamedFiles
+from cases.mapping.single_cases import entries_of, ids_from_contents, ids_from_names, with_ids
 from scoring.errors import InputError
 from scoring.wording import some_of
 
-# More are a file for each case, or a collection of something else.
+# More are a collection of something else.
 _MOST_FILES = 6
 
 
@@ -47,6 +48,8 @@ class OwnFiles:
     # A sheet whose columns are known by their usual names alone, unless someone checks the guesses.
     is_plain: bool = False
     warnings: Sequence[str] = ()
+    # Whether the cases had no ids, and have each got one from what they hold.
+    has_made_ids: bool = False
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,11 @@ def find_own_files(given: Given, benchmark: BenchmarkType, evidence: FoundTable 
         if table_holds(table, is_run=False):
             return None
         return OwnFiles(format, FoundTable(table, sheet, given.files_near(sheet)), evidence, is_plain=True)
-    if len(paths) > _MOST_FILES or not benchmark.case_sheet or benchmark.case_format.files_among(paths)[0]:
+    if not benchmark.case_sheet or benchmark.case_format.files_among(paths)[0]:
+        return None
+    if single := _one_file_each(given, paths, format):
+        return _with_ids(format, single, [], evidence, ids_from_names(paths))
+    if len(paths) > _MOST_FILES:
         return None
     try:
         opened = {path: open_json(path) for path in paths if not is_sheet(path)}
@@ -125,7 +132,49 @@ def find_own_files(given: Given, benchmark: BenchmarkType, evidence: FoundTable 
         names = some_of([each.table.name for each in likely])
         raise InputError(f"{source.name} holds several lists of cases ({names}). Import one at a time.")
     cases = others[0] if others else min(likely, key=lambda each: len(each.table.rows))
-    return _with_evidence(format, cases, [each for each in found if each is not cases], evidence)
+    return _with_ids(format, cases, [each for each in found if each is not cases], evidence)
+
+
+def _one_file_each(given: Given, paths: list[Path], format: CaseSheet) -> FoundTable | None:
+    cases = []
+    for path in paths if paths[1:] else ():
+        try:
+            file = None if is_sheet(path) else open_json(path)
+        except InputError:
+            if cases[1:]:
+                raise
+            return None
+        if not file or not isinstance(file.whole, dict) or _is_claimed(file):
+            return None
+        tables = list(_tables(path, file, format))
+        if len(tables) != 1 or not isinstance(tables[0], JsonTable) or tables[0].entries != [file.whole]:
+            return None
+        cases.append((path, file.whole))
+    if not cases:
+        return None
+    top, entries = entries_of(cases)
+    # No such file is read. Paths start beside it.
+    path = top / "cases.json"
+    return FoundTable(as_table("The folder", entries), path, given.files_near(path))
+
+
+def _with_ids(
+    format: CaseSheet,
+    cases: FoundTable,
+    others: list[FoundTable],
+    evidence: FoundTable | None,
+    names: list[str] | None = None,
+) -> OwnFiles:
+    """A list of pictures is joined by id, so made-up ids are of no use with one."""
+    table = cases.table
+    named = by_usual_names(table, format.columns["id"])
+    has_ids = id_columns(table, format.columns) or any(not all(table.column(title)) for title in named)
+    if not isinstance(table, JsonTable) or has_ids or (not names and (evidence or others)):
+        return _with_evidence(format, cases, others, evidence)
+    entries = [(row.place, entry) for row, entry in zip(table.rows, table.entries, strict=True)]
+    table = as_table(table.name, with_ids(entries, names or ids_from_contents(entries)))
+    own = _with_evidence(format, replace(cases, table=table), others, evidence)
+    return replace(own, has_made_ids=not names)
 
 
 def _with_evidence(

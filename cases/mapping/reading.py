@@ -19,7 +19,7 @@ from cases.mapping.choices import (
     split_choices,
 )
 from cases.mapping.evidence_rows import EvidenceRows
-from cases.mapping.json_tables import OUTER, JsonTable
+from cases.mapping.json_tables import KEY, OUTER, JsonTable
 from cases.mapping.layouts import CASES, EVIDENCE, Layout
 from cases.mapping.named_files import IMAGE_ENDING
 from cases.mapping.own_files import FoundTable, OwnFiles
@@ -63,6 +63,11 @@ def map_files(
             f"Check the guess on the Import page, or confirm or correct it: {options}."
         )
     mapped = Mapped(choices, None, [*own.warnings, *choices.warnings])
+    if own.has_made_ids and choices.columns.get("id") == KEY:
+        mapped.warnings.append(
+            f"{table.name} gives no ids, so each case gets one. A case that you later change in the file "
+            "will arrive as a new one: correct it here, or give it its id under “case_id”."
+        )
     if own.evidence:
         mapped_table, columns = as_mapped(own, choices, with_images=False)
         ids = mapped_table.column(columns.get("id", ""))

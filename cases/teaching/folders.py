@@ -103,7 +103,7 @@ def case_in(folder: Folder, place: str) -> TeachingCase:
     case = TeachingCase(
         place, sections.fields(), sorted(filter(None, map(_image_digest, scans))), scans=scans
     )
-    name = folder.name.removesuffix(".zip")
+    case.name = name = folder.name.removesuffix(".zip")
     case.key = name if _NEUTRAL.fullmatch(name) else ""
     if unread := sum(each.name.lower().endswith(_OTHER_TEXTS) for each in files):
         case.warnings.append(f"{count_of(unread, 'document')} not read. Save a case's text as .txt or .docx.")

@@ -23,6 +23,8 @@ class TeachingCase:
     # Hashes of its image files, by which the case is known when its text has been corrected.
     images: list[str]
     key: str = ""
+    # Its folder's, of which only a keyed hash is kept.
+    name: str = ""
     pictures: list[LoosePicture] = field(default_factory=list)
     scans: list[Source] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

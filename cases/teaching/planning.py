@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from cases.arriving import Sources
 from cases.benchmark_types import DEFAULT_KIND, benchmark_type
 from cases.checks.leaks import gives_away
 from cases.formats.spreadsheet import plain_id
@@ -20,6 +21,7 @@ from cases.removed_images import PurgedImageError
 from cases.revisions import benchmark_of
 from cases.teaching.folders import Folder, case_in, is_text, is_wanted
 from cases.teaching.found import TeachingCase
+from cases.teaching.recognising import recognised, said_by
 from cases.teaching.sources import DECK_ENDINGS, holds_teaching_cases, is_teaching_file, refuse_other_decks
 from projects import audit
 from projects.membership import check_slug
@@ -54,9 +56,10 @@ def planned_teaching(
     record_of = benchmark.require("A folder of cases or a slide deck", lambda each: each.teaching_case)
     purges, admit = audit.purge_count(project) if project else 0, PictureAdmission(project)
     changes, pictures, warnings = [], dict[str, Path | bytes](), list[str]()
-    seen: Counter[str] = Counter()
+    seen, known = Counter[str](), Sources(slug)
     with expanded(files, lambda source: upload_name(source.name.rpartition("/")[2])) as sources:
         for case in _cases_in([each for each in sources if is_wanted(each.name)], warnings, progress):
+            said = said_by(case, known)
             opening = case.fields.pop("opening", "")
             record = _with_opening(record_of(case.fields), opening)
             units = group_pictures(_admitted(case, admit, pictures))
@@ -64,7 +67,9 @@ def planned_teaching(
             record = record.model_copy(update={"evidence": tuple(units), "published": published})
             identity = digest(case.images or case.fields)
             seen[identity] += 1
-            content = digest(case.fields, [[each.file.sha256, *each[1:]] for each in case.pictures])
+            content = digest(
+                case.fields, case.images, [[each.file.sha256, *each[1:]] for each in case.pictures]
+            )
             changes.append(
                 CaseChange(
                     plain_id(case.key),
@@ -73,6 +78,7 @@ def planned_teaching(
                     case.scans,
                     f"{identity} {seen[identity]}",
                     content,
+                    said,
                     case.place,
                 )
             )
@@ -82,6 +88,7 @@ def planned_teaching(
                 "No case was found. Give each case a subfolder with its pictures and text, "
                 "or begin each with a slide such as “Case 1”."
             )
+        changes = recognised(slug, changes, known)
         yield ImportPlan(changes, 0, warnings + admit.warnings, pictures, purges=purges)
 
 

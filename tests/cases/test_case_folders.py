@@ -150,3 +150,26 @@ def test_a_damaged_zip_of_images_is_named(command, team, tmp_path):
     written(tmp_path / "in", {"a.png": png(1), "study.zip": b"PK\x03\x04cut off"})
     with pytest.raises(CommandError, match=r"study\.zip is a zip that is damaged"):
         command("import_images", "bench", "c1", tmp_path / "in")
+
+
+@pytest.mark.parametrize("notes", [NOTES, NOTES.replace("Toe", "Knee")])
+def test_a_picture_that_is_added_makes_no_second_draft(command, tmp_path, notes):
+    root = teaching_file(tmp_path / "cases")
+    command("import_cases", "p", root, "--draft")
+    for count, shade in ((4, 40), (5, 50)):
+        written(root, {f"Case 7/{shade}.png": png(shade), "Case 7/notes.txt": notes})
+        assert [command("import_cases", "p", root, "--draft")["drafts"] for _ in range(2)] == [1, 0]
+        assert list(records()) == ["Case 7", "case-2"]
+        assert len(list(records()["Case 7"].all_pictures())) == count
+
+
+def test_another_teaching_files_first_case_replaces_no_draft(command, tmp_path):
+    for name, shade in (("Gout", 20), ("Fracture", 30)):
+        files = {
+            "a.txt": f"History: Pain {shade}.\nDiagnosis: {name}",
+            "logo.png": png(10),
+            "1.png": png(shade),
+        }
+        written(tmp_path / name / "Case 1", files)
+        command("import_cases", "p", tmp_path / name, "--draft")
+    assert [record.diagnosis for record in records().values()] == ["Gout", "Fracture"]

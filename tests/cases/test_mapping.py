@@ -1,7 +1,9 @@
+import hashlib
 import json
 
 import pytest
 
+from adjudication.purge.purging import purge
 from cases.importing import import_cases
 from cases.models import Case, ImportMapping
 from cases.revisions import revise
@@ -113,8 +115,9 @@ def test_a_doubtful_guess_is_confirmed_once(bring):
 
 @pytest.mark.parametrize("title", ["mrn", "patient_id", "accession number"])
 def test_a_patients_number_is_not_guessed_for_the_id(bring, title):
-    with pytest.raises(InputError, match="no column for the id"):
-        bring([{title: "44712345", **ONE}])
+    bring([{title: "44712345", **ONE}])
+    assert len(records()) == 1
+    assert "44712345" not in repr(records())
 
 
 def test_an_unmapped_field_shows_that_an_id_is_a_patients_number(bring):
@@ -187,3 +190,47 @@ def test_a_real_teaching_file_needs_no_correction(shared, command):
     assert report["columns"]["diagnosis"] == "Case.Case Diagnosis"
     drafts = ImportMapping.objects.first().project.drafts.all()
     assert sum(len(draft.record.all_pictures()) for draft in drafts) == 77
+
+
+def test_cases_without_ids_arrive_once_and_never_replace_others(bring):
+    assert "gives no ids" in bring([ONE, TWO])["warnings"][0]
+    assert bring([TWO, ONE])["unchanged"] == 2
+    assert bring([ONE | {"dx": "Fracture"}])["created"] == 1
+    assert sorted(record.diagnosis for record in records().values()) == ["Fracture", "Gout", "Measles"]
+
+
+def test_an_id_that_only_some_cases_lack_is_not_made_up(bring):
+    with pytest.raises(InputError, match="id"):
+        bring([{"id": "a", **ONE}, TWO])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "first"),
+    [("Case {}/info.json", "Case 0"), ("Quirk {0}/{0}.json", "0"), ("Quirk {}/a.json", None)],
+)
+def test_a_file_for_each_case_brings_the_pictures_beside_it(tmp_path, pattern, first):
+    files = {}
+    for number in range(8):
+        name = pattern.format(number)
+        files[name] = {"presentation": f"Day {number} of pain.", "dx": "Gout", "images": ["a.png"]}
+        files[f"{name.partition('/')[0]}/a.png"] = None
+    assert import_cases("p", write_files(tmp_path, files))["created"] == 8
+    found = records()
+    assert "Quirk" not in repr(found)
+    assert first is None or found[first].history == "Day 0 of pain."
+    for record in found.values():
+        beside = (tmp_path / pattern.format(record.history[4])).with_name("a.png")
+        assert [each.sha256 for each in record.all_pictures()] == [
+            hashlib.sha256(beside.read_bytes()).hexdigest()
+        ]
+
+
+def test_a_purge_reaches_the_remembered_mapping(bring, team):
+    sheet = "id,Notes of Zebulon Quarrie,dx\nc2,Toe pain.,Gout\n"
+    chosen = {"history": "Notes of Zebulon Quarrie"}
+    bring(sheet, "s.csv", "bench", columns=chosen)
+    assert "Quarrie" in str(ImportMapping.objects.get().values)
+    purge(team.project, text="Zebulon Quarrie", reason="Reported.")
+    assert "Quarrie" not in str(ImportMapping.objects.get().values)
+    bring(sheet, "s.csv", "bench", columns=chosen)
+    assert "Quarrie" not in str(ImportMapping.objects.get().values)

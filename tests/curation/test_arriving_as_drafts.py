@@ -1,20 +1,32 @@
+from datetime import timedelta
+
 import pytest
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 from django.urls import reverse
+from django.utils import timezone
 
 from adjudication.purge.purging import purge
+from adjudication.review.models import Exposure, ExposureType
 from adjudication.trajectories.importing import import_runs
 from cases import drafts
-from cases.models import Draft
+from cases.arriving import Arriving, store_drafts
+from cases.edits import with_changed_unit, without_unit
+from cases.intake import quarantine
+from cases.models import Draft, HeldUpload
 from cases.text_search.searching import pending_hashes
 from cases.uploaders import case_uploaders
+from cases.uploads import discard_expired
 from projects.models import Job
+from projects.storage import UPLOADS, names_under
 from scoring.errors import InputError
 from tests.curation.test_import_previews import curator, finish_job, held_page, press, upload  # noqa: F401
+from tests.curation.test_lesion_picks import BOX, subject
 from tests.factories import case_entry, result_entry, write_cases, write_run
+from tests.planted import write_series
 from tests.slide_decks import lecture
+from tests.teaching_files import write_files, zip_bytes
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -82,7 +94,10 @@ def test_the_same_file_never_undoes_a_correction(command, team, tmp_path, kind):
     assert team.project.cases.get(key="c2").revision.record.history == "Corrected."
 
     path.write_text(path.read_text().replace("A fit.", "Other.").replace("Three weeks", "Days"))
-    assert command("import_cases", "bench", path, "--draft")["updated"] == 1
+    report = command("import_cases", "bench", path, "--draft")
+    assert (report["updated"], report["unchanged"]) == (0, 1)
+    assert "The source differs from what the project has for c2" in report["warnings"][-1]
+    assert team.project.cases.get(key="c2").revision.record.history == "Corrected."
 
 
 def test_without_the_flag_an_untouched_draft_opens_and_gaps_are_errors(command, team, tmp_path):
@@ -138,3 +153,92 @@ def test_a_finished_benchmark_can_be_opened_whole(curator, team):  # noqa: F811
     assert "3 will open, and 0 will be drafts" in page.text
     press(curator, page, "confirm")
     assert (finish_job()["created"], Draft.objects.count()) == (3, 0)
+
+
+def accept(team):
+    draft = Draft.objects.get()
+    return drafts.publish(draft, by=team.lead, seen=draft.version, reason="", check_cost=lambda: None)
+
+
+def test_a_changed_sheet_is_merged_with_an_accepted_drafts_corrections(command, team, tmp_path):
+    def bring(title, rows):
+        files = {
+            "cases.csv": f"case_id,history,diagnosis,title\nc2,A fit.,Glioma,{title}\n",
+            "evidence.csv": f"case_id,file,unit,description,plane\n{rows}",
+        }
+        write_files(tmp_path / "in", files | dict.fromkeys(("a.png", "b.png", "c.png")))
+        return command("import_cases", "bench", tmp_path / "in", "--draft")
+
+    rows = "c2,a.png,A,CT head,axial\nc2,b.png,B,MRI brain T2,axial\n"
+    bring("First", rows)
+    edited = with_changed_unit(
+        without_unit((draft := Draft.objects.get()).record, "u2"), "u1", view="coronal"
+    )
+    correct(draft, team, history="Corrected.", evidence=edited.evidence)
+    before = accept(team).revision.record
+    report = bring("Second", f"{rows}c2,c.png,C,CT chest,axial\n")
+    assert (report["updated"], report["warnings"]) == (1, [])
+    after = team.project.cases.get(key="c2").revision.record
+    assert [(unit.key, unit.view) for unit in after.evidence] == [("A", "coronal"), ("C", "axial")]
+    assert after == before.model_copy(update={"title": "Second", "evidence": after.evidence})
+
+
+def test_a_changed_case_file_keeps_what_the_curator_added_to_its_draft(command, team, tmp_path):
+    path = write_cases(tmp_path / "new", [case_entry("c2", rubric_0_to_3={})])
+    command("import_cases", "bench", path, "--draft")
+    correct(Draft.objects.get(), team, diagnosis="Corrected", tags=("seen",))
+    before = accept(team).revision.record
+    path.write_text(path.read_text().replace("Three weeks", "Days"))
+    assert command("import_cases", "bench", path)["warnings"] == []
+    history = before.history.replace("Three weeks", "Days")
+    assert history != before.history
+    assert team.project.cases.get(key="c2").revision.record == before.model_copy(update={"history": history})
+
+
+@pytest.mark.parametrize("is_proposed", [True, False])
+def test_who_uploads_a_drafts_lesion_has_seen_it(team, is_proposed):
+    record = team.case().revision.record
+    if is_proposed:
+        record = record.with_lesion_images({subject(record, "Figure 3"): [BOX]})
+    store_drafts(team.project, [Arriving(record, "c2")], by=team.curator)
+    seen = Exposure.objects.filter(member=team.curator, case=accept(team), of=ExposureType.CASE_ANSWERS)
+    assert seen.exists() is is_proposed
+
+
+@pytest.fixture
+def with_dicom(tmp_path):
+    files = {
+        "cases.csv": "case_id,history,diagnosis\nc2,A fit.,Glioma\n",
+        "evidence.csv": "case_id,file\nc2,t2\n",
+    }
+    write_series(write_files(tmp_path / "in", files) / "t2", slices=2)
+    return zip_bytes(tmp_path / "in")
+
+
+def test_a_zip_with_dicom_waits_only_in_quarantine(curator, with_dicom):  # noqa: F811
+    def waiting():
+        quarantine.sweep()
+        assert not list(names_under(UPLOADS))
+        return len(list(settings.WORKUP_QUARANTINE.iterdir()))
+
+    page = upload(curator, with_dicom, name="cases.zip")
+    assert "kept for an hour" in page.text
+    assert waiting() == 1
+    press(curator, page, "confirm")
+    assert waiting() == 1
+    assert finish_job()["drafts"] == 1
+    assert (waiting(), Draft.objects.get().record.evidence[0].stack.frames) == (0, 2)
+
+
+@pytest.mark.parametrize("end", ["cancel", "expiry", "purge"])
+def test_a_zip_with_dicom_that_is_not_confirmed_is_deleted(curator, team, with_dicom, end):  # noqa: F811
+    page = upload(curator, with_dicom, name="cases.zip")
+    if end == "cancel":
+        press(curator, page, "cancel")
+    elif end == "expiry":
+        HeldUpload.objects.update(created_at=timezone.now() - timedelta(minutes=61))
+        discard_expired()
+    else:
+        purge(team.project, text="Three weeks", reason="Reported.")
+    assert not HeldUpload.objects.exists()
+    assert not list(settings.WORKUP_QUARANTINE.iterdir())

@@ -1,6 +1,7 @@
 """Imports as background jobs. Each ends by preparing the questions, so that no reader waits for that."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from cases.imaging.sources import check_upload
 from cases.import_plans import ImportPlan
 from cases.intake import quarantine
 from cases.teaching.sources import is_teaching_file, require_drafts
-from cases.uploads import discard, hold, stored_name, uploaded
+from cases.uploads import discard, hold, holds_originals, stored_name, uploaded
 from projects.jobs import lined_up_job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
@@ -122,4 +123,9 @@ def start_import(me: Member, what: str, file: UploadedFile, name: str = "", **op
     if what == "cases" and is_teaching_file(file, file.name or ""):
         return _start_teaching_file(me, file, options)
     file.name = stored_name(what, file.name or "upload")
-    return start_job(IMPORTS[what], by=me, title=f"Import {what}", upload=file, name=name, **options)
+    start = partial(start_job, IMPORTS[what], by=me, title=f"Import {what}", name=name, **options)
+    if what != "cases" or not holds_originals(file):
+        return start(upload=file)
+    sizes = [file.size or 0]
+    with quarantine.admitted(file.chunks(), sizes) as (token, _):
+        return start(quarantined=token, sizes=sizes, file_name=file.name)

@@ -35,7 +35,7 @@ from cases.mapping.evidence_rows import evidence_template
 from cases.models import HeldUpload
 from cases.revisions import benchmark_of, published_cases
 from cases.teaching.sources import is_teaching_file
-from cases.uploads import discard, hold, open_held, waiting_for
+from cases.uploads import discard, hold, is_quarantined, open_held, waiting_for
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -245,13 +245,16 @@ def _confirm(me: Member, held: HeldUpload, confirmed: str) -> HttpResponse:
     options = {name: value for name, value in held.details.items() if name in wanted}
     options |= {"drafting": drafting_of(held)} if held.what == "cases" else {}
     with open_held(held) as file:
-        job = start_import(me, held.what, UploadedFile(file, held.file_name), confirmed=confirmed, **options)
+        job = start_import(
+            me, held.what, UploadedFile(file, held.file_name, size=file.size), confirmed=confirmed, **options
+        )
     discard(held)
     return redirect("job", me.project.slug, job.pk)
 
 
 def _context(request: HttpRequest, me: Member, held: HeldUpload, preview: Preview) -> dict[str, Any]:
     context: dict[str, Any] = {"held": held, "preview": preview, "first": first_rows(me, preview)}
+    context["is_quarantined"] = is_quarantined(held)
     created = preview.plan.report()["created"] if preview.plan else 0
     if held.what == "cases" and (not preview.plan or preview.plan.drafts or created):
         context["arrival"] = {"choices": _DRAFTING, "chosen": drafting_of(held), "opening": created}

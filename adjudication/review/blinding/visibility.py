@@ -118,6 +118,12 @@ def record_curators_answers(member: Member, revisions: QuerySet[Revision]) -> No
             Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
 
 
+def record_drafts_answers(member: Member, case: Case) -> None:
+    """For whoever uploaded the lesion's proposal while the case was a draft. Call this inside ``writing``."""
+    exposure = Exposure(member=member, case=case, of=ExposureType.CASE_ANSWERS)
+    Exposure.objects.bulk_create([exposure], ignore_conflicts=True)
+
+
 def held_unseen(member: Member) -> QuerySet[Case]:
     """Cases that were sent back, which this member could release were they not still blind to them."""
     sent_back = published_cases(member.project).filter(standing__status=Status.SENT_BACK)
