@@ -333,6 +333,14 @@ class BaseCase(Record):
         own = [examination(unit) for unit in self.evidence if unit.id == unit_id and unit.examination.strip()]
         return [unit for unit in self.requestable if unit.id != unit_id and examination(unit) in own]
 
+    def by_examination(self, units: Iterable[Evidence]) -> list[list[Evidence]]:
+        """Each of them with the rest of its examination, unless it came with one before it."""
+        groups: list[list[Evidence]] = []
+        for unit in units:
+            if not any(unit in group for group in groups):
+                groups.append([unit, *self.taken_with(unit.id)])
+        return groups
+
     def all_pictures(self) -> list[Picture]:
         listed = [figure.picture for figure in self.figures if figure.picture]
         return [picture for unit in self.evidence for picture in unit.pictures] + listed

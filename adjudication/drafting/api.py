@@ -24,6 +24,11 @@ class ReportSerializer(ChatOptionsSerializer):
         help_text="Each picture's, such as 2b. By default, from its file name or its order.",
     )
     redact = serializers.BooleanField(default=False, help_text="Redact likely identifiers, and go on.")
+    keep = serializers.ListField(
+        child=serializers.CharField(),
+        default=list,
+        help_text="Once for each flagged wording that identifies nobody.",
+    )
     endpoint = serializers.CharField(default="", help_text="Its name. Not needed if there is only one.")
     model = serializers.CharField(default="", help_text="Without one, rules alone make the draft.")
     send_pictures = serializers.BooleanField(default=False, help_text="The model gets the pictures too.")
@@ -38,5 +43,7 @@ class ImportReport(ProjectAPIView):
         given, project = self.valid(ReportSerializer), self.me.project
         drafter = Drafter.taken_from(project, given)
         pictures = pasted_pictures(given["picture"], given["figure"])
-        pasted = paste(project, given["text"], pictures, redact=given["redact"], by=self.me)
+        pasted = paste(
+            project, given["text"], pictures, redact=given["redact"], keep=given["keep"], by=self.me
+        )
         return self.accepted(start_drafting(self.me, pasted, drafter))

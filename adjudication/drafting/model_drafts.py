@@ -90,7 +90,7 @@ def improve(
 ) -> dict[str, Any]:
     purges, draft = audit.purge_count(project), _untouched(project, pasted)
     # Checked here too, since this is where it leaves.
-    report = Report(cleared(project, draft.record.extra[KEPT_REPORT]))
+    report = Report(cleared(project, draft.record.extra[KEPT_REPORT], kept=pasted.kept))
     pictures, warnings = _pictures(project, draft.record) if drafter.send_pictures else ({}, [])
     with writing(project):
         require_no_purge_since(purges, project)

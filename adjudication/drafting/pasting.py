@@ -4,7 +4,7 @@ The draft is also the only place that holds the text, which keeps it within a pu
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from adjudication.drafting.report import KEPT_REPORT, Extract, Report, labels_in, whole_of
@@ -35,7 +35,7 @@ class IdentifiersFoundError(InputError):
         listed = some_of([f"“{wording}” ({what})" for wording, what in found], 20)
         super().__init__(
             f"Nothing was sent or stored, since the report may identify someone: {listed}. "
-            "Reword the report, or have these redacted."
+            "Reword the report, have these redacted, or keep any that identifies nobody."
         )
         self.found = found
 
@@ -54,6 +54,8 @@ class Pasted(NamedTuple):
     identity: str
     is_new: bool
     warnings: list[str]
+    # Keyed hashes of the wordings that identify nobody, as the curator has said.
+    kept: Sequence[str] = ()
 
 
 def pasted_pictures(files: Sequence[Any], labels: Sequence[str] = ()) -> list[PastedPicture]:
@@ -74,21 +76,44 @@ def pasted_pictures(files: Sequence[Any], labels: Sequence[str] = ()) -> list[Pa
     return pictures
 
 
-def cleared(project: Project, text: str, *, redact: bool = False) -> str:
-    """The text as it may be stored and sent."""
+def _hashed(project: Project, text: str) -> str:
+    return Sources(project.slug).hashed(" ".join(text.split()))
+
+
+def cleared(project: Project, text: str, *, redact: bool = False, kept: Collection[str] = ()) -> str:
+    """The text as it may be stored and sent. ``kept`` is as in `Pasted`."""
+
+    def is_kept(wording: str) -> bool:
+        return _hashed(project, wording) in kept
+
     if len(text) > LONGEST_REPORT:
         raise InputError(f"A report may have {LONGEST_REPORT:,} characters. Leave out its references.")
     text = purged_texts(project).cleaned("\n".join(UNSTORABLE.sub("", text).splitlines()).strip())
     if not Report(text).sentences:
         raise InputError("Paste the text of the report.")
+    text = _with_names_whole(text)
     if redact:
-        text = anonymous(text)
+        text = anonymous(text, is_kept)
     # Wrapping can part a name from its title, and a model gets the lines joined.
-    for form in (text, joined := "\n".join(" ".join(each.split()) for each in text.split("\n\n"))):
-        if found := {form[slice(*span)]: what for what, span in identifier_spans(form)}:
-            if redact and (again := anonymous(joined)) != text:
-                return cleared(project, again)
-            raise IdentifiersFoundError(list(found.items()))
+    for form in (text, joined := _joined(text)):
+        likely = {form[slice(*span)]: what for what, span in identifier_spans(form)}
+        if found := [(wording, what) for wording, what in likely.items() if not is_kept(wording)]:
+            if redact and (again := anonymous(joined, is_kept)) != text:
+                return cleared(project, again, kept=kept)
+            raise IdentifiersFoundError(found)
+    return text
+
+
+def _joined(text: str) -> str:
+    return "\n".join(" ".join(each.split()) for each in text.split("\n\n"))
+
+
+def _with_names_whole(text: str) -> str:
+    """Each on one line. Once its first half is redacted, nothing shows the second to be a name."""
+    joined = _joined(text)
+    for wording in sorted({joined[slice(*span)] for _, span in identifier_spans(joined)}):
+        spread = r"\s+".join(map(re.escape, wording.split()))
+        text = re.sub(spread, lambda found: " ".join(found[0].split()), text)
     return text
 
 
@@ -99,12 +124,19 @@ def record_of(project: Project, report: Report, extract: Extract) -> BaseCase:
 
 
 def paste(
-    project: Project, text: str, pictures: Sequence[PastedPicture], *, redact: bool, by: Member | None
+    project: Project,
+    text: str,
+    pictures: Sequence[PastedPicture],
+    *,
+    redact: bool,
+    by: Member | None,
+    keep: Sequence[str] = (),
 ) -> Pasted:
-    purges = audit.purge_count(project)
-    report = Report(cleared(project, text, redact=redact))
+    """``keep`` has the wordings that only look like identifiers."""
+    purges, kept = audit.purge_count(project), {_hashed(project, wording) for wording in keep}
+    report = Report(cleared(project, text, redact=redact, kept=kept))
     record, sources = record_of(project, report, report.stated()), Sources(project.slug)
-    identity = sources.hashed(" ".join(report.text.split()))
+    identity = _hashed(project, report.text)
     labels, warnings = _labels_of(pictures, report)
     stored: list[Picture] = []
     try:
@@ -123,7 +155,11 @@ def paste(
     with writing(project):
         if by and (draft := project.drafts.filter(pk=pasted.draft or 0).first()):
             draft.editors.add(by)
-    return pasted
+        words = " ".join(report.text.split())
+        if used := {each for wording in keep if (each := " ".join(wording.split())) and each in words}:
+            alarms = count_of(len(used), "likely identifier")
+            audit.record(project, by, "finding.waived", f"Kept {alarms} in the report of {pasted.key}")
+    return pasted._replace(kept=sorted(_hashed(project, each) for each in used))
 
 
 def _differs(draft_id: int | None, record: BaseCase) -> bool:

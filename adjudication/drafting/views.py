@@ -37,7 +37,8 @@ def paste_report(request: HttpRequest, me: Member) -> HttpResponse:
             return JsonResponse({"next": _receive(request, me)})
         except InputError as error:
             found = error.found if isinstance(error, IdentifiersFoundError) else []
-            return render(request, "drafting/_refusal.html", {"error": error, "found": found}, status=422)
+            refusal = {"error": error, "found": found, "kept": request.POST.getlist("keep")}
+            return render(request, "drafting/_refusal.html", refusal, status=422)
     benchmark_of(me.project).require("A pasted report", lambda each: each.from_report)
     last = last_drafter(me.project)
     last["extra_fields"] = json.dumps(last["extra_fields"]) if last.get("extra_fields") else ""
@@ -62,7 +63,8 @@ def _receive(request: HttpRequest, me: Member) -> str:
     if request.POST.get("by") == "model" and not drafter:
         raise InputError("Name the model, or draft by rules alone.")
     pictures = pasted_pictures(request.FILES.getlist("picture"), request.POST.getlist("figure"))
-    pasted = paste(project, request.POST.get("text", ""), pictures, redact="redact" in request.POST, by=me)
+    text, keep = request.POST.get("text", ""), request.POST.getlist("keep")
+    pasted = paste(project, text, pictures, redact="redact" in request.POST, keep=keep, by=me)
     if drafter and pasted.draft:
         return reverse("drafting", args=[project.slug, start_drafting(me, pasted, drafter).pk])
     return _to_queue(request, me, report_on(project, pasted))

@@ -1,6 +1,7 @@
 """Taking a leak or an identifier out of a history."""
 
 import re
+from collections.abc import Callable
 
 from cases.checks.common import identifiers
 from cases.checks.leaks import leaks
@@ -47,8 +48,8 @@ def _without_identifier(record: BaseCase, spans: tuple[Span, ...]) -> BaseCase:
     return record.with_history(history).model_copy(update={"extra": extra})
 
 
-def anonymous(text: str) -> str:
-    spans = [span for _, span in identifier_spans(text)]
+def anonymous(text: str, is_kept: Callable[[str], bool] = lambda wording: False) -> str:
+    spans = [span for _, span in identifier_spans(text) if not is_kept(text[slice(*span)])]
     result = blanked(text, spans)
     for start, end in spans:
         if again := recurrences(text[start:end]):

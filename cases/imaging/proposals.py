@@ -9,6 +9,7 @@ from cases.imaging.dicom_tags import items_of, number_of, text_of
 from cases.imaging.manifest import Vector
 from cases.imaging.slices import Proposal
 from cases.imaging.vocabulary import (
+    DUAL_ECHO,
     NEEDS_CONTRAST,
     PD,
     PLAIN_CT,
@@ -209,9 +210,10 @@ def _mr_sequence(tags: _Tags, b_value: float | None) -> str:
     if not b_value and _is_plain_gradient_echo(tags):
         named, typed = ("" if term == "DWI" else term for term in (named, typed))
     # One name covers both echoes of a dual echo, and "TIRM" or "T2" says nothing of what is nulled.
-    if named in (T2, PD, "STIR") and timed in ("FLAIR", "STIR"):
+    if named in (T2, PD, DUAL_ECHO, "STIR") and timed in ("FLAIR", "STIR"):
         return timed
-    if named in (T2, PD) and timed in (T2, PD) and shows("dual_echo", tags.description):
+    has_two_echoes = named == DUAL_ECHO or (named in (T2, PD) and shows("dual_echo", tags.description))
+    if has_two_echoes and timed in (T2, PD):
         return timed
     return (
         named

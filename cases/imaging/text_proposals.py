@@ -13,7 +13,9 @@ from typing import NamedTuple
 from cases.imaging.captions import namings, pieces, wording
 from cases.imaging.slices import Proposal
 from cases.imaging.vocabulary import (
+    DUAL_ECHO,
     NEEDS_CONTRAST,
+    PD,
     PLAIN_CT,
     T1,
     T2,
@@ -56,6 +58,7 @@ _CLOSER = {
     "T1-weighted FLAIR": (T1, "FLAIR"),
     "FLAIR": (T2,),
     "STIR": (T2,),
+    DUAL_ECHO: (PD, T2),
     "CISS/FIESTA": (T2,),
     T2_STAR: (T2, "SWI"),
     "CT venography": ("CT angiography", _SOFT_TISSUE),

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 T1, T2, PD, T2_STAR = "T1-weighted", "T2-weighted", "proton density", "T2*-weighted gradient echo"
+DUAL_ECHO = "PD and T2-weighted"
 NEEDS_CONTRAST = ("CT angiography", "CT venography", "CT perfusion")
 PLAIN_CT = {"YES": "contrast-enhanced", "NO": "non-contrast"}
 
@@ -58,9 +59,9 @@ def contrast_in(text: str) -> str:
 
 def mr_label(sequence: str, saturates_fat: bool, contrast: str) -> str:
     words = [sequence]
-    if sequence in (T1, T2, PD, "FLAIR", "T1-weighted FLAIR"):
+    if sequence in (T1, T2, PD, DUAL_ECHO, "FLAIR", "T1-weighted FLAIR"):
         if saturates_fat:
             words.append("fat-saturated")
-        if contrast == "YES" and sequence not in (T2, PD):
+        if contrast == "YES" and sequence not in (T2, PD, DUAL_ECHO):
             words.append("post-gadolinium")
     return " ".join(words)

@@ -33,7 +33,7 @@ _VASCULAR = {"angiography", "venography"}
 _SHOW_ENHANCEMENT = {"T1", "vessel wall imaging"}
 
 # Runs record it. Raise it with any change, to the code or the vocabularies, that can change a match.
-VERSION = "4"
+VERSION = "5"
 
 
 @dataclass(frozen=True)

@@ -239,7 +239,20 @@ def _by_neighbours(
         return cue("enhanced" if phrase == "post" else "unenhanced")
     if phrase == "spaces" or (phrase == "space" and not _names_a_sequence(before, after)):
         return Term("word", phrase)
+    if phrase in ("merges", "medics") or (phrase in ("merge", "medic") and _is_plain_english(before, after)):
+        return Term("word", phrase)
     return term
+
+
+def _is_plain_english(before: list[tuple[str, Term]], after: list[tuple[str, Term]]) -> bool:
+    """As in "merge the images" and "asked by the medic"."""
+    phrase, following = after[0] if after else (".", cue("."))
+    if phrase.startswith("sequence"):
+        return False
+    if (before and before[-1][0] in ("the", "by", "to")) or phrase in ("the", "it", "these", "with"):
+        return True
+    is_another_modality = following.kind == "modality" and following.name != "MRI"
+    return is_another_modality or (following.kind == "word" and len(phrase) > 3)
 
 
 def _is_of_mri(term: Term) -> bool:
@@ -287,7 +300,7 @@ def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list
     if term == cue("disease"):
         is_report = around[0][0] == phrase == "pathology"
         return [Term("modality", "histopathology") if is_report else Term("word", phrase)]
-    if phrase not in ("thoracic", "cervical", "vertebral", "echo", "toe", "kub"):
+    if phrase not in ("thoracic", "cervical", "vertebral", "echo", "dual echo", "toe", "kub"):
         return [term]
     names = {each.name for _, each in around}
     is_spinal = _SPINAL.search(" ".join(words for words, _ in around))
@@ -302,6 +315,8 @@ def _in_context(phrase: str, term: Term, around: list[tuple[str, Term]]) -> list
         return [Term("region", "neck vessels")]
     if phrase == "toe" and len(around) == 1:
         return [Term("technique", "transoesophageal")]
+    if phrase == "dual echo" and "proton density" in names:
+        return [Term("technique", "proton density"), Term("technique", "T2")]
     if phrase == "echo" and not names & {"MRI", "T1", "T2", "DWI"}:
         return [Term("modality", "ultrasound"), Term("region", "heart")]
     if phrase == "kub" and len(around) <= 2 and not any(each.kind == "modality" for _, each in around):

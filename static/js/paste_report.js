@@ -54,5 +54,10 @@ form.addEventListener("submit", async (event) => {
   form.inert = false;
   refusal.querySelector("button")?.focus();
 });
+refusal.addEventListener("change", () => {
+  const button = refusal.querySelector("button");
+  const left = refusal.querySelectorAll("[name=keep]:not(:checked)").length;
+  if (button) button.textContent = left ? "Redact what is not ticked, and go on" : "Go on";
+});
 // What was found is no longer what would be redacted.
 form.elements.text.addEventListener("input", () => refusal.querySelector("button")?.closest("p").remove());

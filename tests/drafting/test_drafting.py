@@ -89,7 +89,7 @@ def test_pictures_are_not_matched_by_a_guess(draft_case):
     assert record().drafted_by is None
 
 
-@pytest.mark.parametrize("name", ["Mr. John Carter, MRN 4471234,", "Mr.\nJohn\nCarter"])
+@pytest.mark.parametrize("name", ["Mr. John Carter, MRN 4471234,", "Mr.\nJohn\nCarter", "Mr John\n  Carter"])
 def test_an_identifier_is_neither_stored_nor_sent(draft_case, fake, name):
     text = f"{name} came in. {REPORT}"
     with pytest.raises(CommandError, match="Carter"):
@@ -200,3 +200,31 @@ def test_a_runs_results_say_that_its_model_drafted_cases(team, client, model, wa
     team.import_run()
     client.force_login(team.lead.user)
     assert ("drafted 1 of these cases" in client.get(reverse("run-results", args=["bench", 1])).text) == warns
+
+
+ALARM = f"{REPORT}\nMiss Fisher syndrome was thought of. Mr John\nCarter came alone."
+
+
+def test_a_false_alarm_is_kept_and_lets_nothing_else_through(draft_case, fake):
+    with pytest.raises(CommandError, match="Carter") as refused:
+        draft_case("--model", "small", "--keep", "Fisher", "--keep", "John", text=ALARM)
+    assert ("Fisher" in str(refused.value), fake.requests) == (False, [])
+
+    draft_case("--model", "small", "--keep", "Fisher", "--redact", text=ALARM)
+    for text in (fake.requests[0].text, record().extra["case_report"]):
+        assert ("Miss Fisher syndrome" in text, "Carter" in text) == (True, False)
+    assert (
+        AuditEvent.objects.get(action="finding.waived").summary
+        == "Kept 1 likely identifier in the report of case-1"
+    )
+
+
+def test_the_page_remembers_what_is_kept_and_the_job_holds_none_of_it(team, client, fake):
+    client.force_login(team.curator.user)
+    form = {"text": ALARM, "keep": ["Fisher"], "by": "model", "model": "small"}
+    address = reverse("paste-report", args=["bench"])
+    assert 'value="Fisher" checked' in client.post(address, form).text
+    assert client.post(address, form | {"redact": "1"}).status_code == 200
+    job = Job.objects.get()
+    assert "Fisher" not in json.dumps(job.arguments)
+    assert draft_case_work(job, lambda *_: None)["summary"].endswith("with a model.")

@@ -19,6 +19,7 @@ from projects.membership import find_project
 from scoring.errors import InputError
 from tests.agents import Agent
 from tests.benchmarks.workup.test_export_run import check_round_trip
+from tests.editor_tab import Tab
 from tests.episodes.test_doctors import Doctor
 from tests.factories import Team, case_entry
 from tests.fake_endpoint import FakeEndpoint
@@ -260,3 +261,38 @@ def test_a_model_is_told_the_rule_and_resumes_under_its_own(transactional_db, tm
     assert "all the series of that examination" in system["content"]
     assert sum(part["type"] == "image_url" for part in last["content"]) == 3
     assert "zanzibar" not in fake.requests[-1].text.lower()
+
+
+def editor_page(tab):
+    return tab.client.get(tab.url("editor", tab.draft_id)).text
+
+
+def test_the_editor_previews_reveals_under_the_protocols_rule(team):
+    def previewed():
+        page = editor_page(Tab(team.curator, team.case())).partition("What a model is given")[2]
+        return [
+            each.count("current</p>") + each.count("examination</p>")
+            for each in page.split("asks in order")[1:]
+        ]
+
+    assert previewed() == [1] * 5
+    team.set_protocol(reveal="examination")
+    assert previewed() == [1, 3, 1]
+
+
+def test_an_examination_takes_one_request_of_the_budget(team, command):
+    team.set_protocol(budget=1)
+    assert command("check_cases", "bench")["counts"]["over_budget"] == 1
+    team.set_protocol(reveal="examination")
+    assert command("check_cases", "bench")["counts"]["over_budget"] == 0
+
+
+def test_ungrouped_series_are_pointed_out_under_the_rule_and_grouped_by_one_button(db, tmp_path, command):
+    team = Team.create(tmp_path, cases=[grouped() | {"workup": {}}, grouped("c2")])
+    assert command("check_cases", "bench")["counts"]["ungrouped"] == 0
+    team.set_protocol(reveal="examination")
+    assert command("check_cases", "bench")["counts"]["ungrouped"] == 1
+    tab = Tab(team.curator, team.case("c1"))
+    assert 'data-action="examinations"' in editor_page(tab)
+    tab.save(action="examinations")
+    assert [unit.examination for unit in tab.draft.record.evidence] == ["", *["MRI 1"] * 3, "", ""]

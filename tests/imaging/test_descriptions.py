@@ -25,6 +25,8 @@ def picture(caption="", name="a.png", **fields):
         ("AxT1Post", f"MRI|{T1_POST}|axial||YES"),
         ("eT2W_TSE", "MRI|T2-weighted|||"),
         ("ep2d_diff_ADC", "MRI|ADC map|||"),
+        ("Axial dual-echo PD-T2 MRI", "MRI|PD and T2-weighted|axial||"),
+        ("Ax PD/T2 FSE", "MRI|PD and T2-weighted|axial||"),
         ("SWAN", "MRI|SWI|||"),
         ("VT2W_3D", "MRI|T2-weighted|||"),
         ("WIPsT13DTFE", "MRI|T1-weighted|||"),

@@ -105,6 +105,7 @@ def test_a_series_is_recognised_by_its_name(modality, names):
         ("t2_tirm_tra", "IR", (9000, 110, 2500), "FLAIR"),
         ("pd+t2_tse_tra", "SE", (3000, 95, None), "T2-weighted"),
         ("pd+t2_tse_tra", "SE", (3000, 12, None), "proton density"),
+        ("pd+t2_tse_tra", "SE", (None, None, None), "PD and T2-weighted"),
     ],
 )
 def test_timing_settles_what_the_name_leaves_open(name, kind, timing, acquisition):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from adjudication.benchmarks.workup.proposals.series import propose_examinations
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.benchmarks.workup.rubrics.check import RUBRIC
 from cases.checks.common import MISSING_IMAGES, missing_images
@@ -11,6 +12,7 @@ from cases.checks.findings import Check, Finding
 from cases.checks.leaks import LEAK, leaks
 from cases.records import Evidence
 from cases.vocabulary import root, roots
+from scoring.protocol import RevealRule
 from scoring.text import normalise
 from scoring.wording import some_of
 from scoring.words import WORD
@@ -50,19 +52,33 @@ def _unrequestable(record: WorkupCase) -> Iterator[Finding]:
             yield UNREQUESTABLE.finding(message, unit.id, unit.is_follow_up, place=f"{unit.id}.need")
 
 
-def _over_budget(record: WorkupCase, budget: int) -> Iterator[Finding]:
+def _over_budget(record: WorkupCase, budget: int, reveal: RevealRule) -> Iterator[Finding]:
     essential = _essential(record)
     needed = {unit.id for unit in essential if unit.can_be_requested}
     requests = 0
     for group in record.alternatives:
         requests += bool(needed.intersection(group))
         needed -= set(group)
-    if (requests := requests + len(needed)) > budget:
+    rest = [unit for unit in essential if unit.id in needed]
+    requests += len(record.by_examination(rest) if reveal == "examination" else rest)
+    if requests > budget:
         message = (
             f"The essential units take {requests} requests, and the budget is {budget}. "
             "Make some optional, or raise the budget in the protocol."
         )
         yield OVER_BUDGET.finding(message, sorted(unit.id for unit in essential), requests, budget)
+
+
+def ungrouped(record: WorkupCase, reveal: RevealRule) -> Iterator[Finding]:
+    if reveal == "series" or any(unit.examination for unit in record.evidence):
+        return
+    grouped = propose_examinations(record)
+    if units := [unit for unit in grouped.requestable if grouped.taken_with(unit.id)]:
+        message = (
+            f"No series are grouped, so these take a request each: {some_of([unit.key for unit in units])}. "
+            "Press “Group into examinations” in the editor."
+        )
+        yield UNGROUPED.finding(message, [unit.id for unit in units], place=f"{units[0].id}.examination")
 
 
 def _essential(record: WorkupCase) -> list[Evidence]:
@@ -133,13 +149,14 @@ def _sides(text: str) -> set[str]:
 
 NO_ESSENTIAL = Check("no_essential", "No essential unit", _no_essential)
 UNREQUESTABLE = Check("unrequestable", "Essential unit out of reach", _unrequestable)
-OVER_BUDGET = Check("over_budget", "Over the budget", _over_budget, settings=("budget",))
+OVER_BUDGET = Check("over_budget", "Over the budget", _over_budget, settings=("budget", "reveal"))
+UNGROUPED = Check("ungrouped", "Series not grouped", ungrouped, settings=("reveal",))
 INDISTINGUISHABLE = Check("indistinguishable", "Units described alike", _indistinguishable)
 SIDE = Check("side", "Side contradicted", _contradicted_side)
 
 CHECKS = (
     # With one diagnosis to find, even a denial or a relative's illness is a hint.
     replace(LEAK, find=leaks),
-    *(NO_ESSENTIAL, UNREQUESTABLE, OVER_BUDGET, INDISTINGUISHABLE, SIDE, RUBRIC),
+    *(NO_ESSENTIAL, UNREQUESTABLE, OVER_BUDGET, UNGROUPED, INDISTINGUISHABLE, SIDE, RUBRIC),
     replace(MISSING_IMAGES, find=_missing_evidence),
 )

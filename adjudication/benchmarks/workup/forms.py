@@ -7,8 +7,9 @@ from typing import Any, ClassVar, get_args
 from django import forms
 
 from adjudication.benchmarks.workup import lesion_picks
-from adjudication.benchmarks.workup.checks import NO_ESSENTIAL
+from adjudication.benchmarks.workup.checks import NO_ESSENTIAL, ungrouped
 from adjudication.benchmarks.workup.proposals.diagnosis import with_short_diagnosis
+from adjudication.benchmarks.workup.proposals.series import propose_examinations
 from adjudication.benchmarks.workup.questions.trajectory import DIAGNOSIS_SCALE, LOCATION_SCALE
 from adjudication.benchmarks.workup.records import Side, WorkupCase
 from adjudication.benchmarks.workup.rubrics.template import RUBRICS, from_template, with_gaps_filled
@@ -53,7 +54,7 @@ class WorkupForm(CaseForm[WorkupCase]):
         "lesions": "workup/_lesions.html",
     }
     destructive_actions = ("new-rubric",)
-    proposing_actions = ("template", "new-rubric", "shorten")
+    proposing_actions = ("template", "new-rubric", "shorten", "examinations")
     answering_actions = ("propose-lesion",)
     proposals = "The diagnosis, site, need and order"
 
@@ -103,6 +104,8 @@ class WorkupForm(CaseForm[WorkupCase]):
     def proposing(cls, record: WorkupCase, action: str, target: str, context: ProposalContext) -> WorkupCase:
         if action == "template":
             return with_gaps_filled(with_short_diagnosis(record), context)
+        if action == "examinations":
+            return propose_examinations(record)
         if action == "shorten":
             return with_short_diagnosis(record)
         return next((from_template(record, of, context) for of in RUBRICS if of == target), record)
@@ -112,13 +115,19 @@ class WorkupForm(CaseForm[WorkupCase]):
         in_order = sorted(
             record.requestable, key=lambda unit: (unit.rank is None, unit.rank, unit.need != "essential")
         )
+        reveals = (
+            record.by_examination(in_order)
+            if settings.reveal == "examination"
+            else [[unit] for unit in in_order]
+        )
         return {
             "titles": unit_titles(record.evidence),
             "placeable": [unit for unit in record.evidence if not unit.is_follow_up],
+            "is_ungrouped": any(ungrouped(record, settings.reveal)),
             "asks_lesion": settings.ask_lesion,
             "lesion_images": list(lesion_picks.asked_images(record, settings)),
             "opening": agent_view.opening(record, settings.budget),
-            "reveals": [agent_view.reveal(unit) for unit in in_order],
+            "reveals": [[agent_view.reveal(unit) for unit in units] for units in reveals],
         }
 
     def unfinished(self, waived: Container[str]) -> dict[str, str]:

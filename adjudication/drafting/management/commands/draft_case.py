@@ -24,6 +24,9 @@ class Command(WorkupCommand):
             "pictures", nargs="*", type=Path, help="Named as in figure-2b.png, or in the captions' order."
         )
         parser.add_argument("--redact", action="store_true", help="Redact likely identifiers, and go on.")
+        parser.add_argument(
+            "--keep", action="append", default=[], metavar="WORDS", help="Flagged words that identify nobody."
+        )
         parser.add_argument("--endpoint", default="", metavar="NAME", help="Not needed if there is only one.")
         parser.add_argument("--model", default="", help="Without one, rules alone make the draft.")
         parser.add_argument("--send-pictures", action="store_true", help="The model gets the pictures too.")
@@ -40,7 +43,7 @@ class Command(WorkupCommand):
             text = decode_text(path.read_bytes(), name=path.name)
         with ExitStack() as stack:
             pictures = pasted_pictures([stack.enter_context(each.open("rb")) for each in options["pictures"]])
-        pasted = paste(project, text, pictures, redact=options["redact"], by=None)
+        pasted = paste(project, text, pictures, redact=options["redact"], keep=options["keep"], by=None)
         pasted.warnings.extend(decodings.notes([]))
         if drafter and pasted.draft:
             return improve(project, pasted, drafter, by=None, progress=progress)
