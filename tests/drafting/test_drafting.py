@@ -215,7 +215,7 @@ def test_a_false_alarm_is_kept_and_lets_nothing_else_through(draft_case, fake):
         assert ("Miss Fisher syndrome" in text, "Carter" in text) == (True, False)
     assert (
         AuditEvent.objects.get(action="finding.waived").summary
-        == "Kept 1 likely identifier in the report of case-1"
+        == "Kept 1 likely identifier in the report of case-2"
     )
 
 
