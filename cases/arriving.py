@@ -97,9 +97,9 @@ class Sources:
     def of(self, identity: str) -> Known | None:
         return self._known.get(self.hashed(identity)) if self._known else None
 
-    def values_said(self, identity: str) -> set[str]:
-        row = DraftSource.objects.get(project__slug=self._slug, identity=self.hashed(identity))
-        return set(row.said.get("values", ()))
+    def said(self, identity: str) -> Said:
+        said: Said = DraftSource.objects.get(project__slug=self._slug, identity=self.hashed(identity)).said
+        return said
 
 
 @dataclass

@@ -1,8 +1,9 @@
 """What an import of cases would do, and its report."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
 
 from cases.arriving import Said
 from cases.formats.case_format import CaseRows
@@ -10,6 +11,7 @@ from cases.formats.found_pictures import PictureSources
 from cases.imaging.sources import Source
 from cases.intake.scans import Amend
 from cases.mapping.layouts import Layout
+from cases.mapping.listed_scans import ListedScans, with_what_was_said
 from cases.models import Revision
 from cases.records import BaseCase
 from scoring.wording import count_of
@@ -31,8 +33,16 @@ class CaseChange:
     said: Said = field(default_factory=dict)
     # What messages call one that has no id yet.
     place: str = ""
-    # Gives the series of its scans what an evidence sheet says of them.
-    amend: Amend | None = None
+    # The same files, where an evidence sheet lists them.
+    listed: Sequence[ListedScans] = ()
+
+    def with_listed(self, listed: Sequence[ListedScans]) -> Self:
+        return replace(self, listed=listed, scans=[source for each in listed for source in each.sources])
+
+    @property
+    def amend(self) -> Amend | None:
+        """Gives the series of its scans what the evidence sheet says of them."""
+        return partial(with_what_was_said, self.listed) if self.listed else None
 
     @property
     def source_identity(self) -> str:

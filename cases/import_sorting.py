@@ -26,7 +26,7 @@ def without_corrected(slug: str, plan: ImportPlan, drafting: Drafting) -> Import
     for change in plan.changes:
         if not change.content:
             given = plan.as_new(change.key)
-            said = {"values": sources.marker.marks_of(given)}
+            said = {"values": sources.marker.marks_of(given), "scans": [each.mark for each in change.listed]}
             change = replace(change, content=sources.content_of(given), said=said)
         known = sources.of(change.source_identity)
         if not known or known.is_untouched:
@@ -34,8 +34,12 @@ def without_corrected(slug: str, plan: ImportPlan, drafting: Drafting) -> Import
         elif known.content == sources.hashed(change.content):
             continue
         elif change.replaces and known.key == change.key and not known.draft:
-            now = change.replaces.record
-            record, clashes = sources.marker.merged(sources.values_said(change.key), now, change.record)
+            now, before = change.replaces.record, sources.said(change.key)
+            record, clashes = sources.marker.merged(set(before.get("values", ())), now, change.record)
+            # Scans that came with the draft, and that the case has never had, were removed by a curator.
+            change = change.with_listed(
+                [each for each in change.listed if each.mark not in before.get("scans", ())]
+            )
             changes += [replace(change, record=record)] if record != now or change.scans else []
             kept += [known.key] if clashes else []
             merged.append(overwritten(change.key))

@@ -1,7 +1,7 @@
 """Reading a file of cases against what the project has. Importing it again changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -30,7 +30,6 @@ from cases.import_plans import CaseChange, ImportPlan
 from cases.import_storing import carry_out
 from cases.mapping.choices import split_choices
 from cases.mapping.evidence import read_evidence
-from cases.mapping.listed_scans import ListedScans, with_what_was_said
 from cases.mapping.own_files import FoundTable, Given, OwnFiles, find_own_files
 from cases.mapping.reading import Mapped, map_files, read_evidence_sheet, read_mapped
 from cases.models import Revision
@@ -231,7 +230,7 @@ def plan_sheet(
             current = earlier[0] if earlier else None
             record = keeping_corrections(over(key, current), earlier)
             if scans or not current or record != Sieve().arriving(current.record):
-                changes.append(_with_scans(CaseChange(key, record, current), scans))
+                changes.append(CaseChange(key, record, current).with_listed(scans))
     warnings = purged.cleaned(sheet.warnings + _overwritten(changes, history) + sieve.warnings())
     warnings += purged.warnings
     _check_presumed(changes, renaming)
@@ -239,11 +238,6 @@ def plan_sheet(
     plan = ImportPlan(changes, unchanged, warnings, pictures.sources, sheet, as_new=as_new)
     columns = {name: title for name, title in mapped.columns.items() if title and title not in sheet.kept}
     return replace(plan, columns=columns, layouts=mapped.layouts)
-
-
-def _with_scans(change: CaseChange, listed: Sequence[ListedScans]) -> CaseChange:
-    sources = [source for each in listed for source in each.sources]
-    return replace(change, scans=sources, amend=partial(with_what_was_said, listed)) if listed else change
 
 
 def _plan_with_evidence(
@@ -273,7 +267,7 @@ def _plan_with_evidence(
                     f"{scans[0].place}: write the case's id as the project has it, in both files."
                 )
             change = changes.get(key) or CaseChange(key, history[key][0].record, history[key][0])
-            changes[key] = _with_scans(change, scans)
+            changes[key] = change.with_listed(scans)
     return replace(
         plan,
         changes=list(changes.values()),

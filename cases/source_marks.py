@@ -37,7 +37,8 @@ class Marker:
         return sha256
 
     def marks_of(self, record: BaseCase) -> list[Mark]:
-        marks = {mark for part in (record, *record.evidence) for _, mark in self._fields(part)}
+        parts: list[BaseCase | Evidence] = [record, *record.evidence]
+        marks = {mark for part in parts for _, mark in self._fields(part)}
         return sorted(marks.union(*map(self._contents, record.evidence)))
 
     def _fields(self, part: BaseCase | Evidence) -> Iterator[tuple[str, Mark]]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from cases.benchmark_types import BenchmarkType
 from cases.formats.case_format import CaseFormat, CaseSheet, case_sheet_for
@@ -136,7 +137,7 @@ def find_own_files(given: Given, benchmark: BenchmarkType, evidence: FoundTable 
 
 
 def _one_file_each(given: Given, paths: list[Path], format: CaseSheet) -> FoundTable | None:
-    cases = []
+    cases: list[tuple[Path, dict[str, Any]]] = []
     for path in paths if paths[1:] else ():
         try:
             file = None if is_sheet(path) else open_json(path)

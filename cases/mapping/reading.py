@@ -6,8 +6,9 @@ from typing import Any
 
 from cases.case_files import paths_in
 from cases.formats.case_format import CaseRows
+from cases.formats.grid import title_key
 from cases.formats.spreadsheet import plain_id
-from cases.formats.whole_table import no_column
+from cases.formats.whole_table import WholeTable, no_column
 from cases.identifiers.field_titles import Holds, held_under
 from cases.mapping.choices import (
     OF_EVIDENCE,
@@ -18,7 +19,7 @@ from cases.mapping.choices import (
     left_out,
     split_choices,
 )
-from cases.mapping.evidence_rows import EvidenceRows
+from cases.mapping.evidence_rows import EVIDENCE_COLUMNS, EvidenceRows
 from cases.mapping.json_tables import KEY, OUTER, JsonTable
 from cases.mapping.layouts import CASES, EVIDENCE, Layout
 from cases.mapping.named_files import IMAGE_ENDING
@@ -54,6 +55,11 @@ def map_files(
     """``shown_over`` is as in `case_choices`. Without it, a doubtful guess is refused."""
     of_cases, of_evidence = split_choices(chosen)
     table, choices = own.cases.table, case_choices(own, project, of_cases, shown_over=shown_over)
+    if not (of_cases or own.evidence) and _lists_pictures(table):
+        raise InputError(
+            f"{table.name} is an evidence sheet, and goes with a file of cases. Choose the folder that holds "
+            "both and the pictures, or give it with --evidence."
+        )
     if choices.doubtful and shown_over is None:
         options = " ".join(
             f'--column "{name}={table.label(choices.columns[name])}"' for name in choices.doubtful
@@ -76,6 +82,14 @@ def map_files(
     elif of_evidence:
         raise InputError("There is no evidence sheet to choose columns of. Give one with --evidence.")
     return mapped
+
+
+def _lists_pictures(table: WholeTable) -> bool:
+    """Taken for cases, its descriptions would replace their histories."""
+    keys = set(map(title_key, table.titles))
+    return "file" in keys and keys <= {
+        title_key(each) for names in EVIDENCE_COLUMNS.values() for each in names
+    }
 
 
 def read_mapped(own: OwnFiles, mapped: Mapped, known: Mapping[str, Any]) -> tuple[CaseRows, EvidenceRows]:

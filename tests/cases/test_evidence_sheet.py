@@ -116,3 +116,13 @@ def test_the_sheet_adds_to_cases_in_a_known_format(tmp_path):
         (1, "", True),
     ]
     assert import_cases("p", tmp_path)["unchanged"] == 1
+
+
+def test_an_evidence_sheet_alone_replaces_no_history(folder):
+    bring(folder, ROWS)
+    alone = (
+        write_files(folder, {"sheets/list.csv": f"{HEADER}8,pics/a.png,,CT foot,,,,,\n"}) / "sheets/list.csv"
+    )
+    with pytest.raises(InputError, match="is an evidence sheet"):
+        import_cases("p", alone)
+    assert record("8").history == "Toe pain."

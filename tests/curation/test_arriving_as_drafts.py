@@ -242,3 +242,20 @@ def test_a_zip_with_dicom_that_is_not_confirmed_is_deleted(curator, team, with_d
         purge(team.project, text="Three weeks", reason="Reported.")
     assert not HeldUpload.objects.exists()
     assert not list(settings.WORKUP_QUARANTINE.iterdir())
+
+
+def test_a_series_that_was_removed_from_a_draft_does_not_come_back(command, team, with_dicom, tmp_path):
+    command("import_cases", "bench", folder := tmp_path / "in", "--draft")
+    correct(Draft.objects.get(), team, evidence=())
+    accept(team)
+    for history in ("Two fits.", "Three fits."):
+        write_files(folder, {"cases.csv": f"case_id,history,diagnosis\nc2,{history},Glioma\n"})
+        command("import_cases", "bench", folder)
+        record = team.project.cases.get(key="c2").revision.record
+        assert (record.history, record.evidence) == (history, ())
+
+
+def test_the_preview_does_not_say_that_a_patients_name_is_kept(curator):  # noqa: F811
+    page = upload(curator, b"case_id,history,diagnosis,Patient name\nc2,Toe pain.,Gout,Zebulon Quarrie\n")
+    assert "Left out, as likely identifiers" in page.text
+    assert "Kept with each case" not in page.text

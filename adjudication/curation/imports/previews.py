@@ -23,6 +23,7 @@ from cases.formats.encodings import decoding
 from cases.formats.spreadsheet import plain_id
 from cases.formats.whole_table import WholeTable, list_in
 from cases.histories import CurrentRecords, Histories
+from cases.identifiers.field_titles import Holds, held_under
 from cases.import_plans import ImportPlan
 from cases.import_sorting import with_drafts, without_corrected
 from cases.importing import plan_file, plan_sheet
@@ -66,6 +67,15 @@ class Preview:
     @property
     def overwritten(self) -> int:
         return sum(REPLACES in warning for warning in self.warnings)
+
+    @property
+    def identifying(self) -> list[str]:
+        """The unread columns whose titles say that they identify a patient."""
+        return [title for title in self.kept if held_under(title) is Holds.IDENTITY]
+
+    @property
+    def stored(self) -> list[str]:
+        return [title for title in self.kept if title not in self.identifying]
 
 
 def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:
