@@ -52,6 +52,12 @@ class Change:
         )
         return [(title, pictures) for title, pictures in both if pictures]
 
+    def as_shown(self, copies: Mapping[str, str], withheld: Container[str]) -> "Change":
+        """With clean copies in place of blacked-out pictures, and without those that nobody may see."""
+        shown = (each._replace(sha256=copies.get(each.sha256, each.sha256)) for each in self.pictures)
+        pictures = (each._replace(sha256="") if each.sha256 in withheld else each for each in shown)
+        return replace(self, pictures=tuple(pictures))
+
     @property
     def runs(self) -> list[Run]:
         """The text word by word, with what was removed and added."""
@@ -70,13 +76,8 @@ def differences(
 ) -> list[Change]:
     """``copies`` has the clean copy of each image that was blacked out, and "" for one that was purged."""
     copies = copies or {}
-
-    def as_shown(picture: ChangedPicture) -> ChangedPicture:
-        sha256 = copies.get(picture.sha256, picture.sha256)
-        return picture._replace(sha256="" if sha256 in withheld else sha256)
-
     changes = [
-        replace(change, pictures=tuple(map(as_shown, change.pictures)))
+        change.as_shown(copies, withheld)
         for change in _pairs(old, new, copies)
         if change.before != change.after or change.pictures
     ]
@@ -104,7 +105,7 @@ def _pairs(old: BaseCase, new: BaseCase, copies: Mapping[str, str]) -> Iterator[
                 )
             yield from _in_images(was, now, copies)
         else:
-            pictures = _side_by_side(was.images if was else (), now.images if now else ())
+            pictures = side_by_side(was.images if was else (), now.images if now else ())
             yield Change("Evidence", _summary(was), _summary(now), pictures)
     yield from _own_parts(old.own_parts(), new.own_parts())
 
@@ -125,7 +126,7 @@ def _in_images(was: Evidence, now: Evidence, copies: Mapping[str, str]) -> Itera
             pictures[index] = new
     if [each.sha256 for each in pictures] != [each.sha256 for each in now.images]:
         counts = (count_of(len(each), "picture") for each in (pictures, now.images))
-        yield Change(f"{now.key}, images", next(counts), next(counts), _side_by_side(pictures, now.images))
+        yield Change(f"{now.key}, images", next(counts), next(counts), side_by_side(pictures, now.images))
     if was.stack and now.stack and (how := how_replaced(was.stack, now.stack)):
         yield Change(f"{now.key}, series", "", how)
         was = was.model_copy(update={"stack": now.stack})
@@ -147,7 +148,7 @@ def in_words(value: object) -> str:
     return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _side_by_side(before: Sequence[Picture], after: Sequence[Picture]) -> tuple[ChangedPicture, ...]:
+def side_by_side(before: Sequence[Picture], after: Sequence[Picture]) -> tuple[ChangedPicture, ...]:
     kept = {each.sha256 for each in before} & {each.sha256 for each in after}
     return (
         *(ChangedPicture(False, each.sha256, "" if each.sha256 in kept else "removed") for each in before),

@@ -8,14 +8,14 @@ from collections.abc import Container, Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from cases.diffs import UNIT_FIELDS, Change, in_words
+from cases.diffs import UNIT_FIELDS, Change, in_words, side_by_side
 from cases.edits import with_changed_unit
-from cases.records import BaseCase, Document, Evidence, Picture, load_case
+from cases.records import BaseCase, Document, Evidence, Picture, StackRef, load_case
 from projects.versions import StaleError, version_of
 from scoring import merging
+from scoring.wording import count_of
 
 _PROSE = {"history", "text", "caption"}
-_IMAGES = ("pictures", "stack", "unconfirmed")
 
 
 class CaseClash(NamedTuple):
@@ -26,7 +26,10 @@ class CaseClash(NamedTuple):
 
     @classmethod
     def over(cls, label: str, mine: object, theirs: object) -> "CaseClash":
-        return cls(version_of(label, repr(mine), repr(theirs)), Change(label, _shown(theirs), _shown(mine)))
+        # Of a unit that they removed, only the text can come back.
+        own = mine | {"images": None} if isinstance(mine, dict) else mine
+        change = Change(label, _shown(theirs), _shown(own), side_by_side(_pictures(theirs), _pictures(own)))
+        return cls(version_of(label, repr(mine), repr(theirs)), change)
 
 
 class MergedCase(NamedTuple):
@@ -104,14 +107,20 @@ def _document(case: BaseCase, sides: tuple[BaseCase, ...]) -> Document:
     document["evidence"] = {unit["id"]: unit for unit in document["evidence"]}
     for unit in case.evidence:
         held = document["evidence"][unit.id]
-        held["images"] = tuple(getattr(unit, name) for name in _IMAGES)
-        for name in (*_IMAGES, "rank"):
+        held["images"] = _Images(unit.pictures, unit.stack, unit.unconfirmed)
+        for name in (*_Images._fields, "rank"):
             del held[name]
     # Half of each side's order would be nobody's.
     shared = (unit for unit in sides[0].evidence if all(unit.id in side.keys for side in sides))
     ranks = {unit.id: unit.rank for unit in case.evidence}
     document["reveal_order"] = tuple(_Tier(unit.id, unit.key, ranks[unit.id]) for unit in shared)
     return document
+
+
+class _Images(NamedTuple):
+    pictures: tuple[Picture, ...]
+    stack: StackRef | None
+    unconfirmed: bool
 
 
 class _Tier(NamedTuple):
@@ -124,7 +133,7 @@ def _record(document: Document, base: BaseCase, mine: BaseCase, theirs: BaseCase
     ranks = {unit.id: unit.rank for unit in (*theirs.evidence, *mine.evidence)}
     ranks |= {tier.unit: tier.rank for tier in document.pop("reveal_order")}
     for id_, unit in document["evidence"].items():
-        images = dict(zip(_IMAGES, unit.pop("images"), strict=True))
+        images = dict(zip(_Images._fields, unit.pop("images"), strict=True))
         # They may have removed it for an identifier in its images, so only its text can come back.
         unit |= {"rank": ranks[id_]} | ({} if id_ in base.keys and id_ not in theirs.keys else images)
     return load_case(document | {"evidence": list(document["evidence"].values())})
@@ -134,13 +143,19 @@ def _shown(value: object) -> str:
     match value:
         case _Tier():
             return f"{value.key}: {in_words(value.rank) or 'unranked'}"
-        case Picture():
-            return f"{value.name} #{value.pixels[:6]}"
+        case _Images(pictures, stack):
+            frames = f", from a stack of {count_of(stack.frames, 'frame')}" if stack else ""
+            return count_of(len(pictures), "picture") + frames if pictures or stack else ""
         case dict():
             value = [each for name, each in value.items() if name not in ("id", "need", "proposed", "origin")]
     if isinstance(value, list | tuple):
         return "\n".join(filter(None, map(_shown, value)))
     return in_words(value)
+
+
+def _pictures(value: object) -> tuple[Picture, ...]:
+    images = value.get("images") if isinstance(value, dict) else value
+    return images.pictures if isinstance(images, _Images) else ()
 
 
 def _last_unit_number(records: Iterable[BaseCase]) -> int:

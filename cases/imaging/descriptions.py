@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from cases.imaging.captions import time_past
+from cases.imaging.doubts import without_doubts
 from cases.imaging.slices import Proposal
 from cases.imaging.text_proposals import describe
 from cases.records import Evidence
@@ -36,7 +37,8 @@ def _proposal(unit: Evidence, descriptions: Sequence[str]) -> Proposal:
     names = [picture.name for picture in unit.pictures[:50] if not picture.is_from_stack]
     fuller = describe(*texts, *names)
     is_fuller = all(getattr(fuller, name) for name, value in asdict(found).items() if value)
-    return fuller if is_fuller else found
+    found = fuller if is_fuller else found
+    return found if unit.stack else without_doubts(found, unit.caption, [*lines, *names])
 
 
 def _time_past(unit: Evidence, descriptions: Sequence[str]) -> float | None:
@@ -92,7 +94,8 @@ def _kind(unit: Evidence, description: str) -> Hashable:
         return None
     view = describe(unit.view).view or unit.view
     fields = map(normalise, (unit.modality, unit.acquisition, view, unit.contrast, unit.examination))
-    return *fields, unit.time_past, "" if is_known else name
+    is_misfiled = not unit.region and any(describe(line).region for line in description.splitlines()[:20])
+    return *fields, unit.time_past, is_misfiled, "" if is_known else name
 
 
 def _joined(units: Sequence[Evidence], number: int) -> Evidence:

@@ -13,7 +13,7 @@ from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.curation.forms import form_for
 from cases import edits
 from cases.merging import merge
-from cases.records import Evidence, last_number
+from cases.records import Evidence, Picture, last_number
 
 
 def words(record):
@@ -99,3 +99,15 @@ def test_every_addition_and_removal_of_both_holds_unless_they_are_asked(kind):
             clean += 1
             assert words(record) == (my & their) | (my - old) | (their - old)
     assert clean > 30
+
+
+def test_a_clash_over_pictures_shows_them_unless_they_are_withheld():
+    def case(*letters):
+        pictures = [Picture(name="a.png", sha256=letter * 64) for letter in letters]
+        unit = Evidence(id="u1", key="Figure 1", pictures=pictures)
+        return WorkupCase(history="A fall.", diagnosis="Contusion", evidence=[unit])
+
+    (clash,) = merge(case("a"), case("a", "b"), case("c")).clashes
+    assert (clash.change.before, clash.change.after) == ("1 picture", "2 pictures")
+    shown = clash.change.as_shown({"a" * 64: "d" * 64}, {"c" * 64}).pictures
+    assert [(each.is_after, each.sha256[:1]) for each in shown] == [(False, ""), (True, "d"), (True, "b")]

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
-from adjudication.curation.changes import comparer
+from adjudication.curation.changes import clashes_as_shown, comparer
 from adjudication.curation.editor import EditorPage, SaveResult, save_from_editor
 from adjudication.curation.forms import form_for
 from adjudication.curation.impact import Impact, impacts
@@ -205,7 +205,8 @@ def _fragments(request: HttpRequest, me: Member, draft: Draft, outcome: SaveResu
     if outcome.clashes or outcome.obstacle:
         # If it is the button's action that clashes, the typing has been saved.
         saved = {"sent": outcome.sent.sealed(me.project)} if outcome.refusal else {}
-        return _conflict(request, clashes=outcome.clashes, obstacle=outcome.obstacle) | saved
+        clashes = clashes_as_shown(me.project, outcome.clashes)
+        return _conflict(request, project=me.project, clashes=clashes, obstacle=outcome.obstacle) | saved
     is_review = "review" in request.GET
     context: dict[str, Any] = editor_context(me, draft, is_review=is_review) | {
         "problems": outcome.problems,

@@ -162,3 +162,24 @@ def test_a_list_is_split_outside_its_brackets(written, entries):
 )
 def test_a_differential_is_cleaned(written, clean):
     assert proposed(differential=entries_in(written)).differential == clean
+
+
+@pytest.mark.parametrize(
+    ("diagnosis", "caption", "side", "region"),
+    [
+        ("Herpes simplex encephalitis", "A mass at the right carotid bifurcation.", None, ""),
+        ("Wernicke encephalopathy", "A mass filling the left porus acusticus.", None, ""),
+        ("Myxopapillary ependymoma", "A mass in the left parotid gland.", None, ""),
+        ("Herpes simplex encephalitis", "Swelling of the left temporal lobe.", "left", "Temporal lobe"),
+        ("Osteomyelitis", "A lesion in the left frontal bone.", "left", "Skull vault"),
+    ],
+)
+def test_a_site_is_not_taken_from_findings_of_another_disease(diagnosis, caption, side, region):
+    site = proposed(caption, diagnosis=diagnosis).site
+    assert (site.side, site.region) == (side, region)
+
+
+def test_a_level_is_offered_only_in_its_own_part_of_the_spine():
+    case = proposed("Lesions in the thoracic spine and lumbar spine, including T12.", "A paraspinal mass.")
+    labels = [each.label for each in BENCHMARK.candidates(case)["region"]]
+    assert "Lumbar spine" in labels

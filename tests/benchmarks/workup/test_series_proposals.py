@@ -1,8 +1,10 @@
 import pytest
 
+from adjudication.benchmarks.workup.benchmark import BENCHMARK
 from adjudication.benchmarks.workup.proposals.order import propose_essential, propose_order
 from adjudication.benchmarks.workup.proposals.series import propose_examinations, propose_series
 from adjudication.benchmarks.workup.records import WorkupCase
+from cases.benchmark_types import ProposalContext
 from cases.imaging.descriptions import describe, group_pictures
 from cases.records import Evidence, Picture
 
@@ -88,3 +90,35 @@ def test_a_title_before_a_name_is_no_examination():
         "",
         "MRI",
     ]
+
+
+def filed(*captions, label="CT - noncontrast\nAxial\nBrain and Neuro"):
+    units = (Evidence(id="u1", key="Figure 1", pictures=PICTURES, caption=each) for each in captions)
+    return group_pictures((unit, label) for unit in units)
+
+
+def test_a_picture_whose_caption_gainsays_its_label_stays_apart_and_undescribed():
+    series = filed("A frontal lobe lesion.", "A ring-enhancing lesion.", "Bone in the abdominal wall.")
+    assert [(each.contrast, each.region) for each in series] == [("NO", "brain"), ("", "brain"), ("NO", "")]
+    assert len(filed("A frontal lobe lesion.", "It enhances on later images.", "A vein in the orbit.")) == 1
+    assert filed("A lesion in the liver.", label="CT chest")[0].region == "chest"
+
+
+def test_another_study_in_a_caption_does_not_name_the_part_of_the_spine():
+    caption = "Lesions in the thoracic vertebrae. MR of the lumbar spine demonstrated more."
+    assert filed(caption, label="MR - T2 weighted\nSpine")[0].region == "spine"
+
+
+@pytest.mark.parametrize(
+    ("diagnosis", "caption", "region"),
+    [
+        ("Fracture of the cervical spine", "Bone window.", ""),
+        ("Fracture of the cervical spine", "CT of the head.", "brain"),
+        ("Haemorrhage in the pons", "Bone window.", "brain"),
+    ],
+)
+def test_a_shelf_of_the_collection_is_no_region_for_a_lesion_elsewhere(diagnosis, caption, region):
+    case = WorkupCase(history="A fall.", diagnosis=diagnosis, evidence=filed(caption))
+    case = BENCHMARK.propose(case, ProposalContext())
+    assert (case.evidence[0].region, "u1.region" in case.proposed) == (region, bool(region))
+    assert BENCHMARK.propose(case, ProposalContext()) == case

@@ -4,7 +4,11 @@ from collections.abc import Callable
 
 from adjudication.benchmarks.workup.proposals import diagnosis, patient, site
 from adjudication.benchmarks.workup.proposals.order import propose_essential, propose_order
-from adjudication.benchmarks.workup.proposals.series import propose_examinations, propose_series
+from adjudication.benchmarks.workup.proposals.series import (
+    propose_examinations,
+    propose_series,
+    without_regions_that_miss_the_site,
+)
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.benchmarks.workup.rubrics import template
 from cases.benchmark_types import Candidate, ProposalContext
@@ -19,6 +23,7 @@ _STEPS: tuple[Callable[[WorkupCase], WorkupCase], ...] = (
     diagnosis.with_clean_differential,
     propose_series,
     site.with_site,
+    without_regions_that_miss_the_site,
     propose_examinations,
     propose_order,
     propose_essential,

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from adjudication.benchmarks.workup.records import WorkupCase
-from cases.imaging.descriptions import described, with_current
+from cases.imaging.descriptions import describe, described, with_current
+from cases.imaging.doubts import overlap, regions_in
 from cases.records import Evidence
 from scoring.matching.examinations import Examination, Unit, parse_unit
 
@@ -22,6 +23,24 @@ def propose_series(case: WorkupCase) -> WorkupCase:
     ]
     case = case.model_copy(update={"evidence": tuple(units)})
     return case.marked(*(place for place in places if place not in case.proposed))
+
+
+def without_regions_that_miss_the_site(case: WorkupCase) -> WorkupCase:
+    """Some series shows the lesion. If none seems to, a request for the right part would reveal nothing."""
+    site, imaging = regions_in(case.site.region), [unit for unit in case.requestable if unit.is_imaging]
+    shown = [regions_in(unit.region) for unit in imaging]
+    if not site or not all(shown) or any(overlap(a, b) for each in shown for a in each for b in site):
+        return case
+    doubted = {
+        unit.id
+        for unit in imaging
+        if case.proposed.get(f"{unit.id}.region") == "rules"
+        if not (unit.stack or describe(unit.caption).region)
+    }
+    units = tuple(
+        unit.model_copy(update={"region": ""}) if unit.id in doubted else unit for unit in case.evidence
+    )
+    return case.model_copy(update={"evidence": units}).unmarked(*(f"{unit}.region" for unit in doubted))
 
 
 def propose_examinations(case: WorkupCase) -> WorkupCase:

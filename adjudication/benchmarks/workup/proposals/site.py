@@ -90,6 +90,22 @@ _LEVEL = re.compile(
     r"\b(?:[CL][1-7]|T(?:[3-9]|1[0-2])|S1(?=\s*[-/])|T[12](?=[-/]T[23]\b(?<!T1[-/]T2)| vertebra))"
     r"(?:\s?[-/\u2013]\s?[CTLS]?\d\d?)?\b"
 )
+# Diseases whose names hold no site, with where they can be and where they cannot.
+_HOMES = (
+    (
+        re.compile(r"(?i)\b(?:\w*encephal(?:itis|opathy)|cerebritis|creutzfeldt|cjd|\w*leukodystrophy)\b"),
+        {"Brain", "Spinal cord"},
+        {"Cerebellopontine angle", "Extra-axial space", "Cranial nerves"},
+    ),
+    (
+        re.compile(
+            r"(?i)\b(?:(?:oligodendro|ganglio)?glioma|glioblastoma|\w*astrocytoma|\w*ependymoma"
+            r"|medulloblastoma|craniopharyngioma|(?:encephalo)?myelitis|multiple sclerosis)\b"
+        ),
+        {"Brain", "Spine"},
+        set(),
+    ),
+)
 _MIDLINE = ("Pineal region", "Sellar region", "Corpus callosum", "Third ventricle", "Fourth ventricle")
 
 
@@ -169,6 +185,12 @@ def _is_spinal(site: Site) -> bool:
     return hierarchy().sites["Spine"] in site.lineage
 
 
+def _may_hold(region: Site, level: str) -> bool:
+    """One clause can name both the lumbar spine and T12."""
+    letter = {"Cervical spine": "C", "Thoracic spine": "T", "Lumbar spine": "L"}.get(region.name, "")
+    return _is_spinal(region) and letter in level
+
+
 def _findings(case: WorkupCase) -> list[str]:
     current = [unit for unit in case.evidence if not (unit.is_prior or unit.is_follow_up)]
     texts = stated(case, "findings, imaging findings, image findings, radiological findings, impression")
@@ -189,6 +211,8 @@ def sighting(case: WorkupCase) -> Sighting:
     given = [*filter(None, map(_region_of, _sites_in(case.site.region, context)))]
     region = given[0] if given else None if case.site.region else _sure_region(named, mentions, votes)
     if is_scattered and not given and len(narrowest(votes)) > (2 if named.regions else 1):
+        region = None
+    if region and not (given or named.regions) and _is_foreign(region, case.diagnosis):
         region = None
     everywhere = [named, *mentions]
     ranked = dict.fromkeys([*named.regions, *(each for each, _ in votes.most_common())])
@@ -228,13 +252,21 @@ def _sure_region(named: _Mention, mentions: list[_Mention], votes: Counter[Site]
     return leader if is_clear and 2 * count > narrow.total() else None
 
 
+def _is_foreign(region: Site, diagnosis: str) -> bool:
+    """The findings are then of another disease, such as the cirrhosis behind an encephalopathy."""
+    around = {site.name for site in region.lineage}
+    return any(
+        not around & homes or around & never for words, homes, never in _HOMES if words.search(diagnosis)
+    )
+
+
 def _guess(region: Site, mentions: list[_Mention]) -> Guess:
     about = [each for each in mentions if region in each.regions]
     parts = [
         site for each in about for site in each.sites if site is not region and _region_of(site) is region
     ]
     names = [site.name for site in narrowest(parts)]
-    levels = [each.level for each in about if each.level and _is_spinal(region)]
+    levels = [each.level for each in about if each.level and _may_hold(region, each.level)]
     # The diagnosis comes first among the mentions, and its own word stands.
     if levels:
         names = levels[:1] if mentions[0].level else list(dict.fromkeys(levels))
