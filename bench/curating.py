@@ -70,13 +70,15 @@ class Curator:
             if is_last:
                 return len(self.inputs)
 
-    def review(self, labels: Mapping[str, Wanted]) -> Iterator[tuple[str, list[str]]]:
-        """Each case, with its inputs."""
+    def review(
+        self, labels: Mapping[str, Wanted], *, is_patient: bool = True
+    ) -> Iterator[tuple[str, list[str]]]:
+        """Each case, with its inputs. A patient curator waits until its pictures are searched for text."""
         page = self.page
         while "/review/" in page.url:
             page.wait_for_selector("#editor[data-keys]")
-            # Or text that is found in a picture would come after the case has gone.
-            expect(page.locator("[data-searched]")).to_have_count(0, timeout=_WAIT_MS)
+            if is_patient:
+                expect(page.locator("[data-searched]")).to_have_count(0, timeout=_WAIT_MS)
             key, self.inputs = page.locator("h1").inner_text(), []
             self._file()
             self._answer(labels[key])

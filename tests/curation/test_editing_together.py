@@ -1,5 +1,7 @@
 """Two curators in one draft, and what happens around an editor that stays open."""
 
+import re
+
 import pytest
 
 from adjudication.purge.purging import purge
@@ -193,3 +195,17 @@ def test_an_open_editor_never_brings_a_purged_name_back(team):
     other.save(history=f"{told} No fever.", title="Harmless")
     assert "zebedee" not in str(one.draft.data).lower()
     assert (one.draft.record.title, one.draft.record.history[-9:]) == ("Harmless", "No fever.")
+
+
+def test_a_conflict_over_pictures_shows_both_versions(team):
+    tab = Tab(team.curator, team.case())
+    tab.save("add-pictures:u1", [picture(77)])
+    entry = case_entry()
+    entry["imaging_examinations"][0]["image_paths"] = ["images/new.png"]
+    team.import_cases([entry])
+    theirs, mine = tab.save("take-in")["conflict"].split("Keep theirs")
+    for side, record in ((theirs, team.case().revision.record), (mine, tab.draft.record)):
+        shown = re.findall(r'<img src="([^"]+)"', side)
+        assert shown == [tab.url("image", each.sha256) for each in record.evidence[0].pictures]
+        assert {tab.client.get(url).status_code for url in shown} == {200}
+    assert ".png" not in theirs + mine
