@@ -9,7 +9,7 @@ from cases.imaging.vocabulary import PLAIN_CT
 from scoring.matching.vocabulary import UNLISTED, enclosing, terms_of
 
 _LONGEST = 1500
-_HEAD = {"brain", "face"}
+_HEAD = {"brain", "face", "skull base"}
 _ENHANCES = re.compile(r"(?i)(?<!non)(?<!non[- ])\benhanc(?:ing|es|ement)\b")
 # Enhancement that is absent, or is told of another picture.
 _NOT_HERE = re.compile(r"(?i)\b(?:no|not|without|later|subsequent\w*|after|following|prior|previous\w*)\b")
