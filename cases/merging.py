@@ -120,7 +120,7 @@ def _document(case: BaseCase, sides: tuple[BaseCase, ...]) -> Document:
 class _Images(NamedTuple):
     pictures: tuple[Picture, ...]
     stack: StackRef | None
-    unconfirmed: bool
+    unconfirmed: str
 
 
 class _Tier(NamedTuple):

@@ -91,7 +91,7 @@ _LEVEL = re.compile(
     r"(?:\s?[-/\u2013]\s?[CTLS]?\d\d?)?\b"
 )
 # Diseases whose names hold no site, with where they can be and where they cannot.
-_HOMES = (
+_HOMES: tuple[tuple[re.Pattern[str], set[str], set[str]], ...] = (
     (
         re.compile(r"(?i)\b(?:\w*encephal(?:itis|opathy)|cerebritis|creutzfeldt|cjd|\w*leukodystrophy)\b"),
         {"Brain", "Spinal cord"},
