@@ -39,7 +39,11 @@ def paste_report(request: HttpRequest, me: Member) -> HttpResponse:
             found = error.found if isinstance(error, IdentifiersFoundError) else []
             refusal = {"error": error, "found": found, "kept": request.POST.getlist("keep")}
             return render(request, "drafting/_refusal.html", refusal, status=422)
-    benchmark_of(me.project).require("A pasted report", lambda each: each.from_report)
+    try:
+        benchmark_of(me.project).require("A pasted report", lambda each: each.from_report)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("imports", me.project.slug)
     last = last_drafter(me.project)
     last["extra_fields"] = json.dumps(last["extra_fields"]) if last.get("extra_fields") else ""
     context: dict[str, Any] = {"last": last, "options": ChatOptionsForm(initial=last)}

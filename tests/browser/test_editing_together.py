@@ -55,6 +55,7 @@ def pages(curators):
 
 def type_in(page, name, text):
     field = page.locator(f"[name={name}]").last
+    field.wait_for(state="attached")
     if not field.is_visible():
         page.locator("details", has=page.locator(f"[name={name}]")).locator("summary").click()
     field.focus()
