@@ -5,10 +5,12 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.benchmarks.workup.rubrics import template, versions
+from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -41,6 +43,8 @@ class TemplateForm(MergingForm):
 
 @for_roles(*MANAGERS)
 def rubric_template(request: HttpRequest, me: Member) -> HttpResponse:
+    if benchmark_of(me.project).case_record is not WorkupCase:
+        raise Http404
     _, texts = versions.current_template(me.project)
     form = TemplateForm(request.POST if request.method == "POST" else None, texts)
     is_preview = "HX-Request" in request.headers
