@@ -54,6 +54,11 @@ def test_every_page_and_image_is_linked():
     assert [file.name for file in ROOT.glob("docs/**/*.*") if file not in linked] == []
 
 
+@pytest.mark.parametrize("guide", ["leading", "curating", "reading", "adjudicating"])
+def test_a_roles_guide_is_at_most_1200_words(guide):
+    assert len((ROOT / f"docs/{guide}.md").read_text().split()) <= 1200
+
+
 def test_every_command_that_is_shown_exists_with_its_flags():
     text = "\n".join(page.read_text() for page in PAGES)
     shown = re.findall(r"(?m)(?:^ *|`|bin/|=\S+ )workup ([a-z_]+)([^`#|\n]*)", text)
