@@ -1,4 +1,13 @@
-"""Telling a kind of a one-word disease from another that borrows the word, as Ludwig angina does."""
+"""Telling a kind of a one-word disease from another that borrows the word, as Ludwig angina does.
+
+Unless the rubric accepts the answer, the first of these decides. The added word:
+
+- makes a kind of it in ICD-10-CM (Prinzmetal angina): 3;
+- makes a disease that ICD-10-CM files elsewhere (cardiac asthma): 1;
+- is an organ in which the disease is not known (nutcracker oesophagus; intestinal angina): 1; 2;
+- is an adjective or a word of the tables (exertional angina): 3;
+- is any other surname or noun (heat stroke): 1, or 2 if the table of diseases has the name.
+"""
 
 import re
 from functools import cache

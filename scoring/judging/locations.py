@@ -1,4 +1,8 @@
-"""Grades a location against the reference site: first the anatomy, then the side and any hedging."""
+"""Grades a location against the reference site: first the anatomy, then the side and any hedging.
+
+Midline and bilateral agree for unpaired structures, such as the pons. Clauses such as "extending into" are
+detail: they cost nothing, and cannot supply the region. What follows "not" or "sparing" is not claimed.
+"""
 
 from itertools import permutations
 
