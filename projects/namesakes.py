@@ -16,7 +16,7 @@ _TITLE = re.compile(
     re.IGNORECASE,
 )
 # Sharing one of these makes no namesakes: "Reader" is not "Reader B".
-_ROLES = frozenset({"the", "lead", "curator", "reader", "rater", "adjudicator", "radiologist"})
+_ROLES = frozenset({"the", "demo", "lead", "curator", "reader", "rater", "adjudicator", "radiologist"})
 _MOST_WORDS = 5
 
 

@@ -51,6 +51,8 @@ def test_these_may_be_one_person(first, second):
         ("Reader 1", "Reader 2"),
         ("Reader A", "Reader B"),
         ("Reader", "First reader"),
+        ("Demo reader", "Demo second reader"),
+        ("demo:reader", "demo:second-reader"),
         ("R1", "R2"),
         ("1", "2"),
         ("A", "Ann Lee"),
