@@ -158,7 +158,7 @@ def lacks(draft: Draft) -> dict[str, str]:
     labels = Counter(normalise(unit.key) for unit in record.evidence)
     for label, unit in {normalise(unit.key): unit for unit in record.evidence}.items():
         if labels[label] > 1:
-            found[f"{unit.id}.key"] = f"Two units are labelled “{unit.key}”."
+            found[f"{unit.id}.key"] = f"Two pieces of evidence are labelled “{unit.key}”."
     return found
 
 

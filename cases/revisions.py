@@ -166,7 +166,7 @@ def add_alias(
         record, wording = case.revision.record, " ".join(wording.replace("\0", "").split())
         unit = next((unit for unit in record.requestable if unit.id == unit_id), None)
         if unit is None:
-            raise InputError(f"Choose the unit of case {case} that this request should get.")
+            raise InputError(f"Choose the evidence of case {case} that this request should get.")
         if not 0 < len(wording) <= _LONGEST_ALIAS:
             raise InputError(
                 f"An alias has 1 to {_LONGEST_ALIAS:,} characters. Write a shorter one in the editor."

@@ -42,7 +42,7 @@ class WorkupCommand(BaseCommand):
             raise CommandError(str(error)) from None
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            raise CommandError(f"{place}{error.strerror or error}. Put that right, and try again.") from None
+            raise CommandError(f"{place}{error.strerror or error}. Fix that, and try again.") from None
         if options["json"]:
             self.stdout.write(self.as_json(report))
             return

@@ -2,11 +2,12 @@ import re
 from typing import Any, cast
 
 from django import forms
-from django.contrib.auth.forms import SetPasswordForm, UserCreationForm
+from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm, UserCreationForm
 from django.http import QueryDict
 
 from projects.audit import COMMAND_LINE
 from projects.authentication.tokens import USUAL_DAYS
+from projects.authentication.usernames import spellings_of, username_meant
 from projects.membership import PEOPLE
 from projects.models import Project, User
 from projects.versions import MergingForm
@@ -30,6 +31,17 @@ class AccountForm(UserCreationForm[User]):
         # So that a warning about the name does not cost the password.
         for name in ("password1", "password2"):
             cast(forms.PasswordInput, self.fields[name].widget).render_value = True
+
+    def clean_username(self) -> str:
+        username: str = self.cleaned_data["username"]
+        if spellings_of(username):
+            raise self.instance.unique_error_message(User, ["username"])
+        return username
+
+
+class SignInForm(AuthenticationForm):
+    def clean_username(self) -> str:
+        return username_meant(self.cleaned_data["username"])
 
 
 class ResetForm(SetPasswordForm):  # type: ignore[type-arg]

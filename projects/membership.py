@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import Max, Q
 from django.utils import timezone
+from django.utils.text import slugify
 
 from projects import audit
 from projects.authentication import resets
@@ -25,6 +26,16 @@ MANAGERS = (Role.LEAD, Role.CURATOR)
 def check_slug(slug: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", slug):
         raise InputError(f"“{slug}” cannot name a project. Use up to 60 letters, digits and hyphens.")
+
+
+def slug_for(name: str) -> str:
+    """One that no project of another name has. The same name gets the same, so a double click makes one."""
+    slug = stem = slugify(name)[:60] or "project"
+    names, number = {slug.lower(): name for slug, name in Project.objects.values_list("slug", "name")}, 1
+    while names.get(slug, name) != name:
+        number += 1
+        slug = f"{stem[:54]}-{number}"
+    return slug
 
 
 def find_project(slug: str) -> Project:

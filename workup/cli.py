@@ -10,6 +10,9 @@ import threading
 
 
 def main() -> None:
+    # Before anything imports `fcntl`: locks and supervision use POSIX calls.
+    if sys.platform == "win32":
+        sys.exit("On Windows, Workup needs WSL. Run `wsl --install`, and set Workup up inside WSL.")
     os.environ["DJANGO_SETTINGS_MODULE"] = "workup.settings"
     # A terminal that lacks a character should show an escape, and not stop the command.
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -33,7 +36,7 @@ def main() -> None:
             raise
         _discard_output()
         place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"{place}{error.strerror or error}. Put that right, and try again.")
+        sys.exit(f"{place}{error.strerror or error}. Fix that, and try again.")
     # A script in the shell may count on Python to close its files.
     if "shell" not in sys.argv:
         is_done.set()

@@ -158,7 +158,7 @@ class EvidenceForm(PartialForm):
     findings = Prose("Findings, one a line")
     caption = Prose("Caption", 1)
     examination = Line("Examination", max_length=60, placeholder="By itself")
-    aliases = Prose("Aliases: requests that should get this unit, one a line")
+    aliases = Prose("Aliases: requests that should get this evidence, one a line")
 
     def __init__(self, data: Any, unit: Evidence) -> None:
         self.unit, self.name = unit, unit.key

@@ -25,6 +25,7 @@ class Missing(NamedTuple):
     place: str
     message: str
     quote: str = ""
+    skip: int = 0
 
 
 class UnfinishedError(InputError):
@@ -48,7 +49,9 @@ def accept(draft: Draft, *, by: Member, seen: int) -> Case:
         Missing(*each) for each in needed(draft, form_for(None, draft.key, draft.record), findings).items()
     ]
     missing += (
-        Missing(each.place, each.message, each.quote) for each in findings if each.blocks and not each.waived
+        Missing(each.place, each.message, each.quote, each.skip)
+        for each in findings
+        if each.blocks and not each.waived
     )
     if missing:
         raise UnfinishedError(missing)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import ijson
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from adjudication.releases.contents.manifest import (
     CHANGES,
@@ -76,27 +76,32 @@ def identifier_warnings(release: Release) -> list[str]:
     return warnings_of(stated) if stated else []
 
 
+_MOST_LINKS = 30
+
+
 @dataclass(frozen=True)
 class ListedRelease:
     release: Release
     published: str
     news: str
+    # As this release has them.
+    revised: list[Revision]
 
 
 def release_history(project: Project) -> list[ListedRelease]:
     """The newest first."""
     releases = project.releases.defer("held_out_files").select_related("created_by").order_by("-pk")
-    return [ListedRelease(each, in_words(window_of(each)), _news(each)) for each in releases]
+    return [ListedRelease(each, in_words(window_of(each)), *_news(each)) for each in releases]
 
 
-def _news(release: Release) -> str:
+def _news(release: Release) -> tuple[str, list[Revision]]:
     """Counts only, since the lead may still read. An imported release's account of itself is unchecked."""
     if release.is_imported or CHANGES not in release.files:
-        return ""
+        return "", []
     with open_blob(release.files[CHANGES]) as file:
         changes = json.load(file)
     if not changes["previous"]:
-        return ""
+        return "", []
     parts = [
         f"{count_of(len(changes[f'{noun}s'][verb]), noun)} {verb}"
         for noun, verbs in (
@@ -107,7 +112,19 @@ def _news(release: Release) -> str:
         for verb in verbs
         if changes[f"{noun}s"][verb]
     ]
-    return f"Since {changes['previous']}: {', '.join(parts) or 'no case, label or score changed'}."
+    revised = _revisions_in(release).filter(case__key__in=changes["cases"]["revised"][:_MOST_LINKS])
+    return (
+        f"Since {changes['previous']}: {', '.join(parts) or 'no case, label or score changed'}.",
+        list(revised.select_related("case").only("number", "case__key").order_by("case")),
+    )
+
+
+def _revisions_in(release: Release) -> QuerySet[Revision]:
+    return Revision.objects.filter(
+        case__project=release.project,
+        case__released__version=release.version,
+        case__released__revision=F("pk"),
+    )
 
 
 def check_target(folder: Path) -> None:
@@ -119,11 +136,7 @@ def check_images(release: Release, progress: Progress) -> None:
     """It may have been frozen before its images were searched for text, or blacked out."""
     hashes = {sha256 for path, sha256 in release.files.items() if path.startswith("images/")}
     if any(path.startswith("dicom/") for path in release.files):
-        revisions = Revision.objects.filter(
-            case__project=release.project,
-            case__released__version=release.version,
-            case__released__revision=F("pk"),
-        )
+        revisions = _revisions_in(release)
         hashes.update(*(shown_in(load_case(data)) for data in revisions.values_list("data", flat=True)))
     removed = RemovedImages(release.project)
     if any(found.identifies for found in map(removed.successor, hashes) if found):

@@ -61,7 +61,7 @@ def _page(
     request: HttpRequest, me: Member, window: PublicationWindow = NO_WINDOW, **bound: forms.Form
 ) -> HttpResponse:
     project, statement = me.project, statement_of(me.project)
-    placed = placed_cases(project)
+    placed, history = placed_cases(project), release_history(project)
     found, ids = readiness(me, window), StandIns(me)
     unlicensed = {
         case["case_id"]
@@ -80,7 +80,10 @@ def _page(
         "is_empty": not published_cases(project).exists(),
         "exported": EXPORTED,
         "references_unread": references_unread(project),
-        "releases": release_history(project),
+        "releases": history,
+        "revised_ids": {
+            each.case.key: ids.of(each.case.key) for listed in history for each in listed.revised
+        },
         "unlicensed": [
             pk for key, pk in active_cases(project).values_list("key", "pk") if ids.of(key) in unlicensed
         ][:MOST_IN_A_FORM],

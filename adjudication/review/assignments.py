@@ -95,7 +95,9 @@ def release(member: Member, role: str, case_ids: Sequence[int], *, by: Member) -
         reads = member.reads.filter(role=role, case__in=case_ids, state=Read.State.DRAFT)
         if keys := set(reads.values_list("case__key", flat=True)):
             reads.update(state=Read.State.SET_ASIDE)
-            audit.record(member.project, by, "lease.released", f"Released {member}'s lease on {_named(keys)}")
+            audit.record(
+                member.project, by, "lease.released", f"Ended {member}'s reservation of {_named(keys)}"
+            )
     return len(keys)
 
 
@@ -153,7 +155,7 @@ def _obstacles(member: Member, role: str, cases: QuerySet[Case]) -> Iterator[Obs
     yield "they have seen its answers or worked it up, so are not blind", nothing_left & unblinded
     yield "nothing is left for them to read", nothing_left
     full = _cases_of(to_read) - _cases_of(_with_a_free_place(member, to_read))
-    yield "others hold every place, so take back an assignment or release a lease first", full
+    yield "others have reserved every read, so take back an assignment or end a reservation first", full
 
 
 def _with_a_free_place(member: Member, questions: QuerySet[Question]) -> QuerySet[Question]:

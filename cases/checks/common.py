@@ -57,7 +57,8 @@ def identifiers(record: BaseCase) -> Iterator[Finding]:
                 continue
             by_wording.setdefault((each.what, each.waived_as), []).append(each.span)
         for (what, waived_as), spans in by_wording.items():
-            wording = max((passage.text[start:end] for start, end in spans), key=len)
+            longest = max(spans, key=lambda span: span[1] - span[0])
+            wording = passage.text[slice(*longest)]
             if passage.id == "history":
                 in_history.add(wording)
             is_repeat = passage.id == KEPT_HISTORY and wording in in_history
@@ -73,6 +74,7 @@ def identifiers(record: BaseCase) -> Iterator[Finding]:
                 spans=tuple(spans) if passage.id == "history" else (),
                 place=passage.id,
                 quote=wording,
+                skip=passage.repeats_before(wording, longest),
             )
     if record.age is not None and record.age >= 90:
         message = f"The age is {record.age:g}, and an age over 89 could identify someone. Leave it empty."
@@ -88,7 +90,7 @@ def missing_images(record: BaseCase) -> Iterator[Finding]:
             message = f"{unit.key} has no key image, so a model would get nothing. Open it, and pick one."
             yield MISSING_IMAGES.finding(message, unit.id, place=unit.id)
         elif not (unit.pictures or unit.stack or unit.text.strip()):
-            message = f"{unit.key} has neither images nor text. Add them, or remove the unit."
+            message = f"{unit.key} has neither images nor text. Add them, or remove it."
             yield MISSING_IMAGES.finding(message, unit.id, place=unit.id)
 
 

@@ -23,6 +23,8 @@ class Finding:
     # Where it is put right, such as "history", "u2" or "u2.need", and the words to look for there.
     place: str = ""
     quote: str = ""
+    # How often those words stand there before the ones that are meant.
+    skip: int = 0
     # A watermark or credit line, which can be waived for the whole project.
     is_mark: bool = False
     # It is about an earlier revision, and so about nothing that a new release has.
@@ -55,6 +57,7 @@ class Check:
         spans: tuple[Span, ...] = (),
         place: str = "",
         quote: str = "",
+        skip: int = 0,
     ) -> Finding:
         """``facts`` are the offending content. Stored waivers are found by their hash."""
         return Finding(
@@ -68,4 +71,5 @@ class Check:
             spans=spans,
             place=place,
             quote=quote,
+            skip=skip,
         )

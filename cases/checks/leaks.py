@@ -114,6 +114,7 @@ def leaks(record: BaseCase, synonyms: Synonyms = NO_SYNONYMS) -> Iterator[Findin
                 spans=tuple(spans) if in_history else (),
                 place=passage.id,
                 quote=quoted,
+                skip=passage.repeats_before(quoted, spans[0]),
             )
 
 
@@ -147,6 +148,7 @@ def leak_of(answer: str, what: str, passage: Passage, found: Sequence[Mention], 
         is_advice=not is_sure,
         place=passage.id,
         quote=quoted,
+        skip=passage.repeats_before(quoted, worst.span),
     )
 
 

@@ -31,6 +31,11 @@ class Passage:
         after = _SENTENCE_END.split(self.text[end : end + _REACH])[0]
         return normalise(before + self.text[start:end] + after).rstrip(".!?")
 
+    def repeats_before(self, quote: str, span: Span) -> int:
+        """The editor finds a quote by this count: a browser counts line endings and emoji in its own way."""
+        words = r"\s+".join(map(re.escape, quote.split()))
+        return sum(each.start() < span[0] for each in re.finditer(f"(?={words})", self.text))
+
 
 def shown_of(unit: Evidence) -> list[Passage]:
     """What a model gets of it, and then what the viewer adds, already at the first impression."""

@@ -126,5 +126,6 @@ def _stack_unit(project: Project, sha256: str, found: FoundStack) -> Evidence:
 def check_units(units: int) -> None:
     if units > MAX_UNITS:
         raise InputError(
-            f"The case would have {units:,} units, and can hold {MAX_UNITS}. Import fewer series or pictures."
+            f"The case would have {units:,} pieces of evidence, and can hold {MAX_UNITS}. "
+            "Import fewer series or pictures."
         )

@@ -5,13 +5,12 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from projects import jobs
 from projects.access import for_roles, signed_in
 from projects.forms import ProjectForm
-from projects.membership import MANAGERS, create_project, may_create_projects
+from projects.membership import MANAGERS, create_project, may_create_projects, slug_for
 from projects.models import Member
 from projects.workers import has_worker
 from scoring.errors import InputError
@@ -26,7 +25,7 @@ def new_project(request: HttpRequest) -> HttpResponse:
         name = form.cleaned_data["name"]
         try:
             project = create_project(
-                slug=form.cleaned_data["slug"] or slugify(name)[:60], name=name, lead=user, ask_lesion=True
+                slug=form.cleaned_data["slug"] or slug_for(name), name=name, lead=user, ask_lesion=True
             )
         except InputError as error:
             form.add_error("slug", str(error))

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
+from django.contrib.auth.forms import PasswordChangeForm
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -20,7 +20,8 @@ from projects.access import full_address, signed_in
 from projects.authentication import oidc, resets, sessions
 from projects.authentication.attempts import TooManyAttemptsError, attempt, password_of
 from projects.authentication.second_factor import spend_code
-from projects.forms import AccountForm, CodeForm, ResetForm
+from projects.authentication.usernames import username_meant
+from projects.forms import AccountForm, CodeForm, ResetForm, SignInForm
 from projects.models import Member, User
 from projects.namesakes import NamesakeError
 from scoring.errors import InputError
@@ -67,10 +68,10 @@ def is_right_code(request: HttpRequest, user: User, form: forms.Form) -> bool:
 @login_not_required
 @_limited
 def sign_in(request: HttpRequest) -> HttpResponse:
-    form = AuthenticationForm(request, request.POST if request.method == "POST" else None)
+    form = SignInForm(request, request.POST if request.method == "POST" else None)
     # As the form will read it, so that another spelling of a name is not a fresh start.
     username = str(form.fields["username"].to_python(request.POST.get("username", "")))
-    if form.is_bound and _is_right_password(request, username, form.is_valid):
+    if form.is_bound and _is_right_password(request, username_meant(username), form.is_valid):
         return sessions.let_in(request, form.get_user(), sessions.destination(request))
     context = {"form": form, "next": sessions.destination(request), "provider": settings.WORKUP_OIDC}
     return render(request, "projects/sign_in.html", context)

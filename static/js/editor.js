@@ -122,10 +122,10 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 byId("panel").addEventListener("click", (event) => {
-  const { place, quote } = event.target.dataset;
+  const { place, quote, skip } = event.target.dataset;
   if (!place) return;
   event.preventDefault();
-  goTo(form, place, quote);
+  goTo(form, place, quote, skip);
 });
 byId("panel").addEventListener("keydown", ({ key, target }) => key === "Enter" && target.matches("input") && target.nextElementSibling.click());
 form.addEventListener("click", async (event) => {
@@ -162,5 +162,5 @@ mount();
 if (byId("try-request")) mountRequestBox(byId("try-request"), autosave);
 // The last look before finishing links to each check's field.
 const linked = location.hash && [...form.querySelectorAll("[data-place]")].find((link) => link.hash === location.hash);
-if (linked) goTo(form, linked.dataset.place, linked.dataset.quote);
+if (linked) goTo(form, linked.dataset.place, linked.dataset.quote, linked.dataset.skip);
 form.dataset.ready = "";

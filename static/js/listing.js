@@ -21,6 +21,9 @@ if (form) {
     Object.assign(value, { hidden: !asksFor, required: Boolean(asksFor), placeholder: asksFor });
     if (who) Object.assign(who, { hidden: action.value !== "assign", required: action.value === "assign" });
     document.getElementById("unblind")?.toggleAttribute("hidden", reveals === undefined);
+    // A download leaves the page as it is, so the warning has to come first.
+    const isHeldOut = all.checked || boxes.some((box) => box.checked && "heldOut" in box.dataset);
+    document.getElementById("held-out")?.toggleAttribute("hidden", !(isHeldOut && ["csv", "xlsx"].includes(action.value)));
   };
 
   all.addEventListener("change", () => tick(boxes, all.checked));

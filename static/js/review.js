@@ -41,13 +41,13 @@ function set(button) {
   autosave.save();
 }
 
-function point({ place, quote }) {
+function point({ place, quote, skip }) {
   choose(form.querySelector(`[data-series="${CSS.escape(place.split(/[. ]/)[0])}"]`)?.dataset.series);
   const button = form.querySelector(`[data-need="${CSS.escape(place)}"]`);
   const isTyped = place.includes(".") || form.elements[place] || quote;
   if (button) button.focus();
   else if (place === "side") form.querySelector("[aria-label=Side] button").focus();
-  else if (isTyped) goTo(form, place, quote);
+  else if (isTyped) goTo(form, place, quote, skip);
   else byId("findings").querySelector(".finding :is(button, summary, a)")?.focus();
 }
 

@@ -102,6 +102,19 @@ def test_a_curator_authors_a_case_and_orders_it_by_mouse_and_by_keyboard(person,
         page.get_by_role("button", name="Fill in from the template").click()
         expect(page.get_by_label("Examples of diagnosis grade 1")).to_have_value("Metastasis")
 
+        history = page.get_by_label("History")
+        usual = history.input_value()
+        history.fill("🙂 Jones criteria unmet.\nSeen by Dr Jones for a brain\nabscess.")
+        saved(page)
+        for quote, before, words in (
+            ("Jones", "by Dr ", "Jones"),
+            ("brain abscess", "for a ", "brain\nabscess"),
+        ):
+            page.get_by_role("link", name=f"“{quote}” in the history").click()
+            selected = "(field) => field.value.slice(field.selectionStart - 6, field.selectionEnd)"
+            assert history.evaluate(selected) == before + words
+        history.fill(usual)
+        saved(page)
         expect(page.locator("#findings")).to_contain_text("Blocks")
         page.get_by_role("link", name="in the history gives the diagnosis away").click()
         assert page.evaluate("getSelection().toString()") == "brain abscess"

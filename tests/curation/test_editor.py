@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -14,6 +15,7 @@ from adjudication.review import leases, queue, submitting
 from adjudication.review.blinding.first_looks import impression_due
 from cases.importing import import_cases
 from cases.models import Case
+from cases.revisions import set_retired
 from projects.models import Role
 from tests import factories
 from tests.editor_tab import Tab
@@ -328,6 +330,22 @@ def test_a_curator_who_still_reads_the_case_is_not_told_how_many_answers_it_has(
     team.read(team.first)
     panel = Tab(both, team.case()).save(history="Changed.")["panel"]
     assert ("number is hidden" in panel, "11 answers" in panel) == (True, False)
+
+
+def test_a_retired_case_is_not_called_open_after_an_edit(team):
+    set_retired(team.case(), retired=True, reason="A duplicate.", by=team.curator)
+    tab = Tab(team.curator, team.case())
+    tab.save(history="Changed.")
+    assert "is saved and stays retired, at revision 2." in tab.publish()
+
+
+def test_two_findings_in_one_field_each_lead_to_their_own_words(team):
+    tab = Tab(team.curator)
+    panel = tab.save(history="Jones criteria unmet.\r\nSeen by Dr Jones. MRN 12345678.")["panel"]
+    links = re.findall(r'href="(#\w+)" data-place="history" data-quote="(.*?)" data-skip="(\d)"', panel)
+    assert sorted(each[1:] for each in links) == [("12345678", "0"), ("Jones", "1")]
+    last_look = tab.publish()
+    assert all(f'{address}">“{quote}”' in last_look for address, quote, _ in links)
 
 
 def test_the_editor_says_what_is_needed_and_each_check_leads_to_its_field(team):

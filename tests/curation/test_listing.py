@@ -160,6 +160,17 @@ def test_an_export_holds_the_cases_that_match(team, format):
     assert team.lead.exposures.count() == 2
 
 
+def test_an_export_leaves_held_out_cases_out_and_the_list_says_so_first(team):
+    assert 'id="held-out"' not in client_of(team.curator).get(LIST).text
+    team.project.cases.filter(key="c2").update(is_held_out=True)
+    page = client_of(team.curator).get(LIST).text
+    assert "the export will lack them. This list has 1." in page
+    assert re.findall(r'"Tick (\w+)" data-held-out', page) == ["c2"]
+    rows = read_table(act(team.curator, "csv", ["c1", "c2"]).content, name="export", required=["case_id"])
+    assert [row.cells["case_id"] for row in rows] == ["c1"]
+    assert "Held-out cases are not exported" in act(team.curator, "csv", ["c2"]).text
+
+
 def test_filing_makes_one_revision_and_no_author(team):
     assert (
         "Changed 1 case. 1 needed no change."

@@ -71,6 +71,15 @@ def test_the_api_starts_cancels_resumes_and_retries(team, client, fake):
     assert client.post(f"{API}2/", {"action": "cancel"}).status_code == 400
 
 
+def test_a_run_whose_every_case_failed_is_not_called_finished(team, client, fake):
+    fake.script = [refuse()] * 6
+    client.post(API, {"model": "m", "concurrency": 1}, content_type="application/json")
+    work()
+    page = client.get(PAGE).text
+    assert '<span class="tag failed">Failed</span>' in page
+    assert ">Finished<" not in page
+
+
 def test_one_resume_plays_what_is_missing_with_a_higher_limit_and_leaves_what_is_wrong(team, client, fake):
     fake.script = [refuse(), refuse(), refuse(), reply("", finish_reason="length")]
     options = {"reasoning_effort": "low", "image_detail": "high", "extra_fields": {"top_k": 1}}

@@ -94,6 +94,15 @@ def test_only_a_lead_creates_projects_and_a_short_name_is_used_once(team, client
     assert client.post(reverse("api-projects"), {"slug": "third"}).json()["roles"] == ["lead"]
 
 
+def test_a_project_may_be_named_in_any_script(team, client):
+    client.force_login(team.lead.user)
+    slugs = {"神经影像": "project", "Нейро": "project-2", "Голова 1": "1", "Спина 1": "1-2"}
+    for name, slug in slugs.items():
+        assert client.post(reverse("new-project"), {"name": name}).url == reverse("imports", args=[slug])
+        assert name in client.get(reverse("imports", args=[slug])).text
+    assert "exists already" in client.post(reverse("new-project"), {"name": "Нейро"}).text
+
+
 def test_a_token_is_shown_once_stored_hashed_and_revocable(team, client):
     client.force_login(team.lead.user)
     secret = client.post(reverse("account"), {"name": "Script"}).context["secret"]

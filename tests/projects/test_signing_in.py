@@ -10,6 +10,7 @@ from django.test import Client
 from django.urls import reverse
 
 from projects.authentication import attempts
+from projects.forms import AccountForm
 from projects.models import Role, SignInAttempt, User
 from tests.browser.people import PASSWORD
 
@@ -30,6 +31,33 @@ def test_five_wrong_passwords_stop_that_address_for_a_while_and_not_the_person(j
     assert sign_in(name, address="192.0.2.2").status_code == 302
     SignInAttempt.objects.update(created_at=F("created_at") - attempts.WINDOW)
     assert sign_in(name).status_code == 302
+
+
+def test_capitals_do_not_matter_in_a_username(db):
+    User.objects.create_user("Éva@Example.org", password=PASSWORD)
+    assert [sign_in(each).status_code for each in ("éva@example.org", "ÉVA@EXAMPLE.ORG")] == [302, 302]
+    form = AccountForm(
+        {"name": "A", "username": "éva@example.org", "password1": PASSWORD, "password2": PASSWORD}
+    )
+    assert form.errors == {"username": ["A user with that username already exists."]}
+
+
+@pytest.mark.parametrize("stored", ["Reader@example.org", "someone-else"])
+def test_other_capitals_buy_no_more_guesses(db, stored):
+    User.objects.create_user(stored, password=PASSWORD)
+    names = ["reader", "Reader", "READER", "rEader", "reAder", "reaDer"]
+    assert [sign_in(f"{each}@example.org", "wrong").status_code for each in names] == [200] * 5 + [429]
+
+
+def test_stored_accounts_that_differ_only_in_capitals_stay_apart(db):
+    users = [
+        User.objects.create_user(each, password=f"{each} {PASSWORD}") for each in ("Twin", "twin", "TWIN")
+    ]
+    for user in users:
+        assert sign_in(user.username, f"{user.username} {PASSWORD}").wsgi_request.user == user
+    assert [sign_in("Twin", f"twin {PASSWORD}").status_code for _ in range(5)] == [200] * 5
+    assert sign_in("twin", f"twin {PASSWORD}").status_code == 302
+    assert sign_in("Twin", "wrong").status_code == 429
 
 
 def test_guesses_from_many_addresses_and_at_many_names_are_limited_too(join, monkeypatch):

@@ -31,3 +31,7 @@ def test_each_release_says_what_changed_since_the_one_before(team, client, relea
         "Since 1.0: no case, label or score changed.",
         "",
     ]
+    team.import_cases([case_entry("c1", case_title="Retitled again")])
+    revisions = reverse("revisions", args=["bench", team.case("c1").pk])
+    assert f'See the change to <a href="{revisions}#revision-2">c1</a>' in client.get(PAGE).text
+    assert 'id="revision-2"' in client.get(revisions).text

@@ -108,7 +108,7 @@ def test_an_impossible_assignment_is_refused_whole_with_each_reason(db, tmp_path
         "wrote: they wrote it",
         "recused: they are recused",
         "retired: a retired case",
-        "full: others hold every place",
+        "full: others have reserved every read",
     ):
         assert reason in str(refusal.value)
     assert "free" not in str(refusal.value)
@@ -220,7 +220,7 @@ def test_the_lead_assigns_releases_and_recuses_in_the_browser(three, client):
     assert "c1 c7</textarea>" in refused
     assert "Choose a reader" in act("assign", cases="c1", who="reader-99")
     assert take(three.first).case.key == "c2"
-    assert "Released 1 lease" in act("release", case="c2")
+    assert "Ended 1 reservation" in act("release", case="c2")
     assert queue.open_read(three.first, Role.READER) is None
     assert "Took 2 cases back" in act("take_back", all_cases="c2\r\nc3\r\n")
     assert "A colleague." in act("recuse", cases="c1", reason="A colleague.")

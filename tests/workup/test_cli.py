@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -233,3 +234,15 @@ def test_the_web_server_loads_a_library_only_for_a_page_that_needs_it(home):
     assert set(at_first.split()) & HEAVY == {"workup.urls"}
     seldom = {"openpyxl", "pydicom", "nibabel", "openai", "onnxruntime", "pi_heif", "cv2"}
     assert set(in_use.split()) & {*seldom, "rest_framework.compat"} == set()
+
+
+def test_on_windows_the_command_says_that_it_needs_wsl():
+    as_on_windows = (
+        "import runpy, sys; sys.platform = 'win32'; sys.modules['fcntl'] = None; "
+        "runpy.run_path('manage.py', run_name='__main__')"
+    )
+    root = Path(__file__).parents[2]
+    result = subprocess.run(
+        [sys.executable, "-c", as_on_windows, "up"], cwd=root, capture_output=True, text=True, check=False
+    )
+    assert "On Windows, Workup needs WSL" in only_message(result)

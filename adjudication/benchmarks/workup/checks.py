@@ -32,7 +32,7 @@ _NOT_THE_LESION = re.compile(
 
 def _no_essential(record: WorkupCase) -> Iterator[Finding]:
     if not _essential(record):
-        message = "No unit is essential, so no workup can miss anything. Mark what the diagnosis rests on."
+        message = "Nothing is essential, so no workup can miss anything. Mark what the diagnosis rests on."
         place = f"{record.evidence[0].id}.need" if record.evidence else ""
         yield NO_ESSENTIAL.finding(message, sorted(record.keys), place=place)
 
@@ -63,7 +63,7 @@ def _over_budget(record: WorkupCase, budget: int, reveal: RevealRule) -> Iterato
     requests += len(record.by_examination(rest) if reveal == "examination" else rest)
     if requests > budget:
         message = (
-            f"The essential units take {requests} requests, and the budget is {budget}. "
+            f"The essential evidence takes {requests} requests, and the budget is {budget}. "
             "Make some optional, or raise the budget in the protocol."
         )
         yield OVER_BUDGET.finding(message, sorted(unit.id for unit in essential), requests, budget)
@@ -114,7 +114,7 @@ def _asked_for_as(unit: Evidence) -> tuple[object, ...]:
 
 def _missing_evidence(record: WorkupCase) -> Iterator[Finding]:
     if not record.evidence:
-        yield MISSING_IMAGES.finding("The case has no evidence. Add a unit with images or text.")
+        yield MISSING_IMAGES.finding("The case has no evidence. Add images or text.")
     yield from missing_images(record)
 
 
@@ -147,11 +147,11 @@ def _sides(text: str) -> set[str]:
     return {side for clause in clauses for side in _SIDE.findall(_NOT_THE_LESION.sub("", clause))}
 
 
-NO_ESSENTIAL = Check("no_essential", "No essential unit", _no_essential)
-UNREQUESTABLE = Check("unrequestable", "Essential unit out of reach", _unrequestable)
+NO_ESSENTIAL = Check("no_essential", "No essential evidence", _no_essential)
+UNREQUESTABLE = Check("unrequestable", "Essential evidence out of reach", _unrequestable)
 OVER_BUDGET = Check("over_budget", "Over the budget", _over_budget, settings=("budget", "reveal"))
 UNGROUPED = Check("ungrouped", "Series not grouped", ungrouped, settings=("reveal",))
-INDISTINGUISHABLE = Check("indistinguishable", "Units described alike", _indistinguishable)
+INDISTINGUISHABLE = Check("indistinguishable", "Evidence described alike", _indistinguishable)
 SIDE = Check("side", "Side contradicted", _contradicted_side)
 
 CHECKS = (

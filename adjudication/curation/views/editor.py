@@ -254,9 +254,8 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
                 messages.success(request, f"The draft of case {draft} is discarded.")
             else:
                 case = drafts.publish(draft, by=me, seen=seen, reason=reason, check_cost=check_cost)
-                messages.success(
-                    request, f"Case {case} is open for reading, at revision {case.revision.number}."
-                )
+                state = "is saved and stays retired" if case.is_retired else "is open for reading"
+                messages.success(request, f"Case {case} {state}, at revision {case.revision.number}.")
             return redirect("cases", me.project.slug)
         except InputError as error:
             messages.error(request, str(error))
@@ -267,7 +266,7 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
     context |= {
         "obstacles": drafts.obstacles(draft),
         "advice": [each for each in findings if not (each.blocks or each.waived)] + context["cautions"],
-        "places": {each.message: each.place for each in findings}
+        "places": {each.message: each.fingerprint for each in findings}
         | {message: place for place, message in context["lacks"].items()},
     }
     return render(request, templates_for(draft.record.benchmark, "publish.html"), context)

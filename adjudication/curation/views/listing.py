@@ -66,6 +66,7 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
         "assignees": assignees(me.project) if me.leads else {},
         "avoids_references": avoids_references(me),
         "matches": version_of(sorted(ids)),
+        "held_out_count": len(_held_out(me).intersection(ids)),
         "draft_count": len(drafts),
         "drafts_left": me.manages and draft_queue.waiting(me.project).count(),
     }
@@ -201,8 +202,12 @@ def _chosen(request: HttpRequest, me: Member) -> list[int]:
     return ids
 
 
+def _held_out(me: Member) -> set[int]:
+    return set(me.project.cases.filter(is_held_out=True).values_list("pk", flat=True))
+
+
 def _not_held_out(request: HttpRequest, me: Member, ids: Sequence[int]) -> list[int]:
-    held_out = set(me.project.cases.filter(is_held_out=True).values_list("pk", flat=True))
+    held_out = _held_out(me)
     if not (kept := [case_id for case_id in ids if case_id not in held_out]):
         raise InputError("Held-out cases are not exported. Choose others.")
     if dropped := len(ids) - len(kept):

@@ -86,7 +86,7 @@ def _change_assignments(request: HttpRequest, me: Member) -> str:
             return f"Took {count_of(count, 'case')} back from {member}."
         case "release":
             count = assignments.release(member, role, cases, by=me)
-            return f"Released {count_of(count, 'lease')}. {member}'s draft is kept."
+            return f"Ended {count_of(count, 'reservation')}. {member}'s draft is kept."
         case "recuse":
             count = assignments.recuse(member, cases, request.POST.get("reason", ""), by=me)
             return f"Recused {member} from {count_of(count, 'case')}."
