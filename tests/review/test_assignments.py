@@ -163,7 +163,7 @@ def test_a_case_with_nobody_left_is_shown_to_the_lead(team, client):
 
     client.force_login(team.lead.user)
     assert holdings(team.lead)["stranded"] == [{"case": "c1", "questions": 1}]
-    assert all("Nobody is left" in client.get(page).text for page in (PAGE, "/p/bench/"))
+    assert all("No eligible reader" in client.get(page).text for page in (PAGE, "/p/bench/"))
     member(team.project, "Other", Role.ADJUDICATOR)
     assert holdings(team.lead)["stranded"] == []
 
