@@ -74,10 +74,10 @@ def choose_plan(
     check_has_run(project, number)
     asked = {} if kind is None else _checked(plans_offered(project), kind, size, half_width)
     _choose(project, by, number, asked, depth, seen)
-    # Judging a whole run and preparing its questions take long, and the worker does both unasked.
+    # Preparing a whole run's questions takes long, and the worker does it unasked.
     if not has_worker():
         advance(project, number)
-    elif kind in (Kind.EVERYTHING, Kind.SAMPLE):
+    elif kind:
         _select(project, number)
 
 
