@@ -54,6 +54,7 @@ def test_a_doctors_click_is_read_and_drawn(visit, live_server, tmp_path):
     team.read(team.second, {"point_hit": "no"})
 
     lead.page.goto(live_server.url + reverse("results", args=["bench"]))
+    lead.page.get_by_label("Details", exact=True).check()
     lead.page.locator("[data-wrong-lesion] a").click()
     expect(lead.page.locator("#points .point.miss")).to_have_count(1)
     team.import_reads([("c1", name, "lesion", "Figure 1", "80,60,120,80") for name in ("Ann", "Ben")])

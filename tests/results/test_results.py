@@ -105,7 +105,7 @@ def test_the_leaderboard_has_the_commands_figures_with_the_best_first(team, lead
 def test_each_figure_says_how_much_of_it_rests_on_physicians(team, lead):
     def coverage(metric):
         row = lead.get("results").text.partition('data-run="careful"')[2]
-        return re.search(rf'data-metric="{metric}".*?<small class="hint">(\d+% \w+)', row, re.DOTALL)[1]
+        return re.search(rf'data-metric="{metric}".*?"hint detail">(\d+% \w+)', row, re.DOTALL)[1]
 
     assert (coverage("S_ER"), coverage("S_loc")) == ("0% physicians", "0% physicians")
     team.read_twice()

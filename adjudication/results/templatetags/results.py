@@ -60,6 +60,13 @@ def why_not_ranked(run: Summary) -> str:
     return leaderboard.why_not_ranked(run)
 
 
+@register.simple_tag
+def marks_of(row: Summary, metric: str, cases: int) -> dict[str, str]:
+    from adjudication.results import marks
+
+    return marks.marks_of(row, metric, cases)
+
+
 @register.filter
 def plan_kinds(benchmark: BenchmarkType, project: Project) -> list[ReadingPlan.Kind]:
     from adjudication.results import plans

@@ -27,16 +27,19 @@ from adjudication.results.leaderboard import (
     rules_differ,
     shown_readers,
 )
+from adjudication.results.marks import key_to_marks, ranks_follow_figures
 from adjudication.results.metrics import CUTOFF
 from adjudication.results.own_columns import own_figures, trajectory_words
 from adjudication.results.pages import pages_of, table_of
 from adjudication.results.selection import HELD_OUT, ChosenResults, select
 from adjudication.results.slices import MOST_SLICES
 from adjudication.results.table_files import MEDIA_TYPES, write_table
+from adjudication.review.models import Answer, Purpose
 from cases.revisions import drafted_by
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
+from projects.protocols import current_protocol
 from projects.transactions import writing
 from scoring.errors import InputError
 
@@ -89,6 +92,20 @@ def _paged(request: HttpRequest, rows: Sequence[Any]) -> "Page[Any]":
     return Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page"))
 
 
+def _has_ungraded_impressions(selection: ChosenResults) -> bool:
+    """Whether the protocol's switch would add the readers' row. It cannot change a release."""
+    kinds = [kind.name for kind in selection.benchmark.questions if kind.graded_as]
+    if not kinds or selection.release or current_protocol(selection.project).settings.grade_impressions:
+        return False
+    return Answer.objects.filter(
+        question__case__project=selection.project,
+        question__kind__in=kinds,
+        question__in_force=True,
+        purpose=Purpose.PRIMARY,
+        independent=True,
+    ).exists()
+
+
 @_of_selection
 def results(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     # ElementTree has escaped every text in them.
@@ -97,13 +114,20 @@ def results(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         for name, chart in pages_of(selection.benchmark).charts.items()
     ]
     board, form = selection.board, llm_form(selection.project, selection.judge)
+    readers = shown_readers(board.derived(first_impressions), board.runs)
+    cases = max((run["scorable"] for run in board.summaries), default=0)
+    rows = [*board.summaries, *filter(None, [readers])]
     return _page(
         request,
         selection,
         "results",
         runs=board.summaries,
         later=board.later,
-        readers=shown_readers(board.derived(first_impressions), board.runs),
+        readers=readers,
+        has_ungraded_impressions=not readers and _has_ungraded_impressions(selection),
+        case_count=cases,
+        key_to_marks=key_to_marks((row, term.name, cases) for row in rows for term in selection.terms),
+        ranks_follow_figures=ranks_follow_figures(board.summaries),
         charts=charts,
         **form,
     )
@@ -168,6 +192,7 @@ def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
 @_of_selection
 def slices(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     (summaries, more), metric_set = selection.slices(MOST_SLICES), selection.metric_set
+    term = metric_set.term(selection.sliced_metric())
     models = {
         run.settings.model: run.number for run in selection.whole.runs if run.settings.player != "doctor"
     }
@@ -178,7 +203,10 @@ def slices(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         asked=("metric", "by", "value"),
         facets=selection.facets,
         headline=metric_set.terms,
-        term=metric_set.term(selection.sliced_metric()),
+        term=term,
+        key_to_marks=key_to_marks(
+            (run, term.name, run["scorable"]) for each in summaries.values() for run in each.values()
+        ),
         values=list(summaries),
         rows=[
             (run, [(value, each[run["number"]]) for value, each in summaries.items()])

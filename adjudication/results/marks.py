@@ -1,0 +1,59 @@
+"""What the leaderboard says of its figures while their details are folded away. It needs no Django."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from adjudication.judges import verdicts
+from adjudication.results.metrics import TOLERANCE
+from adjudication.results.scores import Summary
+from scoring.gold import Provenance
+
+_NOT_BY_PHYSICIANS, _FEWER_CASES, _UNGRADED = "*", "†", "‡"
+_MEANINGS = {
+    _NOT_BY_PHYSICIANS: "not all by physicians",
+    _FEWER_CASES: "on fewer cases",
+    _UNGRADED: "some answers are ungraded",
+}
+
+
+def _stand_ins(row: Summary, metric: str) -> set[str]:
+    # The readers' row has one figure, which rests on all its grades.
+    sources = row["metric_sources"].get(metric, ()) if "metric_sources" in row else row["grade_sources"]
+    return set(sources) - {Provenance.PHYSICIANS, Provenance.BY_DEFINITION, verdicts.UNGRADED}
+
+
+def marks_of(row: Summary, metric: str, cases: int) -> dict[str, str]:
+    """With their meanings. The row is a run's or the readers', and ``cases`` is how many the page names."""
+    estimate = row["metrics"].get(metric)
+    if not estimate or estimate["mean"] is None:
+        return {}
+    applies = {
+        _NOT_BY_PHYSICIANS: _stand_ins(row, metric),
+        _FEWER_CASES: estimate["n"] < cases,
+        _UNGRADED: estimate.get("ungraded") or estimate.get("unjudged"),
+    }
+    return {mark: _MEANINGS[mark] for mark, it_does in applies.items() if it_does}
+
+
+def key_to_marks(figures: Iterable[tuple[Summary, str, int]]) -> dict[str, str]:
+    """The marks that these carry. The first one's meaning names what stands in for physicians."""
+    used, sources = set[str](), set[str]()
+    for row, metric, cases in figures:
+        if marks := marks_of(row, metric, cases):
+            used.update(marks)
+            sources |= _stand_ins(row, metric)
+    named = {_NOT_BY_PHYSICIANS: f" ({', '.join(sorted(sources))})"}
+    return {mark: meaning + named.get(mark, "") for mark, meaning in _MEANINGS.items() if mark in used}
+
+
+def ranks_follow_figures(runs: Sequence[Summary]) -> bool:
+    """Ranks are on shared cases, or corrected, so a run may stand above one that shows a higher figure."""
+    shown = [
+        (run["rank"], run["metrics"].get(run["ranked_on"]["metric"], {}).get("mean"))
+        for run in runs
+        if run["rank"]
+    ]
+    return all(
+        a is not None and b is not None and (abs(a - b) <= TOLERANCE if first == second else a > b)
+        for (first, a), (second, b) in pairwise(shown)
+    )
