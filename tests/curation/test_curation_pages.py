@@ -66,7 +66,7 @@ def test_a_cases_page_keeps_the_answers_whose_basis_has_gone(team, client):
     team.import_cases([case_entry(clinical_history="New.", imaging_examinations=[], diagnostic_steps=[])])
     client.force_login(team.lead.user)
     page = client.get(reverse("case", args=["bench", team.case().pk])).text
-    assert "An &lt;b&gt;old&lt;/b&gt; answer" in page.split("whose basis has since changed")[1]
+    assert "An &lt;b&gt;old&lt;/b&gt; answer" in page.split("asked before the case changed")[1]
 
 
 def test_units_that_look_alike_get_just_enough_detail():

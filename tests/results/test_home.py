@@ -1,5 +1,8 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.releases.freezing import freeze
 from adjudication.review import queue
 from adjudication.review.models import Read
 from projects import invitations
@@ -78,7 +81,7 @@ def test_the_lead_sees_the_grading_and_when_a_release_can_be_frozen(team, client
     total = team.read(team.second, {"stopping": "premature"}).questions.count()
     page = client.get(HOME)
     assert "Prepare a release" in page.text
-    assert page.context["grading"] == {"total": total, "settled": total - 1, "disputed": 1}
+    assert page.context["overview"].grading == {"total": total, "settled": total - 1, "disputed": 1}
 
 
 def test_grading_that_the_lead_may_still_do_is_not_counted(team, client):
@@ -88,4 +91,79 @@ def test_grading_that_the_lead_may_still_do_is_not_counted(team, client):
     team.read(team.first, {"stopping": "late"})
     team.read(team.second, {"stopping": None})
     client.force_login(team.lead.user)
-    assert client.get(HOME).context["grading"]["settled"] == 0
+    assert client.get(HOME).context["overview"].grading["settled"] == 0
+
+
+def overview_for(member, client):
+    client.force_login(member.user)
+    page = client.get(reverse("project", args=[member.project.slug]))
+    overview = page.context["overview"]
+    assert page.text.count("Next step:") == page.text.count('aria-current="step"') == 1
+    assert f"Next step: {overview.next_step.title}" in page.text
+    return overview
+
+
+def test_one_next_step_leads_from_an_empty_project_to_a_released_one(team, client, tmp_path):
+    team = factories.Team.create(tmp_path, "empty", cases=())
+
+    def step():
+        return overview_for(team.lead, client).next_step.title
+
+    set_roles(team.second, [], by=team.lead)
+    assert step() == "Add cases"
+    team.import_cases([case_entry()])
+    assert step() == "Complete the team"
+    set_roles(team.second, [Role.READER], by=team.lead)
+    assert step() == "Add a run"
+    team.import_run()
+    assert step() == "Settle the cases"
+    team.read_twice()
+    assert step() == "Finish the grading"
+    team.read_twice()
+    freeze(team.project, "0.1", provisional=True)
+    assert step() == "Freeze a release"
+    freeze(team.project, "1.0")
+    assert step() == "Share release 1.0"
+    stages = overview_for(team.lead, client).stages
+    assert [each.figure for each in stages if each.title != "Grading"] == [
+        "1",
+        "5 people",
+        "1 of 1",
+        "1",
+        "1.0",
+    ]
+    assert all(each.is_done for each in stages)
+    team.import_run(model="another-model")
+    assert step() == "Freeze a release"
+    assert overview_for(team.lead, client).stages[-1].note == "Final, before the latest changes"
+
+
+def test_the_overview_links_only_to_pages_that_a_curator_may_open(team, client):
+    team.import_run()
+    team.read_twice()
+    team.read_twice()
+    overview = overview_for(team.curator, client)
+    assert [each.title for each in overview.stages if not each.address] == ["Team", "Release"]
+    assert {client.get(each.address).status_code for each in overview.stages if each.address} == {200}
+    assert (overview.next_step.title, overview.next_step.link) == ("Freeze a release", None)
+
+
+def test_the_overview_does_not_tell_a_lead_who_reads_that_a_colleague_sent_a_case_back(team, client):
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    before = overview_for(team.lead, client)
+    team.read(team.first, {"usable": {"value": "no", "flags": ["leak"]}})
+    after = overview_for(team.lead, client)
+    assert (after.stages, after.next_step) == (before.stages, before.next_step)
+    assert overview_for(team.curator, client).next_step.title == "Clear the inbox"
+
+
+def test_more_cases_cost_the_leads_home_no_more_queries(team, client):
+    def queries():
+        overview_for(team.lead, client)
+        with CaptureQueriesContext(connection) as made:
+            client.get(HOME)
+        return len(made)
+
+    few = queries()
+    team.import_cases([case_entry(f"c{number}") for number in range(2, 7)])
+    assert queries() == few

@@ -86,6 +86,12 @@ class WorkupCase(BaseCase):
         return self.proof not in ("", "imaging")
 
     @property
+    def step_numbers(self) -> dict[str, int]:
+        """By the id of ranked evidence. Ranks may have gaps or halves, and steps count from 1."""
+        rising = sorted({unit.rank for unit in self.evidence if unit.rank is not None})
+        return {unit.id: rising.index(unit.rank) + 1 for unit in self.evidence if unit.rank is not None}
+
+    @property
     def picture_names(self) -> dict[str, str]:
         """What files and people call each key image, by its subject."""
         return {

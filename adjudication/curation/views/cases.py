@@ -9,6 +9,8 @@ from django.views.decorators.http import require_POST
 
 from adjudication.curation import decisions
 from adjudication.curation.concerns import close_concern, concerns_on
+from adjudication.curation.label_rows import EvidenceNames, place_in_run
+from adjudication.gold.labels import Label
 from adjudication.gold.standing import standing
 from adjudication.review import queue
 from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
@@ -30,6 +32,7 @@ from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member, Role
 from scoring.errors import InputError
+from scoring.gold import State
 
 OVERSEERS = (*MANAGERS, Role.ADJUDICATOR)
 
@@ -69,6 +72,7 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     keys = gold.reference.keys
     for revision in published_revisions(me.project).filter(case=case):
         keys = revision.record.keys | keys
+    names = EvidenceNames(gold.reference, keys)
 
     # From the case's data, where two accounts of one person are one.
     entries = (Answer, gold.data.answers), (Ruling, gold.data.rulings)
@@ -79,24 +83,37 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     def history(question: Question | None) -> list[dict[str, object]]:
         judgements = said[question.pk] if question else []
         return [
-            _shown(each, me, keys, (type(each), each.pk) in superseded, hide)
+            _shown(each, me, names, (type(each), each.pk) in superseded, hide)
             | {"void": (type(each), each.pk) in voided}
             for each in judgements
         ]
 
-    labels = [
-        {
+    def row(label: Label) -> dict[str, object]:
+        kind, subject, question = label.kind, label.subject, questions.get(label.key)
+        is_of_case, said_of_it = kind.phase == "case", history(question)
+        return {
             "label": label,
-            "question": (question := questions.get(label.key)),
-            "subject": hide.normalised(label.subject.name or "")
-            if label.kind.phase == "case"
-            else mask(label.subject.text or hide.normalised(label.subject.id)),
+            "question": question,
+            "name": mask(hide.normalised(subject.name or "")),
+            "evidence": is_of_case and names.of_subject(subject.id),
+            "subject": hide.normalised(subject.name or "")
+            if is_of_case
+            else mask(subject.text or place_in_run(kind, subject, names_run=not me.adjudicates)),
             "value": label.gold.value is not None
-            and in_words(label.kind, gold.reference, label.subject.id, label.gold.value, keys),
+            and in_words(kind, gold.reference, subject.id, label.gold.value, keys),
+            "parts": names.parts(kind, label.gold.value),
             "lesion": label.gold.state.settled
-            and on_its_picture(me.project, label.kind, gold.reference, label.subject.id, label.gold.value),
-            "history": history(question),
+            and on_its_picture(me.project, kind, gold.reference, subject.id, label.gold.value),
+            "history": said_of_it,
+            # Answers that agree only repeat the label, unless a reader has added something.
+            "is_folded": kind.makes_gold
+            and label.gold.state == State.AGREED
+            and bool(said_of_it)
+            and not any(each["has_notes"] for each in said_of_it),
         }
+
+    labels = [
+        label
         for label in gold.labels.values()
         if label.answers
         or (label.kind.makes_gold and (label.is_current or label.key[:2] in gold.reference_sources))
@@ -105,7 +122,9 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
     earlier = [
         {
             "kind": gold.kinds[key.kind],
-            "subject": keys.get(key.subject, mask(hide.normalised(key.subject))),
+            "subject": evidence.title
+            if (evidence := names.of_subject(key.subject))
+            else mask(hide.normalised(key.subject)),
             "history": history(question),
         }
         for key, question in questions.items()
@@ -121,7 +140,8 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
         "sent_back": case.decisions.filter(kind="sent_back").order_by("pk").values("reason").last(),
         "retired_because": case.retired_because,
         "decisions_version": version,
-        "labels": labels,
+        "case_labels": [row(label) for label in labels if label.kind.phase == "case"],
+        "grades": [row(label) for label in labels if label.kind.phase != "case"],
         "earlier": earlier,
         "concerns": concerns_on(me, case),
         "runs": published_runs(me.project).filter(trajectories__case=case).values_list("number", flat=True),
@@ -130,12 +150,14 @@ def case_detail(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 
 
 def _shown(
-    judgement: Answer | Ruling, me: Member, keys: dict[str, str], superseded: bool, hide: IdentifierMask
+    judgement: Answer | Ruling, me: Member, names: EvidenceNames, superseded: bool, hide: IdentifierMask
 ) -> dict[str, object]:
     kind, is_ruling = (
         kind_named(me.project, judgement.question.kind),
         isinstance(judgement, Ruling),
     )
+    keys = names.keys
+    notes = [*kind.flags_in_words(judgement.flags), getattr(judgement, "note", ""), judgement.reason]
     return {
         # Whoever may rule must not know whose answer is whose.
         "who": ("Adjudicator" if is_ruling else "A reader") if me.adjudicates else judgement.member.name,
@@ -145,11 +167,9 @@ def _shown(
         else boxes_in_words(judgement.value)
         if has_boxes(kind)
         else (hide.normalised if kind.choices else hide)(kind.value_type.describe(judgement.value, keys)),
-        "notes": [
-            *kind.flags_in_words(judgement.flags),
-            getattr(judgement, "note", ""),
-            judgement.reason,
-        ],
+        "parts": names.parts(kind, judgement.value),
+        "notes": notes,
+        "has_notes": any(notes),
         "source": judgement.source,
         "superseded": superseded,
         "informed": not getattr(judgement, "independent", True),

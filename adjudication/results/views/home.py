@@ -1,27 +1,21 @@
 """A project's home page."""
 
-from collections import Counter
-
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from adjudication.curation.concerns import home_inbox
 from adjudication.gold.standing import Grading, Status
-from adjudication.results.progress import case_statuses, grading_states
+from adjudication.results.overview import Overview
 from adjudication.review import leases, queue
-from adjudication.review.assignments import stranded_cases
-from adjudication.review.blinding.visibility import Scope, held_unseen
+from adjudication.review.blinding.visibility import held_unseen
 from adjudication.review.eligibility import awaits_a_reader
 from adjudication.review.models import Phase, Read
 from adjudication.review.refreshing import refresh_stale, refresh_stale_among
 from adjudication.review.views.training import home_cards
 from adjudication.review.worklist import waiting_for
-from adjudication.trajectories.runs import published_runs
-from cases import draft_queue
 from cases.models import BurnedInText
 from cases.revisions import active_cases
-from projects import invitations
 from projects.access import for_roles
 from projects.membership import PEOPLE
 from projects.models import Member, Role
@@ -59,25 +53,11 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     }
     if me.manages:
         needs_curator = Q(standing__status=Status.SENT_BACK) | Q(standing__grading=Grading.AWAITS_CURATOR)
-        statuses = case_statuses(me)
-        joined = [member.roles for member in me.project.members.filter(user__isnull=False)]
-        invited = [each.roles for each in invitations.pending().filter(project=me.project)]
-        holders = Counter(role for roles in joined + invited for role in roles)
+        inbox = active_cases(me.project).filter(needs_curator).exclude(pk__in=held).select_related("standing")
         context |= {
-            "inbox": active_cases(me.project)
-            .filter(needs_curator)
-            .exclude(pk__in=held)
-            .select_related("standing"),
+            "inbox": inbox,
             "has_text": BurnedInText.objects.filter(search__project=me.project).exists(),
-            "drafts_left": draft_queue.waiting(me.project).count(),
             "flags": home_inbox(me),
-            "stranded": me.leads and stranded_cases(me.project),
-            "statuses": statuses,
-            "case_count": sum(statuses.values()),
-            "run_count": published_runs(me.project).count(),
-            "readers_short": current_protocol(me.project).settings.readers - holders[Role.READER],
-            "has_adjudicator": holders[Role.ADJUDICATOR] > 0,
-            "invited": len(invited),
-            "grading": grading_states(Scope.of(me)),
+            "overview": Overview.of(me, held_up=len(inbox)),
         }
     return render(request, "results/home.html", context)
