@@ -194,18 +194,15 @@ class Overview:
     def _way_on(self) -> NextStep:
         progress, releases = self._link("See progress", "progress"), None
         if self.me.leads and not self.unsettled:
-            releases = self._link(
-                "Open the releases" if self.is_released else "Prepare a release", "releases"
-            )
+            words = "Open the releases" if self.is_released else "Prepare a release"
+            releases = self._link(words, "releases")
         if self.is_released and self.release:
-            text = "Its files never change. Answers given since then go into the next version."
+            text = "Its files never change. Later answers and changes go into the next version."
             results = self._link("See the results", "results")
             return NextStep("Release", f"Share release {self.release.version}", text, releases, results)
         if not self.runs:
             text = "There is no model's run to grade yet. "
-            text += (
-                "Cases can be read meanwhile." if self.unsettled else "A release can also hold cases alone."
-            )
+            text += "Cases can be read meanwhile." if self.unsettled else "A release needs none."
             return NextStep("Runs", "Add a run", text, self._link("Import runs", "imports"), releases)
         if self.unsettled:
             text = f"{count_of(self.unsettled, 'case waits', 'cases wait')} for readers or an adjudicator."
@@ -225,7 +222,7 @@ class Overview:
 
 
 def _disputed(count: int) -> str:
-    return f", {count:,} disputed" if count else ""
+    return f", {count:,}\N{NO-BREAK SPACE}disputed" if count else ""
 
 
 def _latest_release(me: Member) -> Frozen | None:

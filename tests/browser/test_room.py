@@ -175,10 +175,12 @@ def test_the_board_takes_the_mouse_and_whole_examinations_and_alternatives_follo
     lead = person(site.link("  Lead:"))
     lead.open_case(case)
     for kind, answer in (
-        ("alternatives", "Figure 1 or Figure 2"),
-        ("reveal_order", "Figure 5 > Figure 1 = Figure 2 = Figure 3 > Figure 4"),
+        ("alternatives", "Either of these is enough: [1]; [2]"),
+        ("reveal_order", "Step 1: [5]Step 2: [1]; [2]; [3]Step 3: [4]"),
     ):
-        expect(lead.page.locator(f"[data-kind={kind}] .said", has_text="Demo reader")).to_contain_text(answer)
+        # Each number stands for a title, which its figure follows.
+        words = re.compile(re.sub(r"\[(\d)\]", r"[^;:]+ \\(Figure \1\\)", answer))
+        expect(lead.page.locator(f"[data-kind={kind}] .said", has_text="Demo reader")).to_contain_text(words)
 
 
 def test_a_trajectory_read_steps_through_what_the_model_saw(reader):

@@ -122,16 +122,11 @@ def test_one_next_step_leads_from_an_empty_project_to_a_released_one(team, clien
     team.read_twice()
     freeze(team.project, "0.1", provisional=True)
     assert step() == "Freeze a release"
-    freeze(team.project, "1.0")
+    freeze(team.project, "1.0", provisional=False)
     assert step() == "Share release 1.0"
     stages = overview_for(team.lead, client).stages
-    assert [each.figure for each in stages if each.title != "Grading"] == [
-        "1",
-        "5 people",
-        "1 of 1",
-        "1",
-        "1.0",
-    ]
+    figures = [each.figure for each in stages if each.title != "Grading"]
+    assert figures == ["1", "5 people", "1 of 1", "1", "1.0"]
     assert all(each.is_done for each in stages)
     team.import_run(model="another-model")
     assert step() == "Freeze a release"
@@ -151,7 +146,7 @@ def test_the_overview_links_only_to_pages_that_a_curator_may_open(team, client):
 def test_the_overview_does_not_tell_a_lead_who_reads_that_a_colleague_sent_a_case_back(team, client):
     set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
     before = overview_for(team.lead, client)
-    team.read(team.first, {"usable": {"value": "no", "flags": ["leak"]}})
+    team.read(team.first, {"usable": "no"})
     after = overview_for(team.lead, client)
     assert (after.stages, after.next_step) == (before.stages, before.next_step)
     assert overview_for(team.curator, client).next_step.title == "Clear the inbox"
