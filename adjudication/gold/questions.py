@@ -168,6 +168,8 @@ class QuestionKind:
     about: Literal["evidence", "picture", "trajectory", "turn"] | None = None
     # Its subjects are asked together, apart from their trajectories, whose style gives a model away.
     pooled: bool = False
+    # The turns after its own show how it was answered automatically, so the room holds them back.
+    told_by_later_turns: bool = False
     # Its subject's text has parts between bars, which the room shows on one line or as a numbered list.
     subject_parts: Literal["line", "list"] | None = None
     # What a reader is told about one subject. An adjudicator is not.

@@ -11,7 +11,7 @@ from typing import Any
 
 from adjudication.gold.case_data import NOT_ASKED
 from adjudication.gold.labels import CaseGold, Label
-from adjudication.gold.questions import QuestionKind, picture_of
+from adjudication.gold.questions import USABLE, QuestionKind, picture_of
 from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.box_words import has_boxes, how_boxes_differ, in_words
@@ -23,7 +23,7 @@ from adjudication.review.models import Answer, Phase, Purpose, Question, Read, R
 from adjudication.review.panes import Mask, panes_of, titles_in, unit_titles
 from adjudication.review.replies import Draft, merge_drafts, with_rivals
 from adjudication.review.room_gold import gold_to_show
-from adjudication.review.sittings import PlacedQuestion, arrange
+from adjudication.review.sittings import PlacedQuestion, arrange, awaited_turns, usable_after_looking
 from adjudication.trajectories.records import LesionPoint
 from cases.models import Case
 from cases.records import BaseCase
@@ -161,6 +161,8 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     placed, in_order = arrange(case, questions, seed=read.pk.hex)
     if read.is_ruling:
         placed.sort(key=lambda each: not each.question.moves_score)
+    else:
+        placed = usable_after_looking(placed)
     latest = _latest_answers(read) if read.is_ruling else {}
     readers, answers = _readers_answers(read, case, placed, latest, hide) if read.is_ruling else ([], {})
     shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
@@ -188,6 +190,13 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         **panes.hanging(shown.evidence),
         "titles": titles_in(shown),
         "steps": steps,
+        "flag_keys": {
+            flag[0]: label
+            for step in steps
+            if step.kind.widget == "grade"
+            for flag, label in step.kind.flags.items()
+        },
+        "asks_usable": not read.is_ruling and any(step.kind is USABLE for step in steps),
         # Their captions may still say what physicians have overruled.
         "corrected_findings": {
             unit.id
@@ -200,6 +209,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         "marking": marking(read, asked) if read.phase == Phase.CASE else None,
         "state": {
             "draft": {},
+            "awaited": {} if read.is_ruling else awaited_turns(placed, in_order),
             "side": {"question": panes.side_question, "proposed": side.proposal(shown) if side else None},
             "marks": readers_marks(read, shown, readers),
             "answers": {

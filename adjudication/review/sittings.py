@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from adjudication.gold.case_data import Selection, TrajectoryData
 from adjudication.gold.labels import CaseGold, Label
-from adjudication.gold.questions import Subject
+from adjudication.gold.questions import USABLE, Subject
 from adjudication.review.models import Phase, Question
 from scoring.digests import digest
 
@@ -80,6 +80,27 @@ def arrange(
             taken = {question.pk for question, _ in own}
             pending = [question for question in pending if question.pk not in taken]
     return placed + [_alone(case, question) for question in pending], trajectories
+
+
+def usable_after_looking(placed: list[PlacedQuestion]) -> list[PlacedQuestion]:
+    """A reader says whether a case is usable once they have been through it, and before drawing on it."""
+    looked = max(
+        (at for at, each in enumerate(placed, 1) if not (each.label.kind.own or each.label.kind.is_drawn)),
+        default=0,
+    )
+    return sorted(placed[:looked], key=lambda each: each.label.kind is USABLE) + placed[looked:]
+
+
+def awaited_turns(placed: list[PlacedQuestion], trajectories: dict[str, TrajectoryData]) -> dict[str, int]:
+    """By a turn's pane, the question to answer before going further. Trajectories may share one."""
+    return {
+        f"{letter}{subject.turn}": each.question.pk
+        for each in placed
+        if each.label.kind.told_by_later_turns
+        for subject in each.label.subjects
+        for letter, trajectory in trajectories.items()
+        if subject.trajectory is trajectory
+    }
 
 
 def _turn_asked(case: CaseGold, question: Question, place: Subject) -> int:

@@ -2,10 +2,13 @@
 import { markCurrent } from "./current.js";
 
 export class Board {
+  #unnecessary = [];
+
   constructor(root, { viewer, changed, mayLeaveUnranked }) {
     Object.assign(this, { viewer, changed, mayLeaveUnranked });
     this.tiers = [...root.querySelectorAll(".tier")];
     this.cards = [...root.querySelectorAll(".unit")];
+    this.aside = root.querySelector("[data-aside]");
     viewer.addEventListener("change", () => {
       for (const card of this.cards) markCurrent(card, card === this.#active);
     });
@@ -34,8 +37,11 @@ export class Board {
   }
 
   get value() {
-    const tiers = this.tiers.slice(1).map((tier) => this.#in(tier).map((card) => card.dataset.unit));
-    return tiers.some((tier) => tier.length) ? tiers.filter((tier) => tier.length) : null;
+    const tiers = this.#ranked;
+    if (!tiers.length && this.#unplaced.length) return null;
+    // Orders agree only if they hold the same units, so what was set aside shares a last tier.
+    const all = [...tiers, this.#in(this.aside)].filter((cards) => cards.length);
+    return all.length ? all.map((cards) => cards.map((card) => card.dataset.unit)) : null;
   }
 
   set value(tiers) {
@@ -50,7 +56,20 @@ export class Board {
   }
 
   get summary() {
-    return `${this.value.length} tier${this.value.length === 1 ? "" : "s"}`;
+    const count = this.#ranked.length;
+    return `${count} step${count === 1 ? "" : "s"}`;
+  }
+
+  // Spares the reader ranking these. One that an earlier answer ranked stays, unless the reader has `justNow` called it unnecessary.
+  setAside(units, justNow) {
+    const cards = this.cards.filter((card) => units.includes(card.dataset.unit));
+    const last = this.#ranked.at(-1) ?? [];
+    const wasAside = !this.#in(this.aside).length && last.every((card) => cards.includes(card)) ? last : [];
+    const isNew = (card) => justNow && !this.#unnecessary.includes(card);
+    this.tiers[0].append(...this.#in(this.aside).filter((card) => !cards.includes(card)));
+    this.aside.append(...cards.filter((card) => isNew(card) || wasAside.includes(card) || this.#unplaced.includes(card)));
+    this.#unnecessary = cards;
+    this.#trim();
   }
 
   enter() {
@@ -76,6 +95,10 @@ export class Board {
     return this.#in(this.tiers[0]);
   }
 
+  get #ranked() {
+    return this.tiers.slice(1).map((tier) => this.#in(tier)).filter((cards) => cards.length);
+  }
+
   #in(tier) {
     return this.cards.filter((card) => card.parentElement === tier);
   }
@@ -87,7 +110,7 @@ export class Board {
   #place(card, rank, wholeExamination) {
     if (!card) return;
     const wasUnplaced = this.#unplaced.includes(card);
-    const together = (other) => other.dataset.examination === card.dataset.examination;
+    const together = (other) => other === card || (other.parentElement !== this.aside && other.dataset.examination === card.dataset.examination);
     this.tiers[rank].append(...(wholeExamination ? this.cards.filter(together) : [card]));
     this.#trim();
     const next = this.#unplaced[0];
@@ -99,5 +122,6 @@ export class Board {
   #trim() {
     const last = this.tiers.findLastIndex((tier, rank) => rank === 0 || this.#in(tier).length);
     this.tiers.forEach((tier, rank) => (tier.hidden = rank > Math.max(last + 1, 3)));
+    if (this.aside) this.aside.hidden = !this.#in(this.aside).length;
   }
 }

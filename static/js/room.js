@@ -56,22 +56,48 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   const items = new Map([...form.querySelectorAll("[data-step]")].map((item) => [item.dataset.step, item]));
   const itemOf = (step) => items.get(step.id);
 
+  const turnsOf = (timeline) => [...(timeline?.querySelectorAll("[data-show]") ?? [])];
+  // The unanswered question about a turn's request, whose answer the later turns would give away.
+  const awaitedAt = (turn) => steps.find((step) => step.id === String(state.awaited[turn.dataset.show]) && !step.isAnswered);
+
+  function awaitedBefore(step) {
+    const turns = turnsOf(timelines.find((timeline) => timeline.dataset.letter === step.of));
+    const at = turns.findIndex((turn) => turn.dataset.show === step.pane);
+    const awaited = turns.slice(0, Math.max(at, 0)).map(awaitedAt).find(Boolean);
+    return awaited && awaited !== step ? (awaitedBefore(awaited) ?? awaited) : undefined;
+  }
+
+  function holdBackTurns() {
+    for (const turns of timelines.map(turnsOf)) {
+      const last = turns.findIndex(awaitedAt);
+      turns.forEach((turn, at) => (turn.hidden = last >= 0 && at > last));
+    }
+    viewer.follow(timelines.find((timeline) => !timeline.hidden));
+  }
+
   function show(step) {
     document.activeElement.blur();
-    turnTo(step);
+    const awaited = awaitedBefore(step);
+    turnTo(awaited ?? step);
+    if (awaited) complain("Answer this first: the later turns show what the request was given.");
   }
 
   function turnTo(step) {
     current.widget.leave?.();
+    const before = current;
     current = step;
     for (const each of steps) {
       each.root.hidden = each !== step;
       markCurrent(itemOf(each), each === step);
     }
     for (const timeline of timelines) timeline.hidden = timeline.dataset.letter !== step.of;
-    viewer.follow(timelines.find((timeline) => !timeline.hidden));
+    const timeline = timelines.find((each) => !each.hidden);
+    viewer.follow(timeline);
+    // A whole trajectory is read from its start, and a further question about it leaves the reader at their turn.
+    const start = step.about === "trajectory" && timeline?.querySelector("[data-start]")?.dataset.start;
+    if (start) viewer.show(before.about === step.about && viewer.sequence.includes(viewer.current) ? viewer.current : start);
     // A question about the whole case leaves the reader on the images that they chose, unless it compares them all.
-    if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
+    else if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
     step.widget.enter?.();
     folding.fit(step.root);
   }
@@ -103,6 +129,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   // Undoing past this point would bring back what the reader has replaced elsewhere.
   function startAfresh() {
     fitGroups();
+    fitOrder(false);
     changes = new Undo(steps);
     refresh();
   }
@@ -124,6 +151,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     changes.record(step, { finished, typing: continues || isTyping(document.activeElement) });
     drafts.put(step.id, step.reply);
     fitGroups();
+    fitOrder(true);
     refresh();
     if (finished && step.lacksReason) step.note.focus();
     else if (finished) moveOn();
@@ -146,7 +174,26 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     skippedGroups = skip;
   }
 
+  function fitOrder(justNow) {
+    const order = steps.find((step) => step.widget.aside);
+    if (!order) return;
+    const before = JSON.stringify(order.reply);
+    const unnecessary = steps.filter((step) => step.kind === "evidence_need" && step.widget.value === "unnecessary");
+    order.widget.setAside(unnecessary.map((step) => step.pane), justNow);
+    if (justNow && JSON.stringify(order.reply) !== before) drafts.put(order.id, order.reply);
+  }
+
+  // Whoever sees at once that a case is unusable need not go through it.
+  function sendBack() {
+    const usable = !isRuling && steps.find((step) => step.kind === "usable");
+    if (!usable) return false;
+    show(usable);
+    usable.root.querySelector("[value=no]").click();
+    return true;
+  }
+
   function refresh() {
+    holdBackTurns();
     if (!current.isAsked) turnTo(following() ?? asked()[0]);
     for (const step of steps) {
       itemOf(step).parentElement.hidden = !step.isAsked;
@@ -247,6 +294,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
       show(asked()[asked().indexOf(current) + (key === "ArrowDown" ? 1 : -1)] ?? current);
       return true;
     }
+    if (key.toLowerCase() === "b" && !event.shiftKey && sendBack()) return true;
     return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
   }
 

@@ -85,7 +85,7 @@ def test_marks_warn_survive_a_reload_and_reach_the_adjudicator_and_gold(person, 
         reader.enter_room()
         expect(listed).to_have_text(["Mark 1 MRI · FLAIR, slice 3×"])
 
-        reader.press("1", "1", "1", "4")
+        reader.press("1", "1", "4")
         expect(warning).to_have_text("Mark 1 lies on the patient's left, but the side is given as right.")
         reader.press("ArrowUp", "6")
         expect(warning).to_contain_text("given as midline")

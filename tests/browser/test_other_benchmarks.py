@@ -139,7 +139,6 @@ def test_highlights_are_disputed_and_a_models_findings_matched(begin, tmp_path):
     read(first, {})
     assert second.start()
     second.enter_room()
-    second.press("1")
     for words in ("orst heada", "gardening"):
         drag_over(second.page, words)
     second.page.locator("#note mark", has_text="gardening").click()

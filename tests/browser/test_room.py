@@ -66,14 +66,14 @@ def test_nothing_is_lost_to_a_dropped_connection_a_reload_a_dead_server_or_a_los
         page.wait_for_selector("#read[data-ready]")
 
         case = reader.case
-        reader.press("1", "2")
+        reader.press("2")
         page.keyboard.type("Baló sclerosis")
         reader.press("Enter")
         expect(page.locator("#save-state")).to_have_text("Draft saved")
         page.evaluate("localStorage.clear()")
         page.reload()
         reader.enter_room()
-        assert given(reader) == ["Yes", "Baló sclerosis"]
+        assert given(reader) == ["Baló sclerosis"]
 
         # The tab is reloaded before the server has heard of these.
         page.route("**/draft/", lambda route: route.abort())
@@ -81,7 +81,7 @@ def test_nothing_is_lost_to_a_dropped_connection_a_reload_a_dead_server_or_a_los
         expect(page.locator("#save-state")).to_contain_text("No connection")
         page.reload()
         reader.enter_room()
-        assert given(reader) == ["Yes", "Baló sclerosis", "Only as one of a differential", "Cannot judge"]
+        assert given(reader) == ["Baló sclerosis", "Only as one of a differential", "Cannot judge"]
 
     reader.answer_all(lambda *question: None)
     reader.press("Enter")
@@ -150,7 +150,7 @@ def test_the_board_takes_the_mouse_and_whole_examinations_and_alternatives_follo
     expect(page.locator("#problem")).to_have_text("This question still needs an answer.")
 
     # With one essential unit, there are no alternatives to ask about.
-    reader.press(*"1111111", *"12222")
+    reader.press(*"111111", *"12222")
     assert reader.kind == "reveal_order"
     page.locator(".checklist button", has_text="Need: MRI · T2-weighted").click()
     reader.press("1")
@@ -167,6 +167,9 @@ def test_the_board_takes_the_mouse_and_whole_examinations_and_alternatives_follo
     expect(tier.nth(2).locator(".unit")).to_have_count(4)
     reader.step.locator(".unit", has_text="DWI").drag_to(tier.nth(3))
     reader.step.locator(".unit", has_text="(prior)").drag_to(tier.nth(1))
+    assert reader.kind == "usable"
+    expect(reader.step.get_by_role("note", name="Criteria")).to_contain_text("gives the answer away")
+    reader.press("1")
     assert reader.kind == "lesion"
     reader.press("3")
     case = reader.case
@@ -194,18 +197,21 @@ def test_a_trajectory_read_steps_through_what_the_model_saw(reader):
         reader.press("2")
     assert fits_one_screen(page)
 
+    while reader.kind != "stopping":
+        reader.press("1")
     turns = page.locator(".timeline:visible li")
     for number in range(1, turns.count() + 1):
-        reader.press("j")
         expect(page.locator(".pane:visible header")).to_contain_text(f"Turn {number}: what the model saw")
         expect(turns.nth(number - 1)).to_have_attribute("aria-current", "true")
         images = page.locator(".pane:visible img")
         assert (images.count() > 0) == (number > 1)
         for image in images.all():
             expect(image).to_have_js_property("naturalWidth", 448)
+        reader.press("j")
 
     reader.press("?")
     expect(page.get_by_role("dialog")).to_contain_text("Cannot judge")
+    expect(page.get_by_role("dialog")).to_contain_text("Acting on it would be harmful")
     answered = given(reader)
     reader.press("3", "Escape")
     assert given(reader) == answered
@@ -244,7 +250,7 @@ def test_the_next_read_is_on_screen_before_the_server_answers_and_back_leaves_th
 def test_a_reader_can_send_a_case_back_in_three_keys(site, reader):
     reader.enter_room()
     case = reader.case
-    reader.press("2", "3")
+    reader.press("b", "3")
     reader.submit()
     assert gold(site, case)["usable", None]["state"] == "disputed"
 

@@ -45,10 +45,10 @@ def test_undo_flags_the_sheet_and_touch_work_and_axe_finds_nothing_serious(site,
     found += barriers(page)
     reader.enter_room()
 
-    reader.press("1", "2", *"Abscess", "Enter", "x")
-    assert given(reader) == ["Yes", "Abscess", "Cannot judge"]
+    reader.press("2", *"Abscess", "Enter", "x")
+    assert given(reader) == ["Abscess", "Cannot judge"]
     reader.press("u", "u")
-    assert (reader.kind, given(reader)) == ("diagnosis", ["Yes"])
+    assert (reader.kind, given(reader)) == ("diagnosis", [])
     reader.press("f", *"Blurred", "Enter", *"111111", *"12222")
     assert reader.kind == "reveal_order"
     reader.press(".", ".", ",", "u")
@@ -66,6 +66,7 @@ def test_undo_flags_the_sheet_and_touch_work_and_axe_finds_nothing_serious(site,
     while tablet.step.locator(".pool .unit").count():
         tablet.step.locator(".pool .unit").last.tap()
         tablet.step.locator("[data-tier='3'] .rank").tap()
+    tablet.step.get_by_text("Yes", exact=True).tap()
     tablet.step.get_by_text("Diffuse", exact=True).tap()
     expect(tablet.page.locator("#count")).to_have_text("Ready to submit")
     tablet.page.locator("#submit").tap()

@@ -56,7 +56,6 @@ def test_the_layout_lasts_and_nothing_is_answered_unseen(reader):
     reader.press("Space", "z")
     assert width_of_images(page) == 1366
     assert page.locator("#viewer .tools").bounding_box()["height"] < 36
-    expect(page.locator(".history")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Link").click()
     page.reload()
     Port(page, 1).says(title="MRI · ADC map")
@@ -75,6 +74,10 @@ def test_the_layout_lasts_and_nothing_is_answered_unseen(reader):
     assert width_of_images(page) == 1366
     reader.press("1")
     assert (width_of_images(page) < 700, placed.count()) == (True, 0)
+    while reader.kind != "usable":
+        reader.press("1")
+    assert width_of_images(page) == 1366
+    expect(page.locator(".history")).to_be_in_viewport(ratio=1)
     reader.answer_all(lambda *question: None)
     reader.submit()
 

@@ -245,3 +245,20 @@ def test_an_adjudicator_who_reads_is_told_of_a_held_case_that_only_they_can_rele
     assert client_of(both).get(reverse("project", args=["bench"])).context["held"] == 1
     client_of(both).post(reverse("unblind", args=["bench"]), {"held": ""})
     assert queue.next_read(both, Role.ADJUDICATOR).questions.get().kind == "usable"
+
+
+def test_a_reader_is_not_told_what_a_request_was_matched_to_and_an_adjudicator_is(team):
+    team.import_run([result_entry(requests=("Figure 1", None))])
+    team.set_protocol(accept_reference=True, depth="full")
+    read = queue.next_read(team.first, Role.READER)
+    page = client_of(team.first).get(reverse("read", args=["bench", read.pk]))
+    requests = [step.id for step in page.context["steps"] if step.kind.name == "request_match"]
+    assert page.context["state"]["awaited"] == dict(zip(("A1", "A2"), requests, strict=True))
+    assert "nothing matched" not in page.text
+    assert 'class="got"' not in page.text
+
+    factories.complete(read, {"request_match": "u1"})
+    team.read(team.second, {"request_match": "inappropriate"})
+    ruling = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
+    page = client_of(team.adjudicator).get(reverse("read", args=["bench", ruling.pk]))
+    assert ("nothing matched" in page.text, page.context["state"]["awaited"]) == (True, {})

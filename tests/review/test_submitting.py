@@ -62,7 +62,7 @@ def test_another_tabs_submission_is_refused_and_changes_nothing(client, read):
         ("diagnosis", {"value": "  "}, "empty"),
         ("diagnosis", {"value": ["a list"]}, "one line of text"),
         ("diagnosis", {"note": "x" * 5000}, "could not be read"),
-        ("reveal_order", {"value": [["u1"], ["u2"]]}, "Place every unit"),
+        ("reveal_order", {"value": [["u1"], ["u2"]]}, "Give a step to each series"),
         ("reveal_order", {"value": [["u1", "u2", "u3"], ["u1"]]}, "appears twice"),
         ("alternatives", {"value": [["u1", "u9"]]}, "does not have"),
         ("usable", {"value": "no"}, "Say what is wrong"),

@@ -117,7 +117,7 @@ export class Viewer extends EventTarget {
 
   // Makes j and k step through the turns inside `timeline`, or through the evidence without one.
   follow(timeline) {
-    const turns = [...(timeline?.querySelectorAll("[data-show]") ?? [])].map((turn) => turn.dataset.show);
+    const turns = [...(timeline?.querySelectorAll("[data-show]:not([hidden])") ?? [])].map((turn) => turn.dataset.show);
     this.sequence = turns.length ? turns : this.evidence;
   }
 

@@ -147,8 +147,8 @@ CASE_QUESTIONS = (
     QuestionKind(
         name="supported",
         phase="case",
-        title="Supported",
-        prompt="Does the evidence support the diagnosis?",
+        title="Images support it",
+        prompt="Do the images support this diagnosis?",
         value_type=Choice(
             {
                 "specifically": "Yes, specifically",
@@ -246,8 +246,8 @@ CASE_QUESTIONS = (
     QuestionKind(
         name="alternatives",
         phase="case",
-        title="Alternatives",
-        prompt="Could one essential unit stand in for another?",
+        title="Either is enough",
+        prompt="Could one essential series or result stand in for another?",
         value_type=Groups(),
         widget="groups",
         rests_on=_presentation_and_round,

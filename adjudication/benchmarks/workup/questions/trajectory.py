@@ -256,6 +256,7 @@ TRAJECTORY_QUESTIONS = (
         widget="choice",
         rests_on=lambda facts: facts.evidence,
         subjects=_requests,
+        told_by_later_turns=True,
         least_depth="standard",
     ),
     LOCATION_GRADE,

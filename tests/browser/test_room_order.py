@@ -1,0 +1,71 @@
+"""What the room spares a reader, and what it holds back until they have answered."""
+
+import pytest
+from playwright.sync_api import expect
+
+from adjudication.review.models import Answer
+from tests.factories import result_entry
+
+pytestmark = pytest.mark.browser
+LONG = "High-grade glioma with necrosis, most likely an IDH-wildtype glioblastoma of the temporal lobe"
+
+
+def enter(reader):
+    assert reader.start()
+    reader.enter_room()
+    return reader, reader.page
+
+
+def test_an_unnecessary_series_needs_no_step_and_agrees_with_a_reader_who_ranked_it_last(team, visit):
+    team.read(team.first, {"reveal_order": [["u2"], ["u3"], ["u1"]]})
+    reader, page = enter(visit(team.second))
+    while reader.kind != "evidence_need":
+        reader.press("1")
+    reader.press("3", "1", "2")
+    aside, pool = page.locator(".aside .unit"), page.locator(".pool .unit")
+    assert (reader.kind, aside.get_attribute("data-unit"), pool.count()) == ("reveal_order", "u1", 2)
+    reader.press("1", "2")
+    assert reader.kind == "usable"
+    reader.press("1")
+
+    # A change of mind brings it back, and takes it out again from wherever it was put.
+    need = page.locator(".checklist button", has_text="Need:").first
+    need.click()
+    reader.press("2")
+    assert (reader.kind, aside.count(), pool.count()) == ("reveal_order", 0, 1)
+    reader.press("1")
+    need.click()
+    reader.press("3")
+    expect(page.locator("#save-state")).to_have_text("Draft saved")
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    reader.enter_room()
+    assert (aside.get_attribute("data-unit"), pool.count()) == ("u1", 0)
+    reader.submit()
+    assert [each.value for each in Answer.objects.filter(question__kind="reveal_order")] == [
+        [["u2"], ["u3"], ["u1"]]
+    ] * 2
+
+
+def test_later_turns_wait_for_the_answer_about_a_request_and_a_whole_trajectory_opens_at_its_start(
+    team, visit
+):
+    team.import_run([result_entry(requests=("Figure 1", "Figure 2"), final=LONG)])
+    team.set_protocol(accept_reference=True, depth="full")
+    reader, page = enter(visit(team.first))
+    while reader.kind != "request_match":
+        reader.press("1")
+    turns, header = page.locator(".timeline li:visible"), page.locator(".pane:visible header")
+    assert "→" not in page.locator(".timeline").text_content()
+    reader.press("j")
+    page.locator(".checklist button", has_text="Stop").click()
+    expect(page.locator("#problem")).to_contain_text("Answer this first")
+    assert (reader.kind, turns.count(), "Turn 1:" in header.inner_text()) == ("request_match", 1, True)
+    reader.press("1")
+    assert turns.count() == 2
+
+    while reader.kind != "stopping":
+        reader.press("1")
+    assert (turns.count(), "Turn 1:" in header.inner_text()) == (3, True)
+    diagnosis = turns.last.locator(".text", has_text=LONG)
+    assert diagnosis.evaluate("it => it.scrollWidth <= it.clientWidth")
