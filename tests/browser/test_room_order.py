@@ -22,7 +22,7 @@ def test_an_unnecessary_series_needs_no_step_and_agrees_with_a_reader_who_ranked
     while reader.kind != "evidence_need":
         reader.press("1")
     reader.press("3", "1", "2")
-    aside, pool = page.locator(".aside .unit"), page.locator(".pool .unit")
+    aside, pool = page.locator(".set-aside .unit"), page.locator(".pool .unit")
     assert (reader.kind, aside.get_attribute("data-unit"), pool.count()) == ("reveal_order", "u1", 2)
     reader.press("1", "2")
     assert reader.kind == "usable"
@@ -67,5 +67,5 @@ def test_later_turns_wait_for_the_answer_about_a_request_and_a_whole_trajectory_
     while reader.kind != "stopping":
         reader.press("1")
     assert (turns.count(), "Turn 1:" in header.inner_text()) == (3, True)
-    diagnosis = turns.last.locator(".text", has_text=LONG)
-    assert diagnosis.evaluate("it => it.scrollWidth <= it.clientWidth")
+    for place in (turns.last, page.locator(".checklist li").filter(has_not_text="Final list")):
+        assert place.locator(".text", has_text=LONG).evaluate("it => it.scrollWidth <= it.clientWidth")
