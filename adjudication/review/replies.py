@@ -150,7 +150,7 @@ def _unmasked(read: Read, question: Question, value: Value, gold: CaseGold | Non
 
 def _check_all_placed(tiers: list[list[str]], case: BaseCase) -> None:
     if {unit for tier in tiers for unit in tier} != {unit.id for unit in case.requestable}:
-        raise InputError("Give a step to each series, image or result that can be requested, and to no other.")
+        raise InputError("Give a step to each series, image or result that can be requested, and no other.")
 
 
 # Versions.
