@@ -34,7 +34,7 @@ class Passage:
     def repeats_before(self, quote: str, span: Span) -> int:
         """The editor finds a quote by this count: a browser counts line endings and emoji in its own way."""
         words = r"\s+".join(map(re.escape, quote.split()))
-        return sum(each.start() < span[0] for each in re.finditer(f"(?={words})", self.text))
+        return len(re.findall(words, self.text[: span[0]]))
 
 
 def shown_of(unit: Evidence) -> list[Passage]:

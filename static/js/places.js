@@ -4,7 +4,7 @@ const FIELDS = "input:not([type=hidden], [type=file]), textarea, select";
 // A quote may run over a line's end. `Passage.repeats_before` counts in the same way.
 function spansOf(quote, text = "") {
   const words = quote.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+");
-  return words ? [...text.matchAll(new RegExp(`(?=(${words}))`, "g"))].map((match) => [match.index, match.index + match[1].length]) : [];
+  return words ? [...text.matchAll(new RegExp(words, "g"))].map((match) => [match.index, match.index + match[0].length]) : [];
 }
 
 // A place is a field ("history", "u2.need"), a card ("u2"), or a part of the case that has several fields.
