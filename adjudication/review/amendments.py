@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from adjudication.gold.case_data import NOT_ASKED, Mark, StoredMark
 from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.visibility import cases_read_blind, record_reference
-from adjudication.review.concerns import raise_drafted
+from adjudication.review.concerns import raise_flags
 from adjudication.review.drafts import ReadClosedError
 from adjudication.review.eligibility import is_recused, not_blind
 from adjudication.review.follow_ups import ruled_out
@@ -35,8 +35,10 @@ from projects.protocols import current_protocol
 from projects.transactions import writing
 from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
+from scoring.gold import State
 
 LONGEST_REASON = 1000
+_SAY_WHY = f"Say why you are amending this read, in at most {LONGEST_REASON:,} characters."
 _CLOSED = "That amendment was submitted or discarded. To change more, amend the read again."
 _NOT_DISCARDED = "You changed this amendment in another tab or on another device, so nothing was discarded."
 _RECUSED = "You are recused from this case, so your answers on it stay as they are."
@@ -63,7 +65,7 @@ def why_not_amendable(read: Read) -> str:
         return "This read makes no gold, so it stays as you gave it."
     if _is_recused(read):
         return _RECUSED
-    if not _amendable(read):
+    if not amendable_answers(read):
         return "The case has changed since, and these questions are no longer asked."
     if is_rereading(read):
         return "You have a read of this case in progress. Finish that first."
@@ -79,18 +81,33 @@ def is_rereading(read: Read) -> bool:
     return drafts.filter(questions__in=_questions_of(read)).exists()
 
 
-def begin(read: Read, reason: str) -> Amendment:
-    """An amendment holds no lease, so it keeps no other reader waiting."""
-    reason = reason.strip()
-    if not reason or len(reason) > LONGEST_REASON or "\0" in reason:
-        raise InputError(f"Say why you are amending this read, in at most {LONGEST_REASON:,} characters.")
+def begin(read: Read, reason: str = "") -> Amendment:
+    """An amendment holds no lease, so it keeps no other reader waiting. Its reason can wait for Submit."""
     refresh_stale(read.member.project)
     with writing(read.member.project):
         if refusal := why_not_amendable(read):
             raise InputError(refusal)
         # A read that ended with its locked answers has not shown the proposal, and the room will.
         record_reference(read)
-        return Amendment.objects.update_or_create(read=read, defaults={"reason": reason})[0]
+        amendment = Amendment.objects.get_or_create(read=read)[0]
+        _take_reason(amendment, reason)
+        return amendment
+
+
+def keep_reason(read: Read, key: str, reason: str) -> None:
+    """For a reader who finishes later. ``key`` names the amendment that their page showed."""
+    with writing(read.member.project):
+        amendment = Amendment.objects.filter(read=read).first()
+        if amendment and amendment.pk.hex == key:
+            _take_reason(amendment, reason)
+
+
+def _take_reason(amendment: Amendment, reason: str) -> None:
+    if len(reason := reason.strip()) > LONGEST_REASON or "\0" in reason:
+        raise InputError(_SAY_WHY)
+    if reason:
+        amendment.reason = reason
+        amendment.save(update_fields=["reason"])
 
 
 def discard(read: Read, seen: Submission | None = None) -> None:
@@ -106,7 +123,7 @@ def discard(read: Read, seen: Submission | None = None) -> None:
 
 def amendment_context(amendment: Amendment) -> dict[str, Any]:
     """The room, filled in with the reader's own answers."""
-    read, answers = amendment.read, _amendable(amendment.read)
+    read, answers = amendment.read, amendable_answers(amendment.read)
     # Never saved: the room takes its draft from the read.
     read.draft = _latest_draft(read, amendment)
     # Arranged with the unanswered questions too, or their gold would be shown as settled.
@@ -117,6 +134,7 @@ def amendment_context(amendment: Amendment) -> dict[str, Any]:
         "steps": [step for step in context["steps"] if step.id in answers],
         "marking": marking if marking and (marking["question"] in answers or not marking["draws"]) else None,
         "amendment": amendment,
+        "longest_reason": LONGEST_REASON,
         "submission_key": amendment.pk.hex,
     }
 
@@ -186,11 +204,14 @@ def amend(read: Read, submission: Submission) -> int:
         if _is_recused(read):
             raise ReadClosedError(_RECUSED)
         require_latest(_latest_draft(read, amendment), submission.replies)
+        _take_reason(amendment, submission.reason)
+        if changes and not amendment.reason:
+            raise InputError(_SAY_WHY)
         informed = informed_questions(read) | _with_hindsight(read, changes)
         for answer in changes:
             answer.reason, answer.independent = amendment.reason, answer.question_id not in informed
         Answer.objects.bulk_create(changes)
-        raise_drafted(read, {str(id_): dict(reply) for id_, reply in submission.replies.items()})
+        raise_flags(read, {str(id_): dict(reply) for id_, reply in submission.replies.items()})
         if measured := measured_part(amendment.draft):
             read.refresh_from_db(fields=["draft"])
             read.draft |= merge_drafts(measured_part(read.draft), measured)
@@ -224,6 +245,12 @@ def informed_questions(read: Read) -> set[int]:
     return set(informed.values_list("pk", flat=True))
 
 
+def known_rulings(read: Read) -> set[int]:
+    """The rulings that the reader may be told of. Any other would betray that a colleague differed."""
+    ruled = Question.objects.filter(pk__in=informed_questions(read), state=State.RULED)
+    return set(ruled.values_list("pk", flat=True))
+
+
 def _is_recused(read: Read) -> bool:
     return is_recused(read.member, read.case_id)
 
@@ -233,7 +260,7 @@ def _not_final(read: Read) -> dict[int, Answer]:
     return {id_: each for id_, each in standing_answers(read).items() if each.question.kind not in final}
 
 
-def _amendable(read: Read) -> dict[int, Answer]:
+def amendable_answers(read: Read) -> dict[int, Answer]:
     return {id_: answer for id_, answer in _not_final(read).items() if answer.question.in_force}
 
 
@@ -245,7 +272,7 @@ def _latest_draft(read: Read, amendment: Amendment) -> Draft:
     given = {
         str(id_): _as_reply(read, answer).model_dump(mode="json")
         | {"value": hide.value(kinds[answer.question.kind], answer.value), "version": {"answers": count[id_]}}
-        for id_, answer in _amendable(read).items()
+        for id_, answer in amendable_answers(read).items()
     }
     # A reply without a version was drafted before there were any, over the answer that stands.
     under = {id_: reply for id_, reply in given.items() if "version" in amendment.draft.get(id_, reply)}

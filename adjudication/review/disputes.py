@@ -13,7 +13,7 @@ from adjudication.gold.questions import QuestionKind
 from adjudication.gold.standing import hold_basis
 from adjudication.review import leases
 from adjudication.review.box_words import has_boxes, in_words
-from adjudication.review.concerns import LONGEST_CONCERN, raise_concern
+from adjudication.review.concerns import LONGEST_CONCERN, raise_concern, raise_drafted
 from adjudication.review.eligibility import avoids_references, not_blind, to_rule_on
 from adjudication.review.models import Answer, Concern, Purpose, Question, Read, Ruling
 from adjudication.review.panes import Mask, unit_titles
@@ -88,20 +88,28 @@ def page_version(read: Read) -> str:
 class MarkedText(NamedTuple):
     text: str
     differs: bool
+    # What tells a series from the others.
+    detail: str = ""
+    is_heading: bool = False
 
 
 def marked_lines(
     kind: QuestionKind, value: Value, everyone: Sequence[Value], case: BaseCase, subject: str, mask: Mask
 ) -> list[list[MarkedText]]:
-    """The value in lines of parts. Each tier or group is a line, and a text is split into words."""
+    """The value in lines of parts. Each step or group is a headed line, and a text is split into words."""
     value_type = kind.value_type
     titles = unit_titles(case.evidence)
     if isinstance(value_type, Order) and value:
         moved = _moved_units(everyone)
-        return [[MarkedText(titles[unit], unit in moved) for unit in tier] for tier in value]
+        return [_headed(f"Step {number}", tier, moved, case) for number, tier in enumerate(value, 1)]
     if isinstance(value_type, Groups) and value:
         return [
-            [MarkedText(titles[unit], any(group not in other for other in everyone)) for unit in group]
+            _headed(
+                "Either of these is enough" if len(group) == 2 else "Any one of these is enough",
+                group,
+                group if any(group not in other for other in everyone) else (),
+                case,
+            )
             for group in value
         ]
     if isinstance(value_type, Entries):
@@ -116,6 +124,16 @@ def marked_lines(
         return [[MarkedText(value_type.describe([item], titles), item not in shared)] for item in value]
     differs = not has_boxes(kind) and len({value_type.identity(other) for other in everyone}) > 1
     return [[MarkedText(in_words(kind, case, subject, value, titles), differs)]]
+
+
+def _headed(heading: str, ids: list[str], differing: Collection[str], case: BaseCase) -> list[MarkedText]:
+    titles, units = unit_titles(case.evidence), {unit.id: unit for unit in case.evidence}
+    parts = [MarkedText(heading, False, is_heading=True)]
+    for id_ in ids:
+        facts = (units[id_].key, units[id_].region, units[id_].view)
+        detail = " · ".join(fact for fact in facts if fact not in titles[id_])
+        parts.append(MarkedText(titles[id_], id_ in differing, detail))
+    return parts
 
 
 def _marked_entries(value: Value, proposal: list[str], mask: Mask) -> list[list[MarkedText]]:
@@ -240,5 +258,6 @@ def act_on_dispute(
             case.decisions.create(member=member, kind="sent_back", basis=basis, reason=reason)
             # Naming the case would hint at its answers to a lead who may still read it.
             audit.record(member.project, member, "case.sent_back", "Sent a case back to its curator")
+        raise_drafted(read, read.draft)
         leases.set_aside(read)
         refresh_cases(member.project, [case.pk])

@@ -24,6 +24,7 @@ class OwnAnswer:
 
 @dataclass(frozen=True)
 class OwnQuestion:
+    id: int
     title: str
     subject: str
     in_force: bool
@@ -74,6 +75,7 @@ def own_questions(read: Read) -> list[OwnQuestion]:
     )
     return [
         OwnQuestion(
+            id=question.pk,
             title=kinds[question.kind].title,
             subject=subjects.get(question.pk) or titles.get(question.subject, ""),
             in_force=question.in_force,

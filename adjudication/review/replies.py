@@ -85,6 +85,8 @@ class Submission(BaseModel):
     unattended: bool = False
     # The read, fetched ahead, that the browser put on screen at Submit.
     shown_next: UUID | None = None
+    # Why a read is amended.
+    reason: str = ""
 
     @model_validator(mode="after")
     def _versions_from_times(self) -> Self:

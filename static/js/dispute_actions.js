@@ -1,13 +1,15 @@
 // What an adjudicator can do other than rule: send the case back, exclude it, or flag the instructions.
 import { Unreachable, post } from "./posting.js";
 import { isTyping } from "./keys.js";
+import { flush } from "./outbox.js";
+import { explain } from "./save_state.js";
 import { loadAfterSubmit } from "./second_enter.js";
 
 // Looked up each time, since the room may be replaced without a page load.
 const dialog = () => document.getElementById("dispute-actions");
 
-function complain(text) {
-  Object.assign(dialog().querySelector("[role=alert]"), { textContent: text, hidden: !text });
+function complain(...parts) {
+  Object.assign(dialog().querySelector("[role=alert]"), { hidden: !parts.length }).replaceChildren(...parts);
 }
 
 function chooseByDigit(event) {
@@ -49,13 +51,14 @@ addEventListener("submit", async (event) => {
   const { what, reason } = form.elements;
   const question = Number(document.querySelector(".step:not([hidden])")?.dataset.id) || null;
   try {
+    await flush();
     const { next } = await post(form.action, { action: what.value, reason: reason.value, question, seen: form.dataset.seen });
     if (next) return loadAfterSubmit(next);
     form.reset();
-    complain("");
+    complain();
     close();
     document.getElementById("actions-status").textContent = "The lead has your flag.";
   } catch (error) {
-    complain(error instanceof Unreachable ? "This did not reach the server. Send it again in a moment." : error.message);
+    complain(...(error instanceof Unreachable ? explain(error.message, "Your reason is still here.") : [error.message]));
   }
 });

@@ -1,5 +1,6 @@
 // The reading page's life cycle: open a read, fetch the next one ahead, lay that out unseen, and swap it in at Submit.
 import { Folding } from "./folding.js";
+import "./leaving.js";
 import { mountLook } from "./look.js";
 import { deliver, discard, ownParcel, readOf } from "./outbox.js";
 import { build, notify, onScreen, stage, swapIn, takeNotices, warm } from "./pages.js";

@@ -20,6 +20,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   const byId = (id) => named.get(id);
   const complain = (text) => Object.assign(byId("problem"), { textContent: text, hidden: !text });
   const form = byId("read");
+  // Only an amendment has it.
+  const why = byId("why");
   const state = JSON.parse(byId("state").textContent);
   const isRuling = "ruling" in form.dataset;
   const timelines = [...screen.querySelectorAll("[data-letter]")];
@@ -229,12 +231,16 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
       return complain(first.lacksReason ? "Give a reason first." : "This question still needs an answer.");
     }
     if (form.inert) return;
+    if (why && !why.value.trim()) {
+      why.focus();
+      return complain("Say why you are amending this read.");
+    }
     if (mayBeSecondPress()) return complain("You gave these answers earlier. Check them, and then submit.");
     form.inert = true;
     byId("count").textContent = "Submitting…";
     const replies = Object.fromEntries(asked().filter((step) => step.isDone).map((step) => [step.id, drafts.withVersion(step.id, step.reply)]));
     try {
-      await finish({ url: form.dataset.submit, key: form.dataset.key, replies, label: form.dataset.label });
+      await finish({ url: form.dataset.submit, key: form.dataset.key, replies, reason: why?.value, label: form.dataset.label });
     } catch (error) {
       if (error.answer?.stale) await drafts.catchUp();
       if (signal.aborted) return;
@@ -266,6 +272,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     if (shiftKey && target.matches("textarea")) return false;
     if (key === "Escape") target.blur();
     else if (key !== "Enter") return false;
+    else if (target === why) submit();
     else if (target === current.concern) target.blur();
     else if (current.isDone) moveOn();
     else if (!current.lacksReason) target.blur();
@@ -305,7 +312,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     marks?.restore(markedStep?.marks);
     keepMeasurements(viewer, drafts);
     startAfresh();
-    const first = needed().find(isToCome) ?? needed().at(-1);
+    const toAmend = why && (asked().find((step) => `#q${step.id}` === location.hash) ?? unanswered()[0] ?? asked()[0]);
+    const first = toAmend ?? needed().find(isToCome) ?? needed().at(-1);
     if (first !== current) {
       viewer.show("");
       turnTo(first);
@@ -324,13 +332,10 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     event.preventDefault();
     submit();
   });
-  byId("leave").addEventListener("submit", async (event) => {
-    const { discard } = event.target.elements;
-    if (discard) discard.value = JSON.stringify({ key: form.dataset.key, replies: drafts.seen });
-    if (byId("save-state").dataset.state !== "saving") return;
-    event.preventDefault();
-    await drafts.flush();
-    event.target.requestSubmit(event.submitter);
+  byId("leave").addEventListener("formdata", ({ formData }) => {
+    const seen = JSON.stringify({ key: form.dataset.key, replies: drafts.seen });
+    if (formData.has("discard")) formData.set("discard", seen);
+    else if (why?.value.trim()) Object.entries({ key: form.dataset.key, reason: why.value }).forEach((entry) => formData.set(...entry));
   });
 
   for (const step of steps) {

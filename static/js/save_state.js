@@ -23,14 +23,21 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+const signInLink = () => element("a", { href: box.dataset.signIn, target: "_blank" }, "Sign in again");
+const needsSignIn = (trouble) => trouble === "signedOut" || trouble === "refused";
+
+// For a button whose request did not arrive, and is not sent again by itself.
+export function explain(trouble, more) {
+  const next = needsSignIn(trouble) ? [signInLink(), ", and then press the button once more."] : ["Try again later."];
+  return [`${TROUBLES[trouble]}, so that was not done. ${more} `, ...next];
+}
+
 function waitingNotice(unsent, trouble) {
   const count = new Set(unsent.map((each) => readOf(each.url))).size;
   const what = `Answers in ${count} ${count === 1 ? "read" : "reads"}`;
   if (!trouble) return element("p", { className: "notice" }, `${what} are being sent…`);
   const notice = element("p", { className: "notice warning" }, `${describe(trouble, unsent)}. ${what} will be sent when that is possible. `);
-  if (trouble === "signedOut" || trouble === "refused") {
-    notice.append(element("a", { href: box.dataset.signIn, target: "_blank" }, "Sign in again"));
-  }
+  if (needsSignIn(trouble)) notice.append(signInLink());
   // With the role gone, they would otherwise wait here for ever.
   const giveUp = () => confirm("Discard these answers for good?") && parcels().filter((each) => !each.refusal).forEach(discard);
   if (trouble === "refused") notice.append(" ", element("button", { type: "button", className: "quiet", onclick: giveUp }, "Discard"));

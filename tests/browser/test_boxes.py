@@ -197,11 +197,11 @@ def test_boxes_outlast_being_offline_reach_another_tab_and_can_be_amended(team, 
 
     page.goto(urljoin(page.url, reverse("own-read", args=["bench", team.first.reads.get().pk])))
     expect(page.get_by_role("img", name="Your boxes").locator("rect")).to_have_count(2)
-    page.get_by_label("Reason").fill("One is a vessel.")
     reader.click("Amend")
     reader.enter_room()
     reader.press("m")
     reader.step.get_by_role("button", name="Remove box 1").click()
+    page.get_by_label("Reason for amending").fill("One is a vessel.")
     reader.submit()
     given = Answer.objects.filter(question__kind="lesion").order_by("pk").values_list("value", flat=True)
     assert list(given) == [[box(1, 1, 2, 3), box(5, 5, 2, 2)], [box(5, 5, 2, 2)]]

@@ -147,7 +147,8 @@ def test_an_amendment_opens_a_follow_up_and_a_ruling_takes_a_readers_options(tea
     reader = visit(team.first)
     reader.page.goto(urljoin(reader.page.url, reverse("amendment", args=["bench", read.pk])))
     reader.enter_room()
-    reader.press("ArrowUp", "1")
+    reader.page.locator(".checklist button", has_text="Mass effect").click()
+    reader.press("1")
     assert reader.kind == "shift"
     reader.press("3", "Enter")
     reader.submit()

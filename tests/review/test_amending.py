@@ -95,10 +95,26 @@ def test_marks_can_be_amended_and_return_unchanged(team, client, read):
         assert [each["x"] for each in amended().get().marks] == [2.13]
 
 
-def test_it_needs_a_reason(client, read):
-    assert "Say why" in begin(client, read, " ").text
+def test_it_opens_without_a_reason_and_needs_one_to_be_submitted(client, read):
     assert post(client, "amendment-submit", read, body(read, laterality="left")).status_code == 409
+    payload = body(read, begin(client, read, "").context["submission_key"], laterality="left")
+    for reason in (" ", "x" * 1001, "\0"):
+        assert "Say why" in post(client, "amendment-submit", read, payload | {"reason": reason}).text
     assert not amended().exists()
+    assert post(client, "amendment-submit", read, payload | {"reason": REASON}).status_code == 200
+    assert amended().get().reason == REASON
+
+
+def test_only_a_reader_who_is_no_longer_blind_is_told_which_question_was_ruled(team, client, read):
+    def page():
+        return client.get(address("own-read", read)).text.split("<h1>")[1]
+
+    team.read(team.second)
+    team.rule({"laterality": "left"})
+    assert "the ruling still stands" in page()
+    assert "A ruling stands on this question" not in page()
+    visibility.reveal(team.first, visibility.ANSWERS, team.case())
+    assert page().count("A ruling stands on this question") == 1
 
 
 def test_a_recusal_ends_it(team, client, read):

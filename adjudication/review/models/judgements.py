@@ -291,6 +291,8 @@ class Concern(models.Model):
     case = models.ForeignKey(Case, models.PROTECT, related_name="concerns")
     question = models.ForeignKey(Question, models.PROTECT, null=True, related_name="+")
     about = models.CharField(max_length=12, choices=About, default=About.CASE)
+    # The read in whose draft it was typed, and can still be edited.
+    read = models.ForeignKey(Read, models.SET_NULL, null=True, related_name="+")
     # Null for one that follows from gold.
     raised_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
     text = models.TextField()

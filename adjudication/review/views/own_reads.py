@@ -19,7 +19,7 @@ from adjudication.review.own_reads import own_answers, own_questions, submitted_
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.replies import Submission
 from adjudication.review.views.awaiting_search import until_searched
-from adjudication.review.views.room import with_submission
+from adjudication.review.views.room import go_to, with_submission
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.versions import StaleError
@@ -57,7 +57,8 @@ def own_read(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         "is_informed": amendments.is_informed(read),
         "has_unaided": own_answers(read).filter(proposal_hidden=True).exists(),
         "amendment": Amendment.objects.filter(read=read).first(),
-        "longest_reason": amendments.LONGEST_REASON,
+        "amendable": list(amendments.amendable_answers(read)),
+        "ruled": list(amendments.known_rulings(read)),
     }
     return render(request, "review/own_read.html", identifier_mask(me, read.case).over(context))
 
@@ -114,11 +115,18 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
 @require_POST
 def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _submitted(me, read_id)
+    room = reverse("amendment", args=[me.project.slug, read.pk])
     if "discard" in request.POST:
         try:
             seen = request.POST["discard"]
             amendments.discard(read, Submission.model_validate_json(seen) if seen else None)
         except (ValidationError, StaleError) as error:
             messages.error(request, str(error) if isinstance(error, StaleError) else "Try that again.")
-            return redirect("amendment", me.project.slug, read.pk)
-    return redirect(_address(me, read))
+            return go_to(request, room)
+    elif "reason" in request.POST:
+        try:
+            amendments.keep_reason(read, request.POST.get("key", ""), request.POST["reason"])
+        except InputError as error:
+            messages.error(request, str(error))
+            return go_to(request, room)
+    return go_to(request, _address(me, read))

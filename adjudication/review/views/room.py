@@ -21,7 +21,7 @@ from adjudication.review.blinding.first_looks import (
 )
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.blinding.visibility import record_points, record_reference
-from adjudication.review.concerns import raise_drafted
+from adjudication.review.concerns import raise_on_leaving
 from adjudication.review.disputes import DisputeAction, act_on_dispute, page_version
 from adjudication.review.drafts import ReadClosedError, reopen
 from adjudication.review.models import Phase, Purpose, Read, find_read
@@ -298,33 +298,35 @@ def regrade(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     return with_submission(request, store)
 
 
+def go_to(request: HttpRequest, address: str) -> HttpResponse:
+    """A script takes any redirect to mean that it is signed out, so it is just told the address."""
+    return JsonResponse({"next": address}) if "X-Wants-Address" in request.headers else redirect(address)
+
+
 @for_roles(*PHYSICIANS)
 @require_POST
 def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = _own_read(me, read_id)
-    if read.state == Read.State.DRAFT:
-        raise_drafted(read, read.draft)
+    raise_on_leaving(read)
     if "skip" in request.POST:
         leases.set_aside(read)
-        return redirect(_onward(request, me, read.role, read.case))
+        return go_to(request, _onward(request, me, read.role, read.case))
     leases.pause(read)
-    return redirect(_address(me, None))
+    return go_to(request, _address(me, None))
 
 
 @for_roles(*PHYSICIANS)
 @require_POST
 def recuse_myself(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     read = get_object_or_404(me.reads.filter(role__in=me.roles), pk=read_id)
+    raise_on_leaving(read)
     try:
         assignments.recuse(me, [read.case_id], request.POST.get("reason", ""), by=me)
     except InputError as error:
         messages.error(request, str(error))
-        return redirect("read", me.project.slug, read.pk)
+        return go_to(request, _address(me, read))
     messages.success(request, f"You are recused from case {read.case.blind_id}.")
-    following = queue.next_read(me, read.role, unasked=True)
-    return (
-        redirect("read", me.project.slug, following.pk) if following else redirect("project", me.project.slug)
-    )
+    return go_to(request, _address(me, queue.next_read(me, read.role, unasked=True)))
 
 
 class _ChosenAction(BaseModel):

@@ -1,6 +1,7 @@
 // Quick grading: one key an answer, through many reads. Each read is submitted by the key of its last answer.
 import { startTiming } from "../active_time.js";
 import { controlFor, isTyping, onKey } from "../keys.js";
+import "../leaving.js";
 import { flush, watch } from "../outbox.js";
 import { csrfToken, post } from "../posting.js";
 import { describe } from "../save_state.js";
@@ -217,12 +218,6 @@ for (const type of ["input", "change"]) {
     if (current?.root.contains(target) && current.sitting.isSent === (type === "change")) change({ [target.name]: target.value });
   });
 }
-addEventListener("submit", async (event) => {
-  if (!event.target.matches("[data-leave]")) return;
-  event.preventDefault();
-  await flush();
-  event.target.submit();
-});
 // A page that Back brings out of the browser's memory may show a read that is long submitted.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 watch((all, trouble) => {
