@@ -102,7 +102,9 @@ def marked_lines(
     if isinstance(value_type, Order) and value:
         moved = _moved_units(everyone)
         return [_headed(f"Step {number}", tier, moved, case) for number, tier in enumerate(value, 1)]
-    if isinstance(value_type, Groups) and value:
+    if isinstance(value_type, Groups) and not value:
+        return [[MarkedText("Each is needed", any(everyone))]]
+    if isinstance(value_type, Groups):
         return [
             _headed(
                 "Either of these is enough" if len(group) == 2 else "Any one of these is enough",
@@ -128,9 +130,10 @@ def marked_lines(
 
 def _headed(heading: str, ids: list[str], differing: Collection[str], case: BaseCase) -> list[MarkedText]:
     titles, units = unit_titles(case.evidence), {unit.id: unit for unit in case.evidence}
+    has_several_regions = len({unit.region.casefold() for unit in case.evidence}) > 1
     parts = [MarkedText(heading, False, is_heading=True)]
     for id_ in ids:
-        facts = (units[id_].key, units[id_].region, units[id_].view)
+        facts = (units[id_].region if has_several_regions else "", units[id_].view)
         detail = " · ".join(fact for fact in facts if fact not in titles[id_])
         parts.append(MarkedText(titles[id_], id_ in differing, detail))
     return parts

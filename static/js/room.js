@@ -101,6 +101,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     // A question about the whole case leaves the reader on the images that they chose, unless it compares them all.
     else if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
     step.widget.enter?.();
+    // The readers' answers come first, wherever the widget or the last question has scrolled to.
+    if (isRuling) step.root.parentElement.scrollTop = 0;
     folding.fit(step.root);
   }
 

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from cases.revisions import set_retired
 from tests.factories import case_entry
 from tests.site import wait_until
 
@@ -70,3 +71,45 @@ def test_the_next_dispute_is_drawn_ahead_and_shown_only_once_the_server_confirms
     adjudicator.press("Enter")
     adjudicator.submit()
     assert team.adjudicator.rulings.count() == 2
+
+
+def test_on_a_small_screen_the_reason_and_every_button_stay_in_view(team, visit):
+    entry = case_entry("c2")
+    series = entry["imaging_examinations"]
+    for number in range(4, 11):
+        facts = {
+            "modality": "MRI",
+            "acquisition": f"Echo {number}",
+            "view": "axial",
+            "imaged_region": "brain",
+        }
+        series.append(series[-1] | {"figure": f"Figure {number}", "meta_info": facts})
+    team.set_protocol(instructions="Sides are the patient's.")
+    team.import_cases([entry])
+    set_retired(team.case(), True, by=team.lead, reason="Not needed here.")
+    order = [[f"u{number}"] for number in range(1, 11)]
+    for reader, groups, steps in ((team.first, [["u3", "u4"]], order), (team.second, [], order[::-1])):
+        team.read(reader, {"evidence_need": "essential", "alternatives": groups, "reveal_order": steps})
+    adjudicator = visit(team.adjudicator)
+    page = adjudicator.page
+    assert adjudicator.start()
+    adjudicator.submit()
+    adjudicator.enter_room()
+    page.locator(".bar > .spacer").evaluate(
+        """it => it.insertAdjacentHTML("beforebegin", `<p class="notice info">A dispute on case c1 has ended
+        meanwhile. Your draft is kept wherever it still applies.</p>`)"""
+    )
+    for width, height in ((1280, 800), (1366, 650)):
+        page.set_viewport_size({"width": width, "height": height})
+        for kind, words in (
+            ("alternatives", "Either of these is enough MRI · DWI MRI · Echo 4 axial"),
+            ("reveal_order", "Step 1 CT · non-contrast"),
+        ):
+            id_ = page.locator(f".step[data-kind={kind}]").get_attribute("data-id")
+            page.locator(f"[data-step='{id_}']").click()
+            expect(adjudicator.step.locator(".answers")).to_contain_text(words)
+            page.screenshot(path=f"/tmp/scratch/leaving/{width}-{kind}.png")
+            expect(adjudicator.step.locator("h2")).to_be_in_viewport(ratio=0.99)
+            controls = ".bar button, .tools button, .extras > *, .right > footer > button"
+            for control in page.locator(controls).filter(visible=True).all():
+                expect(control).to_be_in_viewport(ratio=0.99, timeout=2000)

@@ -63,6 +63,15 @@ def test_a_closed_flag_stays_on_record_and_only_new_words_are_raised(team, clien
     assert flags() == [("Flipped?", "case"), ("Still flipped.", "case")]
 
 
+def test_a_stale_page_does_not_close_words_that_it_never_showed(team, client, read):
+    close = reverse("close-concern", args=["bench", Concern.objects.get().pk])
+    type_flag(read, "Figure 2 is flipped.")
+    leave(client, read)
+    client.force_login(team.curator.user)
+    assert "reworded or withdrawn" in client.post(close, follow=True).text
+    assert Concern.objects.get().closed_by is None
+
+
 def test_an_amendment_adds_its_flag_and_withdraws_none(read):
     factories.complete(read)
     read.refresh_from_db()

@@ -20,7 +20,7 @@ from adjudication.review.box_words import boxes_in_words, has_boxes, in_words, o
 from adjudication.review.disputes import must_answer_first
 from adjudication.review.linked_accounts import discounts
 from adjudication.review.loading import case_gold
-from adjudication.review.models import Answer, ExposureType, Purpose, Question, Ruling
+from adjudication.review.models import Answer, Concern, ExposureType, Purpose, Question, Ruling
 from adjudication.review.panes import panes_of, titles_in
 from adjudication.review.project_kinds import kind_named, kinds_of
 from adjudication.review.refreshing import refresh_stale
@@ -240,6 +240,9 @@ def reconfirm(request: HttpRequest, me: Member, case_id: int) -> HttpResponse:
 @for_roles(*MANAGERS)
 @require_POST
 def close_flag(request: HttpRequest, me: Member, concern_id: int) -> HttpResponse:
+    if not Concern.objects.filter(pk=concern_id).exists():
+        messages.info(request, "That flag has been reworded or withdrawn meanwhile, so nothing was closed.")
+        return redirect("project", me.project.slug)
     concern = close_concern(me, concern_id)
     if "on_case" in request.POST:
         return redirect("case", me.project.slug, concern.case_id)
