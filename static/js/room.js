@@ -102,7 +102,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     else if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
     step.widget.enter?.();
     // The readers' answers come first, wherever the widget or the last question has scrolled to.
-    if (isRuling) step.root.parentElement.scrollTop = 0;
+    if (isRuling) queueMicrotask(() => (step.root.parentElement.scrollTop = 0));
     folding.fit(step.root);
   }
 

@@ -108,7 +108,6 @@ def test_on_a_small_screen_the_reason_and_every_button_stay_in_view(team, visit)
             id_ = page.locator(f".step[data-kind={kind}]").get_attribute("data-id")
             page.locator(f"[data-step='{id_}']").click()
             expect(adjudicator.step.locator(".answers")).to_contain_text(words)
-            page.screenshot(path=f"/tmp/scratch/leaving/{width}-{kind}.png")
             expect(adjudicator.step.locator("h2")).to_be_in_viewport(ratio=0.99)
             controls = ".bar button, .tools button, .extras > *, .right > footer > button"
             for control in page.locator(controls).filter(visible=True).all():
