@@ -1,5 +1,6 @@
 """What the room and the pages around it show of the other benchmarks."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -12,6 +13,7 @@ from projects.models import Role
 from scoring.errors import InputError
 from scoring.measurement_rules import MeasurementRule
 from tests.benchmarks import samples
+from tests.page_words import at_first_sight
 
 
 def page(client, member, route, *arguments):
@@ -122,3 +124,14 @@ def test_a_spreadsheets_findings_are_anchored_and_its_matches_checked(explained)
 def test_a_row_that_does_not_fit_the_case_is_refused(staged, row, problem):
     with pytest.raises(InputError, match=problem):
         staged.import_reads([("c1", "X", *row)])
+
+
+@pytest.mark.parametrize("kind", ["staged", "explained", "tools"])
+def test_each_kind_has_a_next_step_and_a_cases_page_without_hashes(kind, request, client):
+    team = request.getfixturevalue(kind)
+    assert "Next step: Settle the cases" in page(client, team.lead, "project")
+    team.read_twice()
+    assert "1 of 1" in page(client, team.lead, "project")
+    shown = at_first_sight(page(client, team.lead, "case", team.case().pk))
+    assert "Usable Yes Agreed" in shown
+    assert re.findall(r"[0-9a-f]{8}", shown) == []

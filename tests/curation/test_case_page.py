@@ -2,6 +2,8 @@ import re
 
 from django.urls import reverse
 
+from tests.page_words import at_first_sight
+
 
 def page_for(member, team, client):
     client.force_login(member.user)
@@ -10,11 +12,6 @@ def page_for(member, team, client):
 
 def rows_of(page, kind):
     return re.findall(rf'<tr id="[\w-]+" data-kind="{kind}">(.*?)</tr>', page, re.DOTALL)
-
-
-def at_first_sight(html):
-    """The words, without what is shown on demand."""
-    return " ".join(re.sub(r"<details>.*?</details>|<[^>]+>", " ", html, flags=re.DOTALL).split())
 
 
 def test_need_order_and_groups_are_shown_with_their_pictures(team, client):
