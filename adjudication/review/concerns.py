@@ -7,7 +7,6 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from adjudication.review.models import Concern, Question, Read
-from adjudication.review.replies import with_rivals
 from cases.models import Case
 from projects.models import Member
 from projects.prepared import prepared
@@ -25,7 +24,7 @@ def raise_concern(
     text: str,
     *,
     question: Question | None = None,
-    about: Concern.About = Concern.About.CASE,
+    about: str = Concern.About.CASE,
     read: Read | None = None,
 ) -> Concern:
     """Sending the same words again while they are still open stores them once."""
@@ -64,8 +63,9 @@ def raise_on_leaving(read: Read) -> None:
 def raise_drafted(read: Read, replies: _Replies) -> None:
     """Raise a read's flags. One that was edited or emptied since it was sent replaces its open original."""
     for concern in _editable(read.pk, read.member_id, read.case_id, read.role, read.purpose):
-        reply = replies.get(str(concern.question_id))
-        if reply is not None and (concern.text, concern.about) not in map(_flag_in, with_rivals(reply)):
+        if (reply := replies.get(str(concern.question_id))) is None:
+            continue
+        if (concern.text, concern.about) not in map(_flag_in, [reply, *reply.get("rivals", ())]):
             # Not changed in place, or a curator could close words that they have not seen.
             concern.delete()
     raise_flags(read, replies, is_editable=True)
@@ -93,6 +93,6 @@ def raise_flags(read: Read, replies: _Replies, *, is_editable: bool = False) -> 
             earlier.filter(read__state=Read.State.SET_ASIDE).update(read=read)
 
 
-def _flag_in(reply: Mapping[str, Any]) -> tuple[str, Concern.About]:
+def _flag_in(reply: Mapping[str, Any]) -> tuple[str, str]:
     about = Concern.About.INSTRUCTIONS if reply.get("about_instructions") else Concern.About.CASE
     return reply.get("concern", "").strip(), about
