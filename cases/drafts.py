@@ -6,6 +6,7 @@ from itertools import chain, count
 
 from django.db import transaction
 
+from cases.answers_seen import SAW_ANSWERS
 from cases.benchmark_types import benchmark_type
 from cases.formats.spreadsheet import plain_id
 from cases.merging import Choices, merge
@@ -33,8 +34,6 @@ from projects.versions import StaleError, require_seen
 from scoring.errors import InputError
 from scoring.text import normalise
 
-# The apps above this one add how they record that a member knows a case's answers.
-SAW_ANSWERS: set[Callable[[Member, Case], None]] = set()
 _OVERTAKEN = "Someone else has changed this draft since you last saw it. Check it again."
 
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.apps import AppConfig
 
 
@@ -5,10 +7,16 @@ class ReviewConfig(AppConfig):
     name = "adjudication.review"
 
     def ready(self) -> None:
-        from adjudication.review.blinding.visibility import record_drafts_answers
         from adjudication.review.drawn_boxes import boxes_drawn_on
-        from cases.drafts import SAW_ANSWERS
+        from cases.answers_seen import SAW_ANSWERS
         from cases.picture_holders import DRAWN_BOXES
 
         DRAWN_BOXES.add(boxes_drawn_on)
-        SAW_ANSWERS.add(record_drafts_answers)
+        SAW_ANSWERS.add(_record_drafts_answers)
+
+
+def _record_drafts_answers(member: Any, case: Any) -> None:
+    # Late, since blinding brings in the imaging libraries.
+    from adjudication.review.blinding.visibility import record_drafts_answers
+
+    record_drafts_answers(member, case)
