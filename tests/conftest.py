@@ -16,6 +16,7 @@ from adjudication.review.views import pictures, room
 from cases.text_search import reader_process, searching
 from cases.text_search.withholding import WithheldReason
 from tests import factories, homes, on_postgresql
+from workup.home import QUARANTINE
 
 settings.register_profile(
     "seeded",
@@ -70,6 +71,13 @@ def _each_picture_is_read_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reader_process, "read_text", remembering)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _empty_quarantine():
+    """A test whose job never ran leaves its upload, and others assert that none is there."""
+    for path in Path(os.environ["WORKUP_HOME"], QUARANTINE).glob("*"):
+        path.unlink()
 
 
 @pytest.fixture(autouse=True)
