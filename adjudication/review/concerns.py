@@ -60,9 +60,10 @@ def raise_on_leaving(read: Read) -> None:
             raise_drafted(read, read.draft)
 
 
-def raise_drafted(read: Read, replies: _Replies) -> None:
+def raise_drafted(read: Read, replies: _Replies, *, has_flagged: bool = True) -> None:
     """Raise a read's flags. One that was edited or emptied since it was sent replaces its open original."""
-    for concern in _editable(read.pk, read.member_id, read.case_id, read.role, read.purpose):
+    sent = _editable(read.pk, read.member_id, read.case_id, read.role, read.purpose) if has_flagged else ()
+    for concern in sent:
         if (reply := replies.get(str(concern.question_id))) is None:
             continue
         if (concern.text, concern.about) not in map(_flag_in, [reply, *reply.get("rivals", ())]):

@@ -31,6 +31,7 @@ from adjudication.review.leases import WITHHELD, is_withheld, note_shown, why_vo
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.models import (
     Answer,
+    Concern,
     Exposure,
     ExposureType,
     Phase,
@@ -118,7 +119,8 @@ def submit(read: Read, submission: Submission, *, only_if_current: bool = False)
         # An adjudicator may have passed over the question that the marks were drafted with.
         marked = marked_question(read, replies)
         (_store_rulings if read.is_ruling else _store_answers)(read, replies, {marked: marks}, found)
-        raise_drafted(read, read.draft | {str(id_): vars(each) for id_, each in submission.replies.items()})
+        drafted = read.draft | {str(id_): vars(each) for id_, each in submission.replies.items()}
+        raise_drafted(read, drafted, has_flagged=found.has_flagged)
         merge_replies(read.draft, submission.replies, {question.pk for question in questions})
         read.state, read.submitted_at = Read.State.SUBMITTED, timezone.now()
         read.submission_key = submission.key
@@ -157,6 +159,7 @@ def _circumstances(read_id: UUID, member_id: int, project_id: int) -> QuerySet[R
         has_answered=Exists(
             Answer.objects.filter(member__in=accounts, question__in=Question.objects.filter(reads=read_id))
         ),
+        has_flagged=Exists(Concern.objects.filter(raised_by=member_id, case=OuterRef("case"))),
         is_ruled=Exists(Ruling.objects.filter(question__reads=read_id)),
     )
 
