@@ -15,8 +15,9 @@ from adjudication.review.blinding import pictures as picture_access
 from adjudication.review.views import pictures, room
 from cases.text_search import reader_process, searching
 from cases.text_search.withholding import WithheldReason
+from projects.storage import UPLOADS
 from tests import factories, homes, on_postgresql
-from workup.home import QUARANTINE
+from workup.home import FILES, QUARANTINE
 
 settings.register_profile(
     "seeded",
@@ -74,9 +75,10 @@ def _each_picture_is_read_once():
 
 
 @pytest.fixture(autouse=True)
-def _empty_quarantine():
+def _no_uploads_left_over():
     """A test whose job never ran leaves its upload, and others assert that none is there."""
-    for path in Path(os.environ["WORKUP_HOME"], QUARANTINE).glob("*"):
+    home = Path(os.environ["WORKUP_HOME"])
+    for path in (*(home / QUARANTINE).glob("*"), *(home / FILES / UPLOADS).glob("*")):
         path.unlink()
 
 

@@ -254,7 +254,7 @@ def test_key_images_come_first_and_the_full_stack_is_one_labelled_key_away(site,
     choose(page, "thin")
     reader.press("1")
     Port(page).says(title="MRI · thin", slice="6/16")
-    assert reader.kind == "diagnosis"
+    assert reader.kind == "supported"
     assert page.evaluate("document.documentElement.scrollHeight <= innerHeight")
     assert Port(page).canvas.bounding_box()["height"] > 540
 

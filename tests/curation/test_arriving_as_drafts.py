@@ -216,12 +216,9 @@ def with_dicom(tmp_path):
 
 
 def test_a_zip_with_dicom_waits_only_in_quarantine(curator, with_dicom):  # noqa: F811
-    # Tests share a store.
-    of_other_tests = set(names_under(UPLOADS))
-
     def waiting():
         quarantine.sweep()
-        assert set(names_under(UPLOADS)) <= of_other_tests
+        assert not list(names_under(UPLOADS))
         return len(list(settings.WORKUP_QUARANTINE.iterdir()))
 
     page = upload(curator, with_dicom, name="cases.zip")
