@@ -188,7 +188,8 @@ def faults_at_rest(folder: Path) -> list[str]:
 
     from adjudication.releases.stored import write_folder
     from adjudication.releases.verification import verify_release
-    from adjudication.review.refreshing import plan_refresh, refresh_stale
+    from adjudication.review.refresh_plan import plan_refresh
+    from adjudication.review.refreshing import refresh_stale
     from projects.audit import verify_project
     from projects.membership import find_project
     from workup.backups import embedded

@@ -12,8 +12,9 @@ from django.db.models import OuterRef, Subquery
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.standing import Status
+from adjudication.review.indexing import index_cases
 from adjudication.review.models import CaseStanding, Exposure, ExposureType, Question
-from adjudication.review.refreshing import index_cases, refresh_stale
+from adjudication.review.refreshing import refresh_stale
 from cases.models import Case, Revision
 from cases.records import Evidence, Picture
 from cases.revisions import settle_benchmark

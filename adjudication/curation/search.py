@@ -11,8 +11,8 @@ from django.db.models import Q, QuerySet
 from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.visibility import with_status_for
 from adjudication.review.eligibility import avoids_references
+from adjudication.review.indexing import facets_of, plain_words, revealing_words
 from adjudication.review.models import CaseFacet, ExposureType
-from adjudication.review.refreshing import facets_of, plain_words, revealing_words
 from cases.models import BLIND_ID, Case, Draft
 from cases.revisions import published_cases
 from projects.models import Member

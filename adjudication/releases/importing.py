@@ -44,7 +44,8 @@ from adjudication.review.models import (
     Ruling,
     Selected,
 )
-from adjudication.review.refreshing import new_question, refresh_ahead, refresh_stale
+from adjudication.review.refresh_plan import new_question
+from adjudication.review.refreshing import refresh_ahead, refresh_stale
 from adjudication.trajectories.models import Run, Trajectory, Verdict
 from cases.formats.pictures import read_picture, stored_type
 from cases.models import Case, CaseImport, Revision

@@ -18,7 +18,7 @@ from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
 from adjudication.review.models import Phase, Purpose, Question, Read, Selected
 from adjudication.review.reading_plans import current_plans
-from adjudication.review.refreshing import answers_wanted
+from adjudication.review.refresh_plan import answers_wanted
 from adjudication.trajectories.runs import published_trajectories
 from cases.caching import CaseCache
 from cases.revisions import active_cases, benchmark_of

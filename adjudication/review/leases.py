@@ -22,7 +22,8 @@ from adjudication.review.eligibility import (
 from adjudication.review.loading import load_case_data
 from adjudication.review.measurements import measured_part
 from adjudication.review.models import ExposureType, Phase, Purpose, Question, Read
-from adjudication.review.refreshing import held_phases, is_stale
+from adjudication.review.refresh_plan import held_phases
+from adjudication.review.refreshing import is_stale
 from adjudication.review.replies import Draft, merge_drafts
 from adjudication.review.worklist import (
     available,

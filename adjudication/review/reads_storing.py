@@ -17,7 +17,7 @@ from adjudication.review.models import (
     Ruling,
 )
 from adjudication.review.reads_plan import PlannedRow
-from adjudication.review.refreshing import new_question
+from adjudication.review.refresh_plan import new_question
 from cases.revisions import mark_changed
 from projects.bulk_rows import insert_copies
 from projects.membership import add_member

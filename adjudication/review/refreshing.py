@@ -2,71 +2,40 @@
 
 The caches are the questions' states, each case's standing, the queue's work items and the list's search. A
 submission refreshes its case in the same transaction, through `refreshing_read`. Lower packages only raise
-the project's change counter, and `refresh_stale` then refreshes what has changed.
+the project's change counter, and `refresh_stale` then refreshes what has changed. This module says when, and
+under which lock; `refresh_plan` says what is stored.
 """
 
 import logging
-import typing
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, Q, QuerySet, Subquery
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from adjudication.gold.case_data import CaseData, QuestionKey
-from adjudication.gold.impressions import kept_from
-from adjudication.gold.labels import CaseGold, Label, current_gold
-from adjudication.gold.standing import Standing, standing
 from adjudication.review.case_versions import case_versions
-from adjudication.review.concerns import follow_gold
-from adjudication.review.loading import fetch_rows
 from adjudication.review.models import (
     Assignment,
-    CaseFacet,
-    CaseStanding,
-    CaseWords,
     CaughtUp,
-    Concern,
-    Phase,
-    Purpose,
-    Question,
     Read,
-    WorkItem,
 )
-from adjudication.review.sittings import sitting_ranks
+from adjudication.review.refresh_plan import Follower, plan_refresh
 from cases.models import Case
-from cases.records import BaseCase
-from cases.text_search.places import shown_in, shown_places
-from cases.text_search.withholding import Withheld
 from projects.cores import CASES_IN_A_PART, in_parts
 from projects.models import Job, Project, Protocol, Role
 from projects.prepared import prepared
 from projects.progress import CancelledError, Progress, in_batches, silent, to_the_end
 from projects.transactions import holds_whole, snapshot, while_locked, writing, writing_part
 from projects.workers import has_worker
-from scoring.digests import digest
-from scoring.gold import Gold, State
-from scoring.words import searchable
 
-_OUT_OF_FORCE = {"in_force": False, "asked": False, "is_live": False, "wanted": 0, "moves_score": False}
 logger = logging.getLogger(__name__)
 _CASES_AT_A_TIME = 5
 _LITTLE = 5
 _TRIES_WITHOUT_LOCK = 3
 _STAGE = "Preparing questions"
-
-
-class Follower(typing.Protocol):
-    """Stores something else that follows from the gold which a refresh derives."""
-
-    def add(self, case_id: int, case: CaseGold) -> None: ...
-
-    def store(self) -> None: ...
 
 
 # Each is called in the refresh's snapshot, with the `case_versions` of those that it will derive.
@@ -221,288 +190,7 @@ def _release_departed(project: Project) -> None:
             reads.filter(state=Read.State.DRAFT, lease_until__gt=now).update(lease_until=now)
 
 
-# Rebuilding the caches of some cases.
-
-
 def refresh_cases(project: Project, case_ids: Sequence[int]) -> None:
     """Make the stored questions of these cases match what is derived. It is idempotent."""
     with writing_part(project, cases=case_ids):
         plan_refresh(project, case_ids).store()
-
-
-@dataclass
-class QuestionChanges:
-    """What differs in some cases' stored questions, and all their work items."""
-
-    # The ids of questions, by their changes, so that the questions of all runs share one update.
-    updates: dict[tuple[tuple[str, object], ...], list[int]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    work_items: Counter[tuple[int, str, Any, str]] = field(default_factory=Counter)
-    for_curator: dict[tuple[int, int], str] = field(default_factory=dict)
-
-    def update(self, stored: Any, cache: Mapping[str, object]) -> None:
-        if changes := tuple(item for item in cache.items() if getattr(stored, item[0]) != item[1]):
-            self.updates[changes].append(stored.pk)
-
-    def tell_curator(self, case_id: int, stored: Any, label: Label | None) -> None:
-        """For a kind that has `for_curator`. ``label`` is None once the question is out of force."""
-        if (text := label.for_curator if label else "") or State(stored.state).settled:
-            self.for_curator[case_id, stored.pk] = text
-
-    def count_work(
-        self,
-        case_id: int,
-        phase: str,
-        wanted: object,
-        answers: Iterable[tuple[str, str]],
-        own_words_of: object,
-        owed_by: object,
-    ) -> None:
-        """For a live question that wants answers. Those that it has come as pseudonym and purpose."""
-        people = {person for person, purpose in answers if purpose != Purpose.PRE_RULING}
-        people.difference_update(str(owed_by).split(","))
-        people.update(filter(None, str(own_words_of).split(",")))
-        self.work_items[case_id, phase, wanted, f",{','.join(sorted(people))},"] += 1
-
-    def store(self, project: Project, case_ids: Sequence[int]) -> None:
-        for values, ids in self.updates.items():
-            Question.objects.filter(pk__in=ids).update(**dict(values))
-        if self.for_curator:
-            follow_gold(self.for_curator)
-        WorkItem.objects.filter(case__in=case_ids).delete()
-        WorkItem.objects.bulk_create(
-            WorkItem(
-                project=project, case_id=case_id, phase=phase, wanted=wanted, answered_by=by, questions=count
-            )
-            for (case_id, phase, wanted, by), count in self.work_items.items()
-        )
-
-
-@dataclass
-class Refresh:
-    """What differs between the caches and the derivation."""
-
-    project: Project
-    # Without their trajectories and judgements, which are held for one case at a time.
-    cases_data: dict[int, CaseData]
-    withheld: Withheld
-    new: list[Question] = field(default_factory=list)
-    changes: QuestionChanges = field(default_factory=QuestionChanges)
-    standings: list[CaseStanding] = field(default_factory=list)
-    # Each case, with the kind that grades them.
-    with_new_impressions: set[tuple[int, str]] = field(default_factory=set)
-
-    def add(
-        self, case_id: int, whole: CaseData, stored: dict[QuestionKey, Any], *, is_retired: bool
-    ) -> CaseGold:
-        kept = tuple(each for each in whole.trajectories if not each.is_withdrawn)
-        kinds = {key.kind for key in stored}
-        gold = current_gold(replace(whole, trajectories=kept), kinds)
-        raised = gold.labels
-        if len(kept) < len(whole.trajectories):
-            # Whoever saw the grades of a withdrawn run is not blind to the same answer in a later one.
-            raised = raised | current_gold(whole, kinds).labels
-        stands, ranks = standing(gold), sitting_ranks(gold)
-        self.standings.append(CaseStanding(case_id=case_id, status=stands.status, grading=stands.grading))
-        caches, held = {}, held_phases(whole, self.withheld)
-        for label in () if is_retired else gold.labels.values():
-            # An adjudicator can correct a reference that readers are not asked about.
-            key = label.key
-            if label.asked or label.kind.in_reference or label.kind.waits_for_case or key in stored:
-                cache = caches[key] = _cache(gold, label, stands, ranks)
-                cache["first_run"] = raised[key[:2]].first_run
-                if label.kind.phase in held:
-                    cache["is_live"] = False
-                if cache["is_live"] and cache["wanted"]:
-                    answers = ((answer.person, answer.purpose) for answer in label.answers)
-                    self.changes.count_work(
-                        case_id,
-                        label.kind.phase,
-                        cache["wanted"],
-                        answers,
-                        cache["own_words_of"],
-                        cache["owed_by"],
-                    )
-                if key not in stored and label.subjects[-1].given_by:
-                    self.with_new_impressions.add((case_id, key.kind))
-        telling = {kind.name for kind in whole.record.benchmark.questions if kind.for_curator}
-        for key, question in stored.items():
-            if key.kind in telling:
-                self.changes.tell_curator(case_id, question, gold.labels[key[:2]] if key in caches else None)
-            self.changes.update(question, caches.pop(key, _OUT_OF_FORCE))
-        self.new += [
-            new_question(case_id, key, gold.labels[key[:2]].kind.phase, **cache)
-            for key, cache in caches.items()
-        ]
-        return gold
-
-    def store(self, *, only_answers: bool = False) -> None:
-        """Call this inside ``writing``. With ``only_answers``, a stale case stays so, and is not indexed."""
-        project, changed = self.project, ["status", "grading", "version"]
-        if not only_answers:
-            index_cases(project, self.cases_data)
-            project.refresh_from_db(fields=["change_count"])
-            changed.append("change_count")
-            for each in self.standings:
-                each.change_count = project.change_count
-        Question.objects.bulk_create(self.new)
-        CaseStanding.objects.bulk_create(
-            self.standings, update_conflicts=True, unique_fields=["case"], update_fields=changed
-        )
-        self.changes.store(project, list(self.cases_data))
-        for case_id, kind in self.with_new_impressions:
-            _renumber(case_id, kind)
-
-
-def _renumber(case_id: int, kind: str) -> None:
-    """The room sends questions' ids, and a later one would tell an impression from a model's answer."""
-    unused = Question.objects.filter(
-        case=case_id, kind=kind, in_force=True, reads=None, answers=None, rulings=None
-    )
-    questions = list(
-        unused.filter(~Exists(Concern.objects.filter(question=OuterRef("pk")))).order_by("identity")
-    )
-    Question.objects.filter(pk__in=[each.pk for each in questions]).delete()
-    for each in questions:
-        each.pk = None
-    Question.objects.bulk_create(questions)
-
-
-def plan_refresh(project: Project, case_ids: Sequence[int], *followers: Follower) -> Refresh:
-    """It only reads. Call it inside ``writing`` or ``snapshot``."""
-    retired = set(_retired(list(case_ids)))
-    questions = defaultdict(list)
-    for row in _stored_questions(list(case_ids)):
-        questions[row.case].append(row)
-    fetched = fetch_rows(project, case_ids, with_verdicts=bool(followers), with_withdrawn=True)
-    bare = {
-        pk: replace(rows, trajectories=(), answers=(), rulings=()).case_data() for pk, rows in fetched.items()
-    }
-    places = (place for each in bare.values() for place in shown_places(each.record))
-    refresh = Refresh(project, bare, Withheld(project, places))
-    for case_id, rows in fetched.items():
-        stored = {QuestionKey(row.kind, row.subject, row.basis): row for row in questions[case_id]}
-        gold = refresh.add(case_id, rows.case_data(), stored, is_retired=case_id in retired)
-        for follower in followers:
-            follower.add(case_id, gold)
-    return refresh
-
-
-@prepared
-def _retired(case_ids: list[int]) -> QuerySet[Case, int]:
-    return Case.objects.filter(pk__in=case_ids, is_retired=True).values_list("pk", flat=True)
-
-
-@prepared
-def _stored_questions(case_ids: list[int]) -> QuerySet[Question, Any]:
-    columns = (
-        "pk",
-        "case",
-        *QuestionKey._fields,
-        *_OUT_OF_FORCE,
-        "state",
-        "first_run",
-        "sitting_rank",
-        "own_words_of",
-        "owed_by",
-    )
-    return Question.objects.filter(case__in=case_ids).values_list(*columns, named=True)
-
-
-def new_question(case_id: int, key: QuestionKey, phase: str, **cache: object) -> Question:
-    return Question(case_id=case_id, phase=phase, identity=digest(*key), **key._asdict(), **cache)
-
-
-def _between_commas(people: Collection[str]) -> str:
-    return f",{','.join(sorted(people))}," if people else ""
-
-
-def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]) -> dict[str, object]:
-    gold = label.gold
-    # A first impression comes along with a case read, but is never a reason for one.
-    asked = label.asked and not label.kind.is_blind
-    wanted = answers_wanted(gold) if asked else 0
-    if asked and label.parent and not label.applies:
-        # Or else it would be given, alone, to someone who has not answered its parent.
-        wanted = min(wanted, _wanted_along(case, case.labels[label.parent]))
-    return {
-        "in_force": True,
-        "asked": asked,
-        "is_live": not label.kind.is_blind and stands.is_live(label),
-        "state": gold.state.value,
-        "wanted": wanted,
-        "sitting_rank": _sitting_rank(label, ranks),
-        "own_words_of": _between_commas(kept_from(case, label)),
-        "owed_by": _between_commas(case.still_owing(label)),
-        "moves_score": case.moves_score(label),
-    }
-
-
-def _wanted_along(case: CaseGold, label: Label) -> int:
-    while label.parent and not label.applies:
-        label = case.labels[label.parent]
-    return answers_wanted(label.gold)
-
-
-def _sitting_rank(label: Label, ranks: dict[int, str]) -> str:
-    if label.subject.given_by and ranks:
-        # With any one of the trajectories, so that its sitting does not give it away.
-        return min(ranks.values(), key=lambda rank: digest(rank, label.subject.id))
-    return min((ranks[each.trajectory.run] for each in label.subjects if each.trajectory), default="")
-
-
-def answers_wanted(gold: Gold) -> int:
-    return max(gold.rule.readers - len(gold.answers), 0) if gold.state == State.OPEN else 0
-
-
-def held_phases(case_data: CaseData, withheld: Withheld) -> set[str]:
-    """Nobody reads a case while an image of it may identify a patient, or gives its diagnosis away."""
-    # Grading waits too, since blacking out a diagnosis reopens the case.
-    if withheld.hold(shown_places(case_data.record)):
-        return {Phase.CASE, Phase.TRAJECTORY}
-    for trajectory in case_data.trajectories if withheld.identifying else ():
-        shown = {*shown_in(trajectory.seen), *trajectory.record.pictures}
-        if not trajectory.is_withdrawn and withheld.identifying & shown:
-            return {Phase.TRAJECTORY}
-    return set()
-
-
-# What the list's search and filters read.
-
-
-def index_cases(project: Project, cases_data: Mapping[int, CaseData]) -> None:
-    """Call this inside ``writing``."""
-    words = [
-        CaseWords(
-            case_id=case_id,
-            project=project,
-            plain=plain_words(case_data.case_id, case_data.record),
-            revealing=revealing_words(case_data.record),
-        )
-        for case_id, case_data in cases_data.items()
-    ]
-    CaseWords.objects.bulk_create(
-        words, update_conflicts=True, unique_fields=["case"], update_fields=["plain", "revealing"]
-    )
-    wanted = {(case_id, *facet) for case_id, each in cases_data.items() for facet in facets_of(each.record)}
-    rows = CaseFacet.objects.filter(case__in=list(cases_data)).values_list("pk", "case", "of", "value")
-    stored = {(case_id, of, value): pk for pk, case_id, of, value in rows}
-    CaseFacet.objects.filter(pk__in=[stored[key] for key in stored.keys() - wanted]).delete()
-    CaseFacet.objects.bulk_create(
-        CaseFacet(case_id=case_id, project=project, of=of, value=value)
-        for case_id, of, value in sorted(wanted - stored.keys())
-    )
-
-
-def plain_words(key: str, record: BaseCase) -> str:
-    return searchable(key, record.lead_in)
-
-
-def revealing_words(record: BaseCase) -> str:
-    return searchable(*record.revealing_texts())
-
-
-def facets_of(record: BaseCase) -> set[tuple[str, str]]:
-    named = [(CaseFacet.Of.SECTION, record.filed_under), *((CaseFacet.Of.TAG, tag) for tag in record.tags)]
-    return {(of, " ".join(value.split())[:200].strip()) for of, value in named if value.strip()}

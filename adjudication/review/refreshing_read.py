@@ -31,13 +31,8 @@ from adjudication.review.models import (
     Read,
     Ruling,
 )
-from adjudication.review.refreshing import (
-    QuestionChanges,
-    answers_wanted,
-    held_phases,
-    is_stale,
-    plan_refresh,
-)
+from adjudication.review.refresh_plan import QuestionChanges, answers_wanted, held_phases, plan_refresh
+from adjudication.review.refreshing import is_stale
 from cases.models import Case
 from cases.text_search.places import shown_places
 from cases.text_search.withholding import Withheld

@@ -22,7 +22,8 @@ from adjudication.review.eligibility import to_rule_on
 from adjudication.review.loading import case_gold
 from adjudication.review.models import Answer, Concern, Ruling
 from adjudication.review.reads_import import import_reads
-from adjudication.review.refreshing import plan_refresh, refresh_stale
+from adjudication.review.refresh_plan import plan_refresh
+from adjudication.review.refreshing import refresh_stale
 from adjudication.review.replies import Submission
 from adjudication.review.stored_gold import project_agreement
 from adjudication.review.training import feedback_on, set_training_case

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from adjudication.review import leases, queue, refreshing, refreshing_read
+from adjudication.review import leases, queue, refresh_plan, refreshing_read
 from adjudication.review.drafts import ReadClosedError
 from adjudication.review.loading import gold_for_room
 from adjudication.review.models import CaseStanding, Question, WorkItem
@@ -41,14 +41,14 @@ def derived(monkeypatch):
 
     def plan_refresh(project, case_ids):
         cases.extend(case_ids)
-        return refreshing.plan_refresh(project, case_ids)
+        return refresh_plan.plan_refresh(project, case_ids)
 
     monkeypatch.setattr(refreshing_read, "plan_refresh", plan_refresh)
     return cases
 
 
 def assert_fresh(team):
-    fresh = refreshing.plan_refresh(team.project, [team.case().pk])
+    fresh = refresh_plan.plan_refresh(team.project, [team.case().pk])
     assert (dict(fresh.changes.updates), fresh.new) == ({}, [])
     items = WorkItem.objects.values_list("case", "phase", "wanted", "answered_by", "questions")
     assert sorted(items) == sorted((*key, count) for key, count in fresh.changes.work_items.items())
