@@ -17,10 +17,10 @@ from rich.table import Table
 from bench import planted_labels as planted
 from bench.planted_labels import Label
 from cases.checks.picture_text import LineKind, SortedLine, covering_key, sort_lines
+from cases.evidence import Window
 from cases.imaging.burned_in.lines import Box, Line
 from cases.imaging.burned_in.reading import read_picture, read_stack
 from cases.imaging.manifest import Frame, Manifest
-from cases.records import Window
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "data"
 TARGET_FOUND = 0.95

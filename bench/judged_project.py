@@ -22,7 +22,7 @@ from adjudication.trajectories.records import (
     Turn,
 )
 from bench.seeding import SENTENCES, add_cases
-from cases.records import Evidence, Picture
+from cases.evidence import Evidence, Picture
 from cases.terms.suggestions import regions
 from projects.membership import create_project
 from projects.models import Project

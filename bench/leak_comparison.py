@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import read_cases
 from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.leaks import leaks
+from cases.evidence import Picture
 from cases.formats.json_file import load_json
 from cases.identifiers.text import identifier_spans
-from cases.records import Picture
 from workup.demo.files import write_demo_files
 
 

@@ -16,7 +16,7 @@ from rich.table import Table
 from bench.scratch import in_new_process, peak_megabytes, scratch_home
 
 if TYPE_CHECKING:
-    from cases.records import Picture
+    from cases.evidence import Picture
     from projects.models import Project
 
 CASES, IMAGES, REPEATS = 211, 7000, 3

@@ -15,8 +15,8 @@ from adjudication.gold.standing import Status
 from adjudication.review.indexing import index_cases
 from adjudication.review.models import CaseStanding, Exposure, ExposureType, Question
 from adjudication.review.refreshing import refresh_stale
+from cases.evidence import Evidence, Picture
 from cases.models import Case, Revision
-from cases.records import Evidence, Picture
 from cases.revisions import settle_benchmark
 from projects.membership import add_member, create_project
 from projects.models import Member, Project, Role, User

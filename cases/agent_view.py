@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from cases.records import BaseCase, Evidence
+from cases.evidence import Evidence
+from cases.records import BaseCase
 from scoring.matching.examinations import Unit
 
 _CONTRAST = {"YES": "with contrast", "NO": "without contrast", "MIXED": "with and without contrast"}

@@ -14,7 +14,8 @@ from cases.checks.passages import KEPT_HISTORY, all_passages
 from cases.identifiers.text import REDACTED, likely_identifiers, recurrences
 from cases.identifiers.unread_fields import Sieve
 from cases.models import Case
-from cases.records import BaseCase, Record
+from cases.record_base import Record
+from cases.records import BaseCase
 from cases.revisions import published_revisions
 from cases.source_copies import as_kept, deleted_words, without_words
 from projects.identifier_pattern import unused, with_texts_cleaned

@@ -12,11 +12,12 @@ from uuid import uuid4
 from django.utils.crypto import salted_hmac
 
 from cases.drafts import let_go, pass_on_exposures, unused_keys
+from cases.evidence import Picture, StackRef
 from cases.models import Draft, DraftSource
 from cases.pictures import images_in, with_clean_copies, with_images_changed
 from cases.proposing import context_of
 from cases.purged_cases import cleaned_case
-from cases.records import BaseCase, Picture, StackRef, last_number
+from cases.records import BaseCase, last_number
 from cases.removed_images import RemovedImages
 from cases.revisions import check_benchmark, published_cases, require_no_purge_since
 from cases.source_marks import Marker

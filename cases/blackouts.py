@@ -12,6 +12,7 @@ from cases import drafts
 from cases.checks.passages import places_in
 from cases.checks.picture_text import LineKind, giving_away
 from cases.edits import with_changed_unit
+from cases.evidence import Picture, StackRef
 from cases.formats.pictures import PictureFile
 from cases.hidden_lesions import hides_a_lesion
 from cases.imaging.burned_in import lines
@@ -37,7 +38,7 @@ from cases.pictures import (
     with_clean_copies,
     with_images_changed,
 )
-from cases.records import BaseCase, Picture, StackRef, load_case
+from cases.records import BaseCase, load_case
 from cases.reformats import boxes_on_reformat, boxes_on_stack
 from cases.removed_images import RemovedImages, shown_as, still_stored
 from cases.revisions import mark_changed, published_revisions, revise

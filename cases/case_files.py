@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from cases.benchmark_types import DEFAULT_KIND, benchmark_type, benchmark_types
 from cases.edits import with_changed_unit, with_new_unit, without_picture
+from cases.evidence import Picture
 from cases.formats.case_format import CaseFile, CaseFormat, CaseRows
 from cases.formats.detection import Holds, JsonFile, json_files_in, open_json, table_holds
 from cases.formats.fields import is_unknown
@@ -23,7 +24,7 @@ from cases.formats.found_pictures import (
 )
 from cases.formats.whole_table import WholeTable, list_in
 from cases.identifiers.file_names import neutral_name, quotable
-from cases.records import BaseCase, Picture, last_number
+from cases.records import BaseCase, last_number
 from projects.progress import Progress, counted
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of

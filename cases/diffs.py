@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from cases.records import BaseCase, Evidence, Part, Picture, StackRef
+from cases.evidence import Evidence, Picture, StackRef
+from cases.kind_parts import Part
+from cases.records import BaseCase
 from scoring.wording import count_of
 
 Run = tuple[Literal["same", "removed", "added"], str]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import count
 
-from cases.records import BaseCase, Evidence, Picture
+from cases.evidence import Evidence, Picture
+from cases.records import BaseCase
 
 
 def with_new_unit(case: BaseCase, unit_id: str) -> BaseCase:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from cases.records import BaseCase, Evidence
+from cases.evidence import Evidence
+from cases.records import BaseCase
 
 
 def _pixels(unit: Evidence) -> object:

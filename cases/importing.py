@@ -18,6 +18,7 @@ from cases.case_files import (
 )
 from cases.checks.redaction import without_kept_history
 from cases.corrections import keeping_corrections, overwriting
+from cases.evidence import Picture
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
 from cases.formats.case_format import CaseFile, case_sheet_for
 from cases.formats.case_ids import CaseIds, is_same_text
@@ -35,7 +36,7 @@ from cases.mapping.reading import Mapped, map_files, read_evidence_sheet, read_m
 from cases.models import Revision
 from cases.pictures import PictureAdmission
 from cases.purged_cases import cleaned_case
-from cases.records import BaseCase, Picture
+from cases.records import BaseCase
 from cases.revisions import (
     benchmark_of,
     check_benchmark,

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from cases.diffs import UNIT_FIELDS, Change, in_words, side_by_side
 from cases.edits import with_changed_unit
-from cases.records import BaseCase, Document, Evidence, Picture, StackRef, load_case
+from cases.evidence import Evidence, Picture, StackRef
+from cases.record_base import Document
+from cases.records import BaseCase, load_case
 from projects.versions import StaleError, version_of
 from scoring import merging
 from scoring.wording import count_of

@@ -4,8 +4,9 @@ from typing import Any
 
 from django.db import models
 
+from cases.evidence import StackRef
 from cases.imaging.manifest import Manifest
-from cases.records import BaseCase, StackRef, load_case
+from cases.records import BaseCase, load_case
 from projects.append_only import AppendOnly
 from projects.models import Member, Project
 

@@ -13,13 +13,14 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import F
 
+from cases.evidence import Evidence, KeyImage, Picture, StackRef
 from cases.formats.pictures import MAX_BYTES, PictureFile, clean_picture, picture_of_png, read_picture
 from cases.identifiers.file_names import quotable
 from cases.imaging.frame_values import render_png
 from cases.imaging.painting import painted_picture
 from cases.models import Image, Revision, Stack
 from cases.picture_holders import OTHER_HOLDERS
-from cases.records import BaseCase, Evidence, KeyImage, Picture, StackRef
+from cases.records import BaseCase
 from cases.removed_images import PurgedImageError, RemovedImages, still_stored
 from cases.stacks import delete_stack, frame_values
 from projects.models import Project

@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 from django.core.files.uploadedfile import UploadedFile
 
+from cases.evidence import Picture, Reformat
 from cases.formats.pictures import MAX_BYTES, clean_picture
 from cases.imaging.manifest import Manifest
 from cases.imaging.painting import Box, size_of
 from cases.models import Stack
 from cases.pictures import store_picture
-from cases.records import Picture, Reformat
 from scoring.errors import InputError
 
 _UNREADABLE = "That reformat could not be read. Reload the page, and pick it again."

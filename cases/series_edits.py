@@ -5,9 +5,10 @@ from dataclasses import asdict
 from itertools import count
 
 from cases.edits import with_changed_unit, with_new_unit, with_pictures
+from cases.evidence import Evidence, Picture
 from cases.imaging.slices import Proposal
 from cases.imaging.text_proposals import describe
-from cases.records import BaseCase, Evidence, Picture
+from cases.records import BaseCase
 from scoring.errors import InputError
 from scoring.reveal_order import ranks, tiers_from_ranks
 from scoring.text import normalise

@@ -14,11 +14,13 @@ from django.db.models import F
 from PIL import Image as Pillow
 from PIL import ImageOps
 
+from cases.evidence import Picture
 from cases.formats.picture_tones import hides_detail
 from cases.formats.pictures import as_shown, open_picture
 from cases.models import Image
 from cases.pictures import claim_pictures, store_if_lost
-from cases.records import BaseCase, Picture, Record
+from cases.record_base import Record
+from cases.records import BaseCase
 from projects.models import Project
 from projects.progress import Progress, in_batches
 from projects.storage import open_blob, store_blob

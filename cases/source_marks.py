@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from django.utils.crypto import salted_hmac
 
 from cases.edits import without_unit
-from cases.records import BaseCase, Evidence
+from cases.evidence import Evidence
+from cases.records import BaseCase
 
 # They describe other values, and are no values themselves.
 _NOT_VALUES = ("id", "evidence", "proposed", "originals")

@@ -15,11 +15,11 @@ from django.core.files.storage import default_storage
 from django.utils.crypto import salted_hmac
 
 from cases.checks.picture_text import LineKind
+from cases.evidence import StackRef
 from cases.imaging.frame_values import unpack
 from cases.imaging.painting import frame_hashes, painted_stack
 from cases.imaging.slices import FoundStack
 from cases.models import BurnedInText, Revision, Stack
-from cases.records import StackRef
 from cases.removed_images import PurgedImageError, RemovedImages, Successor
 from projects.identifier_pattern import readings_of_bytes
 from projects.models import Project

@@ -7,8 +7,8 @@ from PIL import Image
 
 from adjudication.benchmarks.workup.records import WorkupCase
 from cases.arriving import Arriving, store_drafts
+from cases.evidence import Evidence
 from cases.pictures import store_uploads
-from cases.records import Evidence
 
 
 def pictures(project, *shades):

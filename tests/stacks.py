@@ -4,11 +4,11 @@ import hashlib
 
 import numpy as np
 
+from cases.evidence import Evidence, Window
 from cases.imaging.frame_values import pack
 from cases.imaging.manifest import Frame, Manifest
 from cases.imaging.slices import FoundStack
 from cases.pictures import middle_key_image
-from cases.records import Evidence, Window
 from cases.stacks import store_stack
 
 

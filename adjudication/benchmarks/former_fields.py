@@ -9,7 +9,9 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, model_validator
 
-from cases.records import BaseCase, MarkingScheme, Record, rubric_of
+from cases.kind_parts import MarkingScheme, rubric_of
+from cases.record_base import Record
+from cases.records import BaseCase
 
 
 class _FormerSite(Record):

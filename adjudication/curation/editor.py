@@ -20,6 +20,7 @@ from adjudication.review.blinding.visibility import is_blind_to
 from cases import draft_queue, drafts, edits, series_edits
 from cases.blackouts import black_out, source_of
 from cases.checks.redaction import redact
+from cases.evidence import Evidence, KeyImage, Picture, Reformat
 from cases.imaging.painting import Box
 from cases.intake.timeline import with_time_point
 from cases.merging import CaseClash, Choices, ClashError, merge
@@ -28,7 +29,7 @@ from cases.pictures import images_in, middle_key_image, store_key_image, store_u
 from cases.project_checks import waive, waive_everywhere
 from cases.proposing import context_of
 from cases.purged_cases import cleaned_case
-from cases.records import BaseCase, Evidence, KeyImage, Picture, Reformat, load_case
+from cases.records import BaseCase, load_case
 from cases.reformats import store_reformat
 from cases.revisions import published_revisions
 from cases.stacks import stored_stack

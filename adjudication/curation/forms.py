@@ -13,8 +13,10 @@ from django import forms
 from cases.agent_view import Reveal, reveal
 from cases.benchmark_types import ProposalContext
 from cases.checks.leaks import gives_away
+from cases.evidence import UNPLACED, Evidence
 from cases.identifiers.text import identifier_spans
-from cases.records import UNPLACED, BaseCase, Evidence, Part
+from cases.kind_parts import Part
+from cases.records import BaseCase
 from scoring.dates import checked_date
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings

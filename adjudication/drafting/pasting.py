@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from adjudication.drafting.report import KEPT_REPORT, Extract, Report, labels_in, whole_of
 from cases.arriving import Arriving, Sources, store_drafts
 from cases.checks.redaction import anonymous
+from cases.evidence import Evidence, Picture
 from cases.formats.pictures import MAX_BYTES, PictureFile, clean_picture
 from cases.identifiers.text import identifier_spans
 from cases.imaging.descriptions import group_pictures
 from cases.models import Draft
 from cases.pictures import delete_unused, images_in, store_picture
-from cases.records import BaseCase, Evidence, Picture
+from cases.records import BaseCase
 from cases.revisions import benchmark_of
 from projects import audit
 from projects.models import Member, Project

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from adjudication.gold.labels import CaseGold, Label
 from cases.benchmark_types import BenchmarkType, benchmark_types
-from cases.records import Evidence
+from cases.evidence import Evidence
 from scoring.errors import InputError
 from scoring.text_tables import under_heading
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from adjudication.trajectories.records import Candidate, LesionPoint, Location
-from cases.records import Record
+from cases.record_base import Record
 from scoring.errors import InputError
 from scoring.text import UNSTORABLE, is_padding, normalise
 

@@ -13,7 +13,9 @@ from adjudication.trajectories.points import PictureOfUnit
 from adjudication.trajectories.records import EpisodeTrajectory, ExamRequest, RunSettings, Shown, Turn
 from cases import agent_view
 from cases.agent_view import as_unit, inventory
-from cases.records import BaseCase, Evidence, Record
+from cases.evidence import Evidence
+from cases.record_base import Record
+from cases.records import BaseCase
 from scoring.matching.examinations import Match
 from scoring.matching.matcher import as_ordered, match
 from scoring.protocol import RevealRule

@@ -11,7 +11,9 @@ from typing_extensions import TypeVar
 
 from adjudication.gold.placement import InPatient, Placement
 from adjudication.trajectories.records import BaseTrajectory, RunSettings, VerdictRecord
-from cases.records import BaseCase, Document, Evidence, Record
+from cases.evidence import Evidence
+from cases.record_base import Document, Record
+from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.gold import Provenance
 from scoring.protocol import Depth, ProtocolSettings

@@ -6,7 +6,7 @@ from adjudication.gold.case_data import placement_of
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.placement import Placement
 from adjudication.gold.questions import picture_of
-from cases.records import Evidence, Picture
+from cases.evidence import Evidence, Picture
 from scoring.boxes import Box
 from scoring.gold import Provenance
 from scoring.values import Value

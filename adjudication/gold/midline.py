@@ -3,8 +3,9 @@
 import re
 from typing import Literal
 
+from cases.evidence import Evidence
 from cases.imaging.manifest import Manifest
-from cases.records import Evidence, Record
+from cases.record_base import Record
 from scoring.text import normalise
 
 # Nobody lies quite straight, so this much on each side counts as the midline.

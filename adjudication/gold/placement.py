@@ -8,8 +8,9 @@ from typing import Literal
 from pydantic import Field
 
 from adjudication.gold.midline import Midline, assumed_midline, measured_midline, shows_both_sides
+from cases.evidence import Evidence, Reformat
 from cases.imaging.manifest import Manifest, Vector, manifest_of_reformat
-from cases.records import Evidence, Record, Reformat
+from cases.record_base import Record
 from scoring.boxes import SIDES_OF_BOX, SLICES, Box
 from scoring.errors import InputError
 from scoring.values import Value

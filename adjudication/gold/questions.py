@@ -13,7 +13,8 @@ from typing_extensions import TypeVar
 
 from adjudication.gold.case_data import NOT_ASKED, CaseData, TrajectoryData
 from adjudication.trajectories.records import LesionPoint
-from cases.records import BaseCase, Evidence, Picture
+from cases.evidence import Evidence, Picture
+from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.errors import InputError
 from scoring.gold import Gold

@@ -13,10 +13,11 @@ from adjudication.releases.contents.manifest import from_lines
 from adjudication.releases.models import Release
 from adjudication.trajectories.played_pictures import drawn_from, is_played
 from cases.blackouts import complete_earlier_blackouts
+from cases.evidence import Picture, StackRef
 from cases.imaging.painting import frame_hashes, is_black
 from cases.models import Revision
 from cases.pictures import as_copy, images_in, pixels_of, stored_file, with_images_changed
-from cases.records import BaseCase, Picture, StackRef, load_case
+from cases.records import BaseCase, load_case
 from cases.removed_images import RemovedImages, owed_purges, still_stored
 from cases.shown_pictures import plain_copies
 from cases.stacks import as_found

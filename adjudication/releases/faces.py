@@ -10,9 +10,9 @@ from adjudication.releases.models import FaceStatement
 from adjudication.releases.placements import LONGEST_REASON, releasable_cases
 from adjudication.review.blinding.visibility import references_shown
 from adjudication.review.eligibility import avoids_references
+from cases.evidence import Evidence
 from cases.imaging.head_volumes import kept_tags, may_show_a_face
 from cases.models import Case, Stack
-from cases.records import Evidence
 from cases.stacks import frame_header
 from projects import audit
 from projects.models import Member, Project

@@ -41,8 +41,8 @@ from adjudication.review.models import ExposureType
 from adjudication.trajectories.runs import withdrawal_count
 from cases.benchmark_types import BenchmarkType
 from cases.blackouts import apply_blackouts
+from cases.evidence import StackRef
 from cases.formats.json_file import as_json
-from cases.records import StackRef
 from cases.shown_pictures import store_plain_copies
 from cases.stack_upgrade import upgrade_stacks
 from cases.stacks import dicom_files

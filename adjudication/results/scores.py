@@ -15,7 +15,7 @@ from adjudication.results.own_ratings import own_ratings
 from adjudication.results.samples import SampledRun, for_sample, sample_report
 from adjudication.trajectories.records import RunSettings
 from cases.benchmark_types import BenchmarkType
-from cases.records import Record
+from cases.record_base import Record
 from scoring.plans import Plan
 
 # A run's figures, as its JSON has them.

@@ -10,7 +10,8 @@ from adjudication.gold.case_data import AnswerData, CaseData, Decision, Selectio
 from adjudication.gold.placement import Placement
 from adjudication.review.linked_accounts import Discounts
 from adjudication.trajectories.records import RunSettings, VerdictRecord
-from cases.records import BaseCase, Document, load_case
+from cases.record_base import Document
+from cases.records import BaseCase, load_case
 from scoring.gold import Provenance
 from scoring.protocol import Depth, ProtocolSettings
 from scoring.terms.synonyms import NO_THESAURUS, Thesaurus

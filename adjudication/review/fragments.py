@@ -16,7 +16,7 @@ from django.utils.html import json_script
 from django.utils.safestring import SafeString, mark_safe
 from jinja2.runtime import Context
 
-from cases.records import Evidence, Picture
+from cases.evidence import Evidence, Picture
 from scoring.boxes import WORDS
 from scoring.text_tables import is_aligned_by_spaces, rows_of
 

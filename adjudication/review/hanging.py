@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from cases.records import Evidence
+from cases.evidence import Evidence
 
 _MODALITIES = (r"\bct", r"\bmr")
 _PLANES = ("^(ax|tra)", "^cor", "^sag")

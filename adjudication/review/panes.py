@@ -11,7 +11,8 @@ from adjudication.gold.case_data import TrajectoryData
 from adjudication.review.hanging import hung, partners
 from adjudication.trajectories.records import BaseTrajectory, Candidate
 from cases.benchmark_types import BenchmarkType
-from cases.records import BaseCase, Evidence
+from cases.evidence import Evidence
+from cases.records import BaseCase
 from scoring.text import is_padding, normalise
 
 # Hides the names of models. Everything that a model wrote goes through it.

@@ -2,10 +2,11 @@
 
 from adjudication.gold.placement import Placement, on_frame, on_reformat
 from adjudication.gold.questions import QuestionKind, picture_of
+from cases.evidence import Evidence, Picture
 from cases.imaging.frame_values import rendered_size
 from cases.imaging.manifest import Manifest
 from cases.picture_sizes import shown_size
-from cases.records import BaseCase, Evidence, Picture
+from cases.records import BaseCase
 from projects.models import Project
 from scoring.errors import InputError
 from scoring.values import Value

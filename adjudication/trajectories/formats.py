@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from adjudication.trajectories.points import GivenPoint, SizeOf
 from adjudication.trajectories.records import RunSettings, VerdictRecord
 from cases.benchmark_types import DEFAULT_KIND, BenchmarkType, benchmark_type
+from cases.evidence import Picture
 from cases.formats.detection import (
     FileFormat,
     Holds,
@@ -38,7 +39,6 @@ from cases.formats.spreadsheet import Cell
 from cases.formats.whole_table import Names, WholeTable
 from cases.identifiers.file_names import title_name
 from cases.mapping.layouts import ANSWERS, Layout
-from cases.records import Picture
 from scoring.errors import InputError
 from scoring.protocol import DEFAULT_BUDGET
 from scoring.text import normalise

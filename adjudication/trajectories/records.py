@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field
 
 from cases.benchmark_types import DEFAULT_KIND, REGISTRY, BenchmarkType, benchmark_type
-from cases.records import Record
+from cases.record_base import Record
 from scoring.protocol import DEFAULT_BUDGET, DEFAULT_THRESHOLD, RevealRule
 from scoring.text import join_parts, normalise
 

@@ -24,13 +24,13 @@ from adjudication.review.models import Phase, Read
 from bench.reader import _replies
 from bench.reading_project import SLUG
 from cases import drafts
+from cases.evidence import Evidence, Window
 from cases.imaging.frame_values import pack
 from cases.imaging.manifest import Frame, Manifest
 from cases.imaging.slices import FoundStack
 from cases.models import BurnedInText, Draft
 from cases.pictures import middle_key_image
 from cases.project_checks import CaseFinding, project_findings
-from cases.records import Evidence, Window
 from cases.revisions import revise
 from cases.stacks import store_stack
 from cases.uploads import hold

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from cases.checks.findings import Check, Finding
-from cases.records import BaseCase, Evidence
+from cases.evidence import Evidence
+from cases.records import BaseCase
 from scoring.digests import digest
 from scoring.wording import some_of
 from scoring.words import WORD, spell

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cases import agent_view
-from cases.records import BaseCase, Evidence
+from cases.evidence import Evidence
+from cases.records import BaseCase
 from cases.vocabulary import Span
 from scoring.text import normalise
 

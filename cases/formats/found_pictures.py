@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
+from cases.evidence import Picture
 from cases.formats.pictures import PictureFile, clean_picture, read_picture
 from cases.identifiers.file_names import quotable
-from cases.records import Picture
 from scoring.digests import digest
 from scoring.errors import InputError
 

@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from cases.evidence import Evidence, Picture
 from cases.formats.fields import Fields, is_unknown
 from cases.formats.found_pictures import PathOf, PictureSource
 from cases.formats.grid import title_key
 from cases.formats.spreadsheet import plain_id
-from cases.records import BaseCase, Evidence, ModelDraft, Picture, Proposer, Record
+from cases.record_base import Record
+from cases.records import BaseCase, ModelDraft, Proposer
 from scoring.dates import days_of, puts_day_first, read_date
 from scoring.errors import InputError
 from scoring.text import normalise

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from cases.records import Window
+from cases.evidence import Window
 
 _SAMPLED_SIDE = 256
 _PERCENTILES = (0.5, 99.5)

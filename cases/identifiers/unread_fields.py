@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
+from cases.evidence import Picture
 from cases.identifiers.field_titles import Holds, cell_spans, held_under
 from cases.identifiers.file_names import PICTURE_ENDINGS, neutral_name
 from cases.identifiers.name_words import is_listed_name, is_ordinary
@@ -25,7 +26,7 @@ from cases.identifiers.text import (
     scrubbed,
     stated_spans,
 )
-from cases.records import BaseCase, Picture
+from cases.records import BaseCase
 from cases.vocabulary import Span
 from scoring.wording import some_of
 

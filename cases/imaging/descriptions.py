@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from cases.evidence import Evidence
 from cases.imaging.captions import time_past
 from cases.imaging.doubts import without_doubts
 from cases.imaging.slices import Proposal
 from cases.imaging.text_proposals import describe
-from cases.records import Evidence
 from scoring.text import normalise
 
 __all__ = ["describe", "described", "group_pictures", "with_current"]

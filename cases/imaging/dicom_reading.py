@@ -8,6 +8,7 @@ import numpy as np
 from pydicom.dataset import Dataset
 from pydicom.uid import UID
 
+from cases.evidence import Window
 from cases.formats.picture_tones import greys
 from cases.imaging.deidentification import clean_header, reason_to_confirm, remap_uid
 from cases.imaging.dicom_file import open_dicom
@@ -28,7 +29,6 @@ from cases.imaging.proposals import plane_of, propose
 from cases.imaging.slices import FULL_RANGE, Decoded, Facts, Proposal, Series
 from cases.imaging.sources import Allowance
 from cases.imaging.visits import Visit, visit_of
-from cases.records import Window
 
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
 _PET_UNITS = {"BQML": "Bq/ml"}

@@ -6,9 +6,9 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
+from cases.evidence import KeyImage
 from cases.formats.picture_tones import greys
 from cases.imaging.manifest import Manifest
-from cases.records import KeyImage
 
 # Squaring the pixels of a thin reformat must not make an enormous picture.
 _LONGEST_STRETCHED_SIDE = 4096

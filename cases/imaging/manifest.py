@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from cases import records
-from cases.records import Record, Reformat, Window
+from cases import evidence
+from cases.evidence import Reformat, Window
+from cases.record_base import Record
 
-Vector = records.Vector
+Vector = evidence.Vector
 ValueType = Literal["uint8", "uint16", "int16", "float32", "rgb"]
 # How a window's values become greys, if not by a straight ramp. Numbers are greys at even steps across it.
 Curve = Literal["sigmoid"] | tuple[int, ...] | None

@@ -8,13 +8,13 @@ from typing import IO, Any
 import nibabel
 import numpy as np
 
+from cases.evidence import Window
 from cases.imaging import sources
 from cases.imaging.deidentification import remap_uid
 from cases.imaging.geometry import Placement, cross, dot, moved, unit_axes
 from cases.imaging.proposals import plane_of
 from cases.imaging.slices import Decoded, Facts, Proposal, Series
 from cases.imaging.sources import Allowance, Unreadable
-from cases.records import Window
 
 HEADER_BYTES = 540
 # By the code of the unit: metres, millimetres and micrometres.

@@ -10,13 +10,13 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from cases.evidence import Window
 from cases.formats.picture_tones import finite
 from cases.formats.pictures import PictureFile
 from cases.imaging.frame_values import pack
 from cases.imaging.geometry import Hanging, Placement, Turn, hang
 from cases.imaging.manifest import Curve, Manifest, ValueType
 from cases.imaging.visits import Visit
-from cases.records import Window
 from scoring.errors import InputError
 
 FULL_RANGE = Window(level=127.5, width=255)

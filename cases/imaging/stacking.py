@@ -12,11 +12,11 @@ from typing import NamedTuple
 import imagecodecs
 import numpy as np
 
+from cases.evidence import Window
 from cases.formats.picture_tones import sampled, window_for
 from cases.imaging.geometry import Placement, dot
 from cases.imaging.manifest import Curve, Frame, Manifest, Vector
 from cases.imaging.slices import FULL_RANGE, FoundStack, Slice, Spool, spooled
-from cases.records import Window
 
 _SAME_PLACE_IN_PIXELS = 0.1
 _STATIONS_APART_MM = 50

@@ -7,12 +7,13 @@ from itertools import count
 from typing import NamedTuple
 
 from cases.edits import with_changed_unit, with_new_unit
+from cases.evidence import Evidence
 from cases.imaging.slices import FoundStack
 from cases.imaging.visits import Patient, Visit
 from cases.intake.timeline import Timeline, day_hash, told
 from cases.intake.units import Arrival, check_units, uid_key_of
 from cases.models import ImportedSeries, Stack
-from cases.records import BaseCase, Evidence
+from cases.records import BaseCase
 from cases.shown_pictures import keep_pictures
 from cases.stacks import frame_header
 from projects.models import Project

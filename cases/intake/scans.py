@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from cases.edits import with_new_unit
+from cases.evidence import Evidence
 from cases.imaging.descriptions import describe, described, group_pictures
 from cases.imaging.slices import Proposal, Skipped
 from cases.imaging.sources import Source, folder_of
@@ -14,7 +15,7 @@ from cases.imaging.visits import Visit
 from cases.intake.placing import placed, require_one_patient
 from cases.intake.units import Arrival, check_units, stored_images
 from cases.pictures import images_in
-from cases.records import BaseCase, Evidence, last_number
+from cases.records import BaseCase, last_number
 from projects.models import Project
 from projects.progress import Progress
 from projects.transactions import writing

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from itertools import chain
 
+from cases.evidence import UNPLACED, Evidence
 from cases.imaging.visits import Visit, keyed
 from cases.intake.units import Arrival
 from cases.models import ImportedSeries
-from cases.records import UNPLACED, BaseCase, Evidence
+from cases.records import BaseCase
 from cases.stacks import frame_header
 from projects.models import Project
 from scoring.errors import InputError

@@ -8,11 +8,11 @@ from itertools import count
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
+from cases.evidence import Evidence
 from cases.imaging.slices import FoundPicture, FoundStack, Skipped
 from cases.imaging.sources import Source
 from cases.imaging.visits import Visit
 from cases.pictures import delete_unused, middle_key_image, store_picture
-from cases.records import Evidence
 from cases.removed_images import PurgedImageError
 from cases.stacks import reference_to, store_stack
 from cases.text_search.places import images_of

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from cases.case_files import with_picture_replaced
 from cases.edits import with_changed_unit, with_new_unit
+from cases.evidence import Evidence, Picture
 from cases.formats.found_pictures import CasePictures, FoundPictures
 from cases.formats.pictures import is_picture
 from cases.imaging.descriptions import described, group_pictures, with_current
@@ -14,7 +15,7 @@ from cases.imaging.sources import Source, sources_in
 from cases.intake.units import check_units
 from cases.mapping.evidence_rows import EvidenceRow, EvidenceRows
 from cases.mapping.listed_scans import ListedScans
-from cases.records import BaseCase, Evidence, Picture, last_number
+from cases.records import BaseCase, last_number
 from projects.progress import Progress, counted
 from scoring.errors import InputError
 from scoring.text import normalise

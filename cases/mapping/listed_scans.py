@@ -9,10 +9,11 @@ from typing import Any, Self
 from django.utils.crypto import salted_hmac
 
 from cases.edits import with_changed_unit
+from cases.evidence import Evidence
 from cases.imaging.descriptions import described
 from cases.imaging.sources import Source
 from cases.intake.units import Arrival
-from cases.records import BaseCase, Evidence
+from cases.records import BaseCase
 from scoring.errors import InputError
 
 # Among a series' unread fields. By it a later import knows the series without decoding it.

@@ -9,6 +9,7 @@ from pathlib import Path
 from cases.arriving import Sources
 from cases.benchmark_types import DEFAULT_KIND, benchmark_type
 from cases.checks.leaks import gives_away
+from cases.evidence import Evidence, Picture
 from cases.formats.spreadsheet import plain_id
 from cases.identifiers.file_names import upload_name
 from cases.imaging.descriptions import group_pictures
@@ -16,7 +17,7 @@ from cases.imaging.sources import Source, expanded, sources_in
 from cases.import_plans import CaseChange, ImportPlan
 from cases.intake.units import check_units
 from cases.pictures import PictureAdmission
-from cases.records import BaseCase, Evidence, Picture
+from cases.records import BaseCase
 from cases.removed_images import PurgedImageError
 from cases.revisions import benchmark_of
 from cases.teaching.folders import Folder, case_in, is_text, is_wanted

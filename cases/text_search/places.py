@@ -12,9 +12,10 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from cases.checks.passages import Place, places_in
+from cases.evidence import Evidence
 from cases.models import Revision
 from cases.picture_holders import TOOL_PICTURES
-from cases.records import BaseCase, Evidence
+from cases.records import BaseCase
 from cases.removed_images import RemovedImages
 from projects.models import Project
 from projects.transactions import pages_of

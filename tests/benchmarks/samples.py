@@ -16,9 +16,9 @@ from adjudication.benchmarks.multiple_choice.records import Chosen, Stage
 from adjudication.benchmarks.staged.records import StagedCase, StagedTrajectory, StageReply
 from adjudication.benchmarks.tools.records import Message, ToolCall, ToolCase, ToolTrajectory
 from adjudication.trajectories.records import RunSettings
+from cases.evidence import Evidence
 from cases.formats.pictures import picture_of_png
 from cases.pictures import store_picture
-from cases.records import Evidence
 from cases.revisions import mark_changed, settle_benchmark
 from projects.transactions import writing
 from scoring.highlights import anchor

@@ -20,7 +20,7 @@ from adjudication.results.leaderboard import Board, compared
 from adjudication.results.scores import RunInfo, score_case
 from adjudication.results.slices import Slicer, scores_document
 from adjudication.trajectories.records import RunSettings
-from cases.records import Evidence
+from cases.evidence import Evidence
 from scoring.gold import Provenance
 from scoring.measurement_rules import MeasurementRule
 from scoring.protocol import ProtocolSettings

@@ -11,12 +11,12 @@ from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.benchmarks.workup.formats.case_sheet import read_case_table
 from cases.benchmark_types import benchmark_type
 from cases.case_files import read_case_file, read_known_table
+from cases.evidence import Evidence, Picture
 from cases.evidence_identity import keep_evidence_ids
 from cases.formats.detection import is_sheet
 from cases.formats.found_pictures import image_path
 from cases.formats.pictures import picture_of_png
 from cases.formats.spreadsheet import write_sheet
-from cases.records import Evidence, Picture
 from projects.progress import silent
 from scoring.errors import InputError
 from tests.benchmarks import file_samples as files

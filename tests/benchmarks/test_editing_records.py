@@ -14,8 +14,8 @@ from cases.checks.duplicates import DuplicateIndex, Likeness
 from cases.checks.redaction import redact
 from cases.diffs import differences
 from cases.edits import without_unit
+from cases.evidence import Evidence, Picture
 from cases.merging import merge
-from cases.records import Evidence, Picture
 from scoring.protocol import ProtocolSettings
 from tests.benchmarks.samples import NOTE, explained_case
 

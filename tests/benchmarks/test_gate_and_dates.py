@@ -9,7 +9,7 @@ from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.tools.questions import gate_on
 from adjudication.benchmarks.tools.records import ToolCall, ToolCase
 from adjudication.benchmarks.tools.views import _EXAMPLE
-from cases.records import Evidence
+from cases.evidence import Evidence
 from scoring.dates import PublicationWindow, checked_date, days_of
 from scoring.errors import InputError
 from scoring.measurement_rules import Image, MeasurementRule, admit, mentioned

@@ -10,8 +10,8 @@ from adjudication.releases.readiness import refuse_findings
 from cases import drafts
 from cases.checks.common import checks_of
 from cases.checks.leaks import LEAK
+from cases.evidence import Evidence, Picture
 from cases.models import Case
-from cases.records import Evidence, Picture
 from scoring.errors import InputError
 from tests.benchmarks import samples
 

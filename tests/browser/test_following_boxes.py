@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from adjudication.benchmarks.workup.records import LesionImage
 from adjudication.gold.questions import picture_subject
 from adjudication.review.models import Answer
-from cases.records import Reformat, Window
+from cases.evidence import Reformat, Window
 from cases.reformats import store_reformat
 from cases.revisions import revise
 from tests.browser.test_boxes import drag, finish, listed, reach_lesion

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from cases.evidence import Window
 from cases.imaging.manifest import Frame
-from cases.records import Window
 from tests.browser.volumes import Pane, Shown, open_viewer
 from tests.stacks import stack_unit
 

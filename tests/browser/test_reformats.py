@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from cases.evidence import Evidence, Window
 from cases.imaging.manifest import Frame
 from cases.imaging.painting import painted_stack
 from cases.intake.importing import import_images
-from cases.records import Evidence, Window
 from cases.stacks import store_stack
 from tests.browser.volumes import Pane, Shown, dicom_resampler, nifti_resampler, open_viewer
 from tests.imaging_files import encoded, image

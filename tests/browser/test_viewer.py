@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from cases.evidence import KeyImage, Window
 from cases.imaging.frame_values import windowed
-from cases.records import KeyImage, Window
 from tests.browser.viewer_case import BLOCK, COLUMNS, PHOTO, ROWS, STACKS
 from tests.homes import empty_home
 from tests.site import running_site, workup

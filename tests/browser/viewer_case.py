@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from cases.evidence import Evidence, Window
 from cases.imaging.manifest import Frame
-from cases.records import Evidence, Window
 
 # Values are even within blocks, so that a block's middle keeps its value however the image is scaled.
 BLOCK = 4

@@ -5,11 +5,11 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from cases.checks.picture_text import LineKind, sort_lines
+from cases.evidence import Window
 from cases.imaging.burned_in import engine
 from cases.imaging.burned_in.lines import Box, Line
 from cases.imaging.burned_in.reading import read_picture, read_stack
 from cases.imaging.manifest import Frame, Manifest
-from cases.records import Window
 
 LABEL = "MRN 4471902"
 

@@ -12,8 +12,9 @@ from adjudication.benchmarks.tools.records import ToolCase
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.curation.forms import form_for
 from cases import edits
+from cases.evidence import Evidence, Picture
 from cases.merging import merge
-from cases.records import Evidence, Picture, last_number
+from cases.records import last_number
 
 
 def words(record):

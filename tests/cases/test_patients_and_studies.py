@@ -16,8 +16,8 @@ from adjudication.releases.freezing import freeze
 from adjudication.releases.stored import write_folder
 from cases import drafts
 from cases.edits import with_current_study
+from cases.evidence import UNPLACED
 from cases.imaging import dicom_reading
-from cases.records import UNPLACED
 from scoring.errors import InputError
 from tests.agents import Agent
 from tests.cases.test_import_images import signed_in

@@ -14,10 +14,10 @@ from adjudication.trajectories.importing import import_runs
 from cases.agent_view import reveal
 from cases.checks.common import shifted_headers
 from cases.edits import without_unit
+from cases.evidence import Evidence
 from cases.formats.case_ids import CaseIds
 from cases.importing import import_cases
 from cases.models import Revision
-from cases.records import Evidence
 from cases.revisions import revise
 from scoring.dates import PublicationWindow
 from scoring.errors import InputError

@@ -3,7 +3,7 @@ from django.urls import reverse
 from adjudication.review import queue
 from adjudication.review.panes import unit_titles
 from adjudication.review.room import room_context
-from cases.records import Evidence
+from cases.evidence import Evidence
 from projects.membership import set_roles
 from projects.models import Role
 from tests.factories import case_entry

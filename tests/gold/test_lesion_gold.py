@@ -9,8 +9,8 @@ from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.gold.case_data import AnswerData, CaseData
 from adjudication.gold.labels import derive
 from adjudication.gold.placement import Placement, on_frame
+from cases.evidence import Evidence, Picture
 from cases.imaging.manifest import Frame
-from cases.records import Evidence, Picture
 from scoring.gold import Provenance
 from scoring.protocol import ProtocolSettings
 from tests.stacks import found_stack, ramp

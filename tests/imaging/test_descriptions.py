@@ -2,11 +2,11 @@ from dataclasses import astuple
 
 import pytest
 
+from cases.evidence import Evidence, Picture
 from cases.imaging.captions import time_past
 from cases.imaging.descriptions import describe, described, group_pictures
 from cases.imaging.slices import Proposal
 from cases.imaging.vocabulary import section
-from cases.records import Evidence, Picture
 from scoring.matching.examinations import Unit, parse_unit
 
 T1_POST = "T1-weighted post-gadolinium"

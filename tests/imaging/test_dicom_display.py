@@ -11,9 +11,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import uid
 
+from cases.evidence import KeyImage
 from cases.imaging.deidentification import read_header
 from cases.imaging.frame_values import windowed
-from cases.records import KeyImage
 from tests.imaging_files import RAMP, encoded, flat, image, item, read, source
 
 FILM = {"ImageOrientationPatient": None, "ImagePositionPatient": None, "PixelSpacing": None, "Modality": "DX"}

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import dcmwrite, uid
 
+from cases.evidence import KeyImage, Window
 from cases.imaging import sources
 from cases.imaging.frame_values import windowed
-from cases.records import KeyImage, Window
 from tests.imaging_files import RAMP, encoded, image, item, read
 
 SMOOTH = (np.add.outer(np.arange(32) * 60, np.arange(48) * 40)).astype(np.uint16)

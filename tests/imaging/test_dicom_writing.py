@@ -8,10 +8,10 @@ import pytest
 from pydicom import Dataset, uid
 from pydicom.pixels import apply_modality_lut
 
+from cases.evidence import Window
 from cases.imaging.deidentification import clean_header, encode, remap_uid
 from cases.imaging.dicom_writing import write_dicom
 from cases.imaging.manifest import Frame, Manifest
-from cases.records import Window
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
+from cases.evidence import KeyImage
 from cases.formats.pictures import as_shown, clean_picture, picture_of_png, read_picture
 from cases.imaging.frame_values import windowed
-from cases.records import KeyImage
 from scoring.errors import InputError
 from tests.imaging_files import read
 

@@ -10,9 +10,9 @@ from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.exporting import export_run
 from adjudication.releases.statements import save_statement
 from adjudication.trajectories.importing import import_runs
+from cases.evidence import Picture
 from cases.importing import import_cases
 from cases.project_checks import project_findings, waive
-from cases.records import Picture
 from projects.membership import set_roles
 from projects.models import Role
 from tests.factories import Team, case_entry, result_entry, write_cases, write_run

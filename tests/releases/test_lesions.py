@@ -17,13 +17,13 @@ from PIL import Image
 
 from adjudication.benchmarks.workup.records import LesionImage
 from adjudication.gold.questions import picture_subject
+from cases.evidence import Evidence, Reformat, Window
 from cases.formats.pictures import clean_picture
 from cases.imaging.dicom_report import Finding, write_report
 from cases.imaging.frame_values import pack
 from cases.imaging.manifest import Frame
 from cases.picture_sizes import shown_size
 from cases.pictures import middle_key_image, store_picture
-from cases.records import Evidence, Reformat, Window
 from cases.stacks import store_stack
 from projects.models import Project
 from tests import imaging_files

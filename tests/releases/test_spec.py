@@ -15,7 +15,7 @@ from adjudication.releases.contents.spec import ReleaseSpec
 from adjudication.releases.verification import verify_release
 from adjudication.trajectories.records import BaseTrajectory
 from cases.benchmark_types import benchmark_type
-from cases.records import Record
+from cases.record_base import Record
 from scoring.errors import InputError
 from tests.benchmarks import samples
 from tests.benchmarks.released import change, holding, read_all, start, written

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from adjudication.review import queue
 from adjudication.review.hanging import hung, partners
-from cases.records import Evidence, Picture
+from cases.evidence import Evidence, Picture
 from cases.revisions import revise
 from projects.models import Role
 from tests.review.marked import start

@@ -28,9 +28,9 @@ from adjudication.review.replies import Submission
 from adjudication.review.stored_gold import project_agreement
 from adjudication.review.training import feedback_on, set_training_case
 from cases.blackouts import black_out
+from cases.evidence import Reformat, Window
 from cases.formats.pictures import clean_picture
 from cases.pictures import store_picture
-from cases.records import Reformat, Window
 from projects.models import Project, Role
 from projects.protocols import current_protocol
 from scoring.errors import InputError

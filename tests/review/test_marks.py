@@ -11,10 +11,10 @@ from adjudication.gold.midline import assumed_midline, stack_midline
 from adjudication.review import queue
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.room import room_context
+from cases.evidence import Evidence
 from cases.formats.pictures import picture_of_png
 from cases.imaging.manifest import Frame
 from cases.pictures import store_picture
-from cases.records import Evidence
 from cases.revisions import revise
 from projects.models import Role
 from tests.release_files import document

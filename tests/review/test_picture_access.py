@@ -15,8 +15,8 @@ from adjudication.review.assignments import recuse
 from adjudication.review.blinding.pictures import may_see_picture
 from adjudication.review.training import set_training_case
 from cases import drafts
+from cases.evidence import Evidence
 from cases.imaging.frame_values import unpack
-from cases.records import Evidence
 from cases.text_search.withholding import notice_png
 from projects.membership import set_roles
 from projects.models import Member, Role

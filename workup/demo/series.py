@@ -7,10 +7,10 @@ from PIL import Image
 
 from adjudication.releases.faces import state_faces
 from cases.edits import with_changed_unit
+from cases.evidence import KeyImage, Window
 from cases.imaging.frame_values import pack
 from cases.imaging.manifest import Frame, Manifest
 from cases.imaging.slices import FoundStack
-from cases.records import KeyImage, Window
 from cases.revisions import revise
 from cases.stacks import store_stack
 from projects.models import Project

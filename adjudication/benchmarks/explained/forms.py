@@ -7,7 +7,7 @@ from django import forms
 
 from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
 from adjudication.curation.forms import CaseForm, EvidenceForm, Line, PartialForm, Prose, one_line
-from cases.records import Evidence
+from cases.evidence import Evidence
 from scoring.errors import InputError
 from scoring.highlights import anchor
 from scoring.text import normalise

@@ -9,7 +9,9 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from adjudication.benchmarks.former_fields import CaseWithFormerFields
 from adjudication.trajectories.records import BaseTrajectory
-from cases.records import BaseCase, Document, Merger, Part, Record, stored_as
+from cases.kind_parts import Merger, Part
+from cases.record_base import Document, Record, stored_as
+from cases.records import BaseCase
 from scoring.highlights import MAX_ITEMS, Item, anchored
 from scoring.merging import merged_order
 from scoring.text import normalise

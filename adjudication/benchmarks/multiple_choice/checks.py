@@ -8,7 +8,7 @@ from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from cases.checks.findings import Check, Finding
 from cases.checks.leaks import LEAK, Stance, leak_of, mentions_of
 from cases.checks.passages import Passage, shown_of
-from cases.records import Evidence
+from cases.evidence import Evidence
 from scoring.terms.synonyms import NO_SYNONYMS, Synonyms
 from scoring.text import normalise
 from scoring.wording import some_of

@@ -9,7 +9,8 @@ from django import forms
 
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from adjudication.curation.forms import CaseForm, Line, PartialForm, Prose, one_line
-from cases.records import Evidence, Part
+from cases.evidence import Evidence
+from cases.kind_parts import Part
 from scoring.errors import InputError
 from scoring.wording import count_of
 

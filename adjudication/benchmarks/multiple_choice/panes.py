@@ -7,7 +7,7 @@ from typing import Any
 from adjudication.benchmarks.multiple_choice.questions import stage_of
 from adjudication.benchmarks.multiple_choice.records import QuestionCase, Stage
 from adjudication.review.panes import FirstLook, PlainTimeline, TimelineItem
-from cases.records import Evidence
+from cases.evidence import Evidence
 
 MORE_KEYS = "multiple_choice/_keys.html"
 

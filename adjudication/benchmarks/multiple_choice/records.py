@@ -7,8 +7,11 @@ from typing import Any, ClassVar, Self
 
 from adjudication.benchmarks.former_fields import CaseWithFormerFields
 from adjudication.benchmarks.multiple_choice.letters import with_options
+from cases.evidence import Evidence
 from cases.evidence_identity import matched_ids
-from cases.records import Document, Evidence, Merger, Part, Record, last_number
+from cases.kind_parts import Merger, Part
+from cases.record_base import Document, Record
+from cases.records import last_number
 from scoring.merging import merged_order
 from scoring.text import normalise
 

@@ -19,6 +19,7 @@ from adjudication.trajectories.formats import (
     model_named_by,
 )
 from adjudication.trajectories.records import RunSettings
+from cases.evidence import Evidence
 from cases.formats.case_format import CaseFormat
 from cases.formats.case_ids import CaseIds
 from cases.formats.detection import JsonFile, having
@@ -33,7 +34,6 @@ from cases.formats.own_fields import (
     with_own_fields,
     written_path,
 )
-from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.wording import count_of, some_of

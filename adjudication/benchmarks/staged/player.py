@@ -22,7 +22,7 @@ from adjudication.episodes.player import (
     read_prompts,
 )
 from adjudication.episodes.replies import UnreadableReplyError, without_thinking
-from cases.records import Evidence
+from cases.evidence import Evidence
 
 PROMPT_VERSION = "1"
 

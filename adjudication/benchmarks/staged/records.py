@@ -5,7 +5,8 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
 from adjudication.trajectories.records import BaseTrajectory
-from cases.records import BaseCase, stored_as
+from cases.record_base import stored_as
+from cases.records import BaseCase
 from scoring.text import normalise
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from adjudication.benchmarks.multiple_choice.forms import QuestionForm
 from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from adjudication.curation.forms import EvidenceForm, Line, Prose
-from cases.records import Evidence
+from cases.evidence import Evidence
 from scoring.errors import InputError
 
 

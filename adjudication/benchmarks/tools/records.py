@@ -5,7 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from adjudication.benchmarks.multiple_choice.records import Chosen, QuestionCase
 from adjudication.trajectories.records import BaseTrajectory
-from cases.records import BaseCase, Part, Record, stored_as
+from cases.kind_parts import Part
+from cases.record_base import Record, stored_as
+from cases.records import BaseCase
 from scoring.text import normalise
 
 

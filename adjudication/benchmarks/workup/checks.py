@@ -10,7 +10,7 @@ from adjudication.benchmarks.workup.rubrics.check import RUBRIC
 from cases.checks.common import MISSING_IMAGES, missing_images
 from cases.checks.findings import Check, Finding
 from cases.checks.leaks import LEAK, leaks
-from cases.records import Evidence
+from cases.evidence import Evidence
 from cases.vocabulary import root, roots
 from scoring.protocol import RevealRule
 from scoring.text import normalise

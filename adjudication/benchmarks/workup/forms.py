@@ -17,7 +17,7 @@ from adjudication.curation.forms import CaseForm, Caution, EvidenceForm, Line, P
 from adjudication.review.panes import unit_titles
 from cases import agent_view
 from cases.benchmark_types import ProposalContext
-from cases.records import Evidence
+from cases.evidence import Evidence
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
 from scoring.reveal_order import Tiers, ranks, tiers_from_ranks

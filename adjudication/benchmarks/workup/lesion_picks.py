@@ -9,8 +9,9 @@ from pydantic import ValidationError
 from adjudication.benchmarks.workup.records import WorkupCase, clean_proposal
 from adjudication.gold.placement import Placement
 from adjudication.gold.questions import picture_of
+from cases.evidence import Evidence, Picture
 from cases.picture_sizes import shown_size
-from cases.records import Evidence, Picture, Record
+from cases.record_base import Record
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
 

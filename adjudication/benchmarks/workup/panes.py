@@ -18,7 +18,7 @@ from adjudication.review.panes import (
     numbered_timeline,
 )
 from adjudication.trajectories.records import Candidate
-from cases.records import Evidence
+from cases.evidence import Evidence
 from scoring.text import join_parts
 
 

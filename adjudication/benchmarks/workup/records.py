@@ -9,7 +9,9 @@ from pydantic import Field
 
 from adjudication.gold.questions import picture_subject
 from adjudication.trajectories.records import EpisodeTrajectory
-from cases.records import BaseCase, Document, MarkingScheme, Merger, Record, rubric_of
+from cases.kind_parts import MarkingScheme, Merger, rubric_of
+from cases.record_base import Document, Record
+from cases.records import BaseCase
 from scoring.boxes import SIDES_OF_BOX, Boxes
 from scoring.errors import InputError
 

@@ -6,8 +6,9 @@ from typing import Self
 from adjudication.gold.labels import CaseGold
 from adjudication.releases.contents.gathering import Gathered
 from adjudication.releases.contents.manifest import PLAYED_PICTURES
+from cases.evidence import Evidence, StackRef
 from cases.formats.found_pictures import case_folder, image_path
-from cases.records import BaseCase, Evidence, StackRef
+from cases.records import BaseCase
 
 
 @dataclass

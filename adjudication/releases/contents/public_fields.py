@@ -14,7 +14,8 @@ from adjudication.gold.case_data import AnswerData, CaseData, TrajectoryData
 from adjudication.releases.contents.spec import Fields, PublicFields
 from adjudication.results.scores import RunInfo
 from cases.benchmark_types import BenchmarkType
-from cases.records import BaseCase, Picture
+from cases.evidence import Picture
+from cases.records import BaseCase
 
 Model = TypeVar("Model", bound=BaseModel)
 

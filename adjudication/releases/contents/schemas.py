@@ -18,7 +18,8 @@ from adjudication.releases.contents.manifest import SCHEMAS
 from adjudication.results.scores import RunInfo
 from adjudication.trajectories.records import BaseTrajectory, VerdictRecord
 from cases.benchmark_types import BenchmarkType
-from cases.records import BaseCase, Record
+from cases.record_base import Record
+from cases.records import BaseCase
 from scoring.gold import Provenance, State
 from scoring.protocol import ProtocolSettings
 

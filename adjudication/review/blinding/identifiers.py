@@ -16,7 +16,7 @@ from adjudication.gold.questions import QuestionKind
 from adjudication.review.panes import Panes
 from cases.anonymising import open_identifiers
 from cases.models import Case
-from cases.records import Record
+from cases.record_base import Record
 from projects.models import Member
 from scoring.values import Value
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cases.records import Record
+from cases.record_base import Record
 
 # A shape is taken for a line of text if it is this many times as long as it is high.
 LINE_SHAPE = 3

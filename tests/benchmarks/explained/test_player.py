@@ -7,7 +7,7 @@ import pytest
 from adjudication.benchmarks.explained.player import read_claims
 from adjudication.episodes.player import StoredImage
 from adjudication.episodes.replies import UnreadableReplyError
-from cases.records import Evidence, Picture
+from cases.evidence import Evidence, Picture
 from tests.benchmarks.samples import NOTE, explained_case
 from tests.benchmarks.scripts import played, text_of
 

@@ -5,7 +5,7 @@ from adjudication.benchmarks.staged.player import read_letter
 from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.episodes.player import CaseFailedError
 from adjudication.episodes.replies import UnreadableReplyError
-from cases.records import Evidence, Picture
+from cases.evidence import Evidence, Picture
 from tests.benchmarks.scripts import played, text_of
 
 OPTIONS = {"A": "Discharge", "B": "CT angiography", "C": "EEG"}

@@ -6,7 +6,7 @@ from adjudication.benchmarks.workup.benchmark import BENCHMARK
 from adjudication.benchmarks.workup.formats.differential_lists import entries_in
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.benchmark_types import ProposalContext
-from cases.records import Evidence
+from cases.evidence import Evidence
 
 PARAGRAPH = "Right AICA infarct confirmed with MRI. Angiography showed a patent left vertebral artery."
 

@@ -4,7 +4,7 @@ import pytest
 
 from adjudication.benchmarks.workup.formats.ddx_trace_case_export import write_case
 from adjudication.benchmarks.workup.formats.ddx_trace_cases import parse_side, read_cases
-from cases.records import Picture
+from cases.evidence import Picture
 from scoring.errors import InputError
 from tests.cases.bad_input import with_wrong_types
 from tests.factories import case_entry

@@ -5,8 +5,8 @@ from adjudication.benchmarks.workup.proposals.order import propose_essential, pr
 from adjudication.benchmarks.workup.proposals.series import propose_examinations, propose_series
 from adjudication.benchmarks.workup.records import WorkupCase
 from cases.benchmark_types import ProposalContext
+from cases.evidence import Evidence, Picture
 from cases.imaging.descriptions import describe, group_pictures
-from cases.records import Evidence, Picture
 
 PICTURES = (Picture(name="a.png", sha256="0" * 64),)
 

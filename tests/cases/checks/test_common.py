@@ -2,8 +2,8 @@ import pytest
 
 from adjudication.benchmarks.workup.records import Site, WorkupCase
 from cases.checks.common import own_findings
+from cases.evidence import Evidence, Picture
 from cases.project_checks import findings_for, project_findings, waive
-from cases.records import Evidence, Picture
 from cases.revisions import revise, set_retired
 from projects.models import AuditEvent
 from scoring.errors import InputError

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.leaks import leaks
-from cases.records import Evidence, Picture
+from cases.evidence import Evidence, Picture
 from cases.vocabulary import groups
 
 

@@ -9,9 +9,9 @@ from adjudication.purge.purging import purge
 from cases import caching, duplicate_index, stored_checks
 from cases.checks.common import own_findings
 from cases.checks.duplicates import DuplicateIndex, Likeness
+from cases.evidence import Picture
 from cases.models import CachedProjectResult, CachedResult, Case, CaseLikeness, LikenessMark, Revision
 from cases.project_checks import check_changed_projects, findings_for, project_findings
-from cases.records import Picture
 from cases.revisions import active_cases, mark_changed, revise, set_retired
 from projects.cores import CASES_IN_A_PART
 from projects.protocols import current_protocol

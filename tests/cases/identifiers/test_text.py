@@ -4,8 +4,8 @@ from adjudication.benchmarks.workup.records import WorkupCase
 from cases.checks.common import identifiers
 from cases.checks.leaks import leaks
 from cases.checks.redaction import redact
+from cases.evidence import Evidence
 from cases.identifiers.text import identifier_spans
-from cases.records import Evidence
 from scoring.errors import InputError
 
 

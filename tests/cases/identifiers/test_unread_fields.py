@@ -7,10 +7,10 @@ import pytest
 from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.staged.records import StagedCase
 from adjudication.benchmarks.workup.records import WorkupCase
+from cases.evidence import Evidence, Figure
 from cases.identifiers.file_names import neutral_name
 from cases.identifiers.unread_fields import Sieve
 from cases.importing import import_cases
-from cases.records import Evidence, Figure
 from cases.source_copies import in_step_with_edits
 from scoring.errors import InputError
 from tests.factories import case_entry, result_entry

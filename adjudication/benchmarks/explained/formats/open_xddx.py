@@ -8,6 +8,7 @@ from typing import Any
 from adjudication.benchmarks.explained.formats.literals import Literal, Pairs, as_literal, parse_literal
 from adjudication.benchmarks.explained.records import ExplainedCase, Explanation, Finding
 from adjudication.benchmarks.former_fields import in_former_order
+from cases.evidence import Evidence, Picture
 from cases.formats.case_format import CaseFormat, Cases
 from cases.formats.detection import having
 from cases.formats.fields import Fields, as_number, is_absent, with_id, with_texts
@@ -26,7 +27,6 @@ from cases.formats.own_fields import (
 )
 from cases.formats.spreadsheet import Cell, clean_cell, plain_id, write_sheet
 from cases.formats.whole_table import WholeTable, read_whole_table
-from cases.records import Evidence, Picture
 from scoring.errors import InputError
 from scoring.highlights import anchor, anchored
 from scoring.wording import count_of

@@ -27,12 +27,12 @@ from adjudication.trajectories.formats import (
     kept_model,
 )
 from adjudication.trajectories.records import RunSettings
+from cases.evidence import Evidence
 from cases.formats.case_ids import CaseIds
 from cases.formats.detection import JsonFile, Sign, entry_holds
 from cases.formats.fields import Fields, as_text, id_in
 from cases.formats.found_pictures import PictureSource
 from cases.identifiers.file_names import neutral_name, quotable
-from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.wording import count_of

@@ -10,6 +10,7 @@ from adjudication.benchmarks.multiple_choice.letters import letter_of, split_opt
 from adjudication.benchmarks.multiple_choice.records import Stage
 from adjudication.benchmarks.tools.formats.agent_log import ID_FIELDS, has_failed, is_log_row, question_in
 from adjudication.benchmarks.tools.records import ToolCase
+from cases.evidence import Evidence, Picture
 from cases.formats.case_format import CaseFile, CaseFormat
 from cases.formats.detection import JsonFile, Sign
 from cases.formats.fields import Fields, id_in, with_id, with_texts
@@ -26,7 +27,6 @@ from cases.formats.own_fields import (
     write_units,
     written_path,
 )
-from cases.records import Evidence, Picture
 from scoring.errors import InputError
 from scoring.wording import count_of, some_of
 

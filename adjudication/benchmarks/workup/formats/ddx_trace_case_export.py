@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from adjudication.benchmarks.workup.records import Site, WorkupCase
+from cases.evidence import Evidence
 from cases.formats.fields import merged, plain_number
 from cases.formats.found_pictures import PathOf, image_path
 from cases.formats.own_fields import written_marks
-from cases.records import Evidence
 
 SITE_FIELDS = {
     "laterality": "Laterality",

@@ -13,6 +13,7 @@ from adjudication.benchmarks.workup.formats.ddx_trace_case_export import (
 )
 from adjudication.benchmarks.workup.formats.differential_lists import entries_in, without_bullet
 from adjudication.benchmarks.workup.records import Proof, Side, Site, WorkupCase, clean_proposal
+from cases.evidence import UNPLACED, Evidence, Figure, Picture
 from cases.formats.case_format import CaseFile, CaseFormat, Steps
 from cases.formats.case_ids import MAX_ID
 from cases.formats.detection import JsonFile, Sign
@@ -22,7 +23,7 @@ from cases.formats.found_pictures import CasePictures, FoundPictures, PictureSou
 from cases.formats.own_fields import FileDates, with_marks
 from cases.formats.spreadsheet import plain_id
 from cases.identifiers.file_names import quotable
-from cases.records import UNPLACED, Evidence, Figure, Picture, Sex
+from cases.records import Sex
 from scoring.errors import InputError
 from scoring.text import normalise
 from scoring.values import Groups, Lines, unit_named

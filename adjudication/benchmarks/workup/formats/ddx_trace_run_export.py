@@ -9,8 +9,8 @@ from adjudication.benchmarks.workup.records import WorkupTrajectory
 from adjudication.trajectories.formats import ExportedTrajectory
 from adjudication.trajectories.points import name_of_picture
 from adjudication.trajectories.records import ExamRequest, RunSettings, Turn
+from cases.evidence import Evidence
 from cases.formats.fields import merged
-from cases.records import Evidence
 
 Json = dict[str, Any]
 

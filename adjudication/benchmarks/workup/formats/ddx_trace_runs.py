@@ -41,11 +41,11 @@ from adjudication.trajectories.records import (
     VerdictRecord,
 )
 from cases.agent_view import as_unit
+from cases.evidence import Evidence
 from cases.formats.case_ids import CaseIds
 from cases.formats.detection import having, open_json
 from cases.formats.fields import Fields, as_number
 from cases.identifiers.file_names import neutral_name, title_name
-from cases.records import Evidence
 from scoring.errors import InputError
 from scoring.matching.matcher import match
 from scoring.protocol import DEFAULT_THRESHOLD, REVEAL_RULES

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from adjudication.benchmarks.workup.proposals.series import as_requested
 from adjudication.benchmarks.workup.records import WorkupCase
+from cases.evidence import Evidence
 from cases.imaging.descriptions import describe
 from cases.imaging.slices import Proposal
-from cases.records import Evidence
 from scoring.text import normalise
 
 _COURSE = (

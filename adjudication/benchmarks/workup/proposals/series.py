@@ -3,9 +3,9 @@
 from collections import Counter
 
 from adjudication.benchmarks.workup.records import WorkupCase
+from cases.evidence import Evidence
 from cases.imaging.descriptions import describe, described, with_current
 from cases.imaging.doubts import overlap, regions_in
-from cases.records import Evidence
 from scoring.matching.examinations import Examination, Unit, parse_unit
 
 _DESCRIBED = ("modality", "acquisition", "view", "region", "contrast", "time_past")
