@@ -67,7 +67,7 @@ _OTHERS = [
     Row("import_grades bench grades.csv --judge theirs"),
     Row("set_jury bench llm imported:theirs", FLAT),
     Row("depth bench 1 diagnosis"),
-    Row("import_ratings bench outsider.csv"),
+    Row("import_ratings bench outsider.csv --new-rater outsider.csv=Outsider"),
     Row("withdraw_run bench 2 --reason Mistaken"),
     Row("set_questions bench questions.json --reason New"),
     Row("purge bench --text --reason Name --confirm"),

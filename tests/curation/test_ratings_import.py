@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from adjudication.curation.imports.ratings.question_proposals import proposed_question, split_title
 from adjudication.curation.imports.ratings.tasks import import_ratings_job
+from adjudication.purge.text_fields import cells_of
 from adjudication.review.models import Answer, Ruling
 from adjudication.trajectories.runs import published_runs
 from cases.models import ImportMapping
@@ -222,7 +223,7 @@ def many(path, differing=0):
     return book(path, {"Sheet1": [["case", "history", "gold", "Clear"], *rows]})
 
 
-@pytest.mark.parametrize(("name", "differing"), [("skin study", 0), ("R1", 1), ("rater-1 for Monday", 1)])
+@pytest.mark.parametrize(("name", "differing"), [("rater-2", 0), ("rater-2", 1), ("R1", 9)])
 def test_one_rater_under_two_names_is_refused_until_the_lead_says_otherwise(
     name, differing, command, tmp_path
 ):
@@ -247,10 +248,64 @@ def test_a_file_that_names_no_rater_is_asked_about_each_time(name, command, tmp_
         command("import_ratings", "study", rated(path, OTHER))
 
 
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(
+    "name", ["final v2", "skin study", "Alice", "rater-1 for Monday", "Dr Lee", "Reader A"]
+)
+def test_an_edited_copy_is_no_second_reader_whatever_its_name(name, together, command, tmp_path):
+    first, copy = rated(tmp_path / "rater-1.xlsx", ONE), rated(tmp_path / f"{name}.xlsx", OTHER)
+    if not together:
+        command("import_ratings", "study", first)
+    with pytest.raises(CommandError, match=r"whose it is.*--rater FILE=NAME"):
+        command("import_ratings", "study", copy, *[first] * together)
+    command("import_ratings", "study", first)
+    command("import_ratings", "study", copy, "--rater", f"{copy}=rater-1")
+    assert answers_by() == ["rater-1"] * 3
+    assert {state for _, state, _ in labels(command)} == {"open"}
+
+
+def test_two_raters_who_agree_on_everything_take_one_step(command, tmp_path):
+    files = [many(tmp_path / f"{name}.xlsx") for name in ("Alice", "Bob")]
+    with pytest.raises(CommandError, match=r"as FILE=NAME.*Alice\.xlsx, Bob\.xlsx"):
+        command("import_ratings", "study", *files, "--rater", "Bob")
+    command("import_ratings", "study", *files, *(f"--new-rater={each.name}={each.stem}" for each in files))
+    assert {state for _, state, _ in labels(command, "clear")} == {"agreed"}
+    assert command("import_ratings", "study", *files)["answers"] == 0
+
+
+@pytest.mark.parametrize(
+    ("names", "raters"),
+    [
+        (("John Smith_rater1", "John Smith_rater2"), {"rater1", "rater2"}),
+        (("Dr Lee", "Dr. Kim final"), {"Dr Lee", "Dr. Kim"}),
+    ],
+)
+def test_only_the_label_in_a_name_becomes_the_raters(names, raters, command, tmp_path):
+    for _ in range(2):
+        for name in names:
+            command("import_ratings", "study", rated(tmp_path / f"{name}.xlsx", ONE))
+    assert (set(answers_by()), len(answers_by())) == (raters, 4)
+
+
+def test_a_later_version_is_of_whoever_the_lead_named(command, tmp_path):
+    command("import_ratings", "study", rated(tmp_path / "rater-2.xlsx", ONE), "--rater", "rater-2.xlsx=Bob")
+    command("import_ratings", "study", rated(tmp_path / "Rater 2 corrected.xlsx", OTHER))
+    assert answers_by() == ["Bob"] * 3
+
+
+def test_a_patients_bare_name_is_not_taken_for_a_raters_nor_kept(command, tmp_path):
+    path = rated(tmp_path / "John Zyxwald.xlsx", ONE)
+    with pytest.raises(CommandError, match="say whose it is"):
+        command("import_ratings", "study", path)
+    command("import_ratings", "study", path, "--rater", f"{path.name}=First")
+    assert answers_by() == ["First"] * 2
+    assert not list(cells_of(Project.objects.get(), lambda text: "Zyxwald" in text))
+
+
 def test_a_renamed_tab_is_no_second_run(command, tmp_path):
     rows = [[*HEADER, "Any comments?"], row("a", "GPT-4", "Yes", "Terse")]
     notes = [["case", "remark"], ["a", "Odd"]]
-    first = rated(tmp_path / "Jane Smith.xlsx", ONE)
+    first = rated(tmp_path / "rater-1.xlsx", ONE)
     second = book(tmp_path / "rater-2.xlsx", {"gpt4": rows, "Notes": notes})
     assert counts(command("import_ratings", "study", first, second)) == [2, 2, 1, 3, 0]
     assert Answer.objects.get(member__name="rater-2").note == "Terse"
@@ -278,7 +333,7 @@ def test_references_are_accepted_in_one_step_unless_readers_have_begun(
         command(
             "import_ratings",
             "bench",
-            book(tmp_path / "Z.xlsx", {"Sheet1": [["case", "usable"], ["c1", "yes"]]}),
+            book(tmp_path / "Reader Z.xlsx", {"Sheet1": [["case", "usable"], ["c1", "yes"]]}),
         )
     client.force_login(team.lead.user)
     url = reverse("releases", args=["bench"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from adjudication.curation.imports.ratings.mapping import COLUMN_HOLDS, ColumnIs, Mapping, TabIs
+from adjudication.curation.imports.ratings.owners import unowned
 from adjudication.curation.imports.ratings.proposals import used_tabs
 from adjudication.curation.imports.ratings.question_proposals import NO_ANSWER
 from adjudication.curation.imports.ratings.workbooks import Workbook
@@ -187,7 +188,9 @@ class Gatherer:
                 self._add_rating(rating)
 
     def _add_rating(self, rating: Rating) -> None:
-        if not 0 < len(rating.person) <= 150:
+        if not (rating.person or self.mapping.files[rating.file].reader):
+            self.conflicts.append(unowned(rating.file))
+        elif not 0 < len(rating.person) <= 150:
             self.conflicts.append(f"{rating.cell.sheet}: say whose it is, in at most 150 characters.")
         # A tie-breaker puts a dash where there was no tie.
         elif not (rating.is_ruling and NO_ANSWER.fullmatch(normalise(rating.cell.text))):

@@ -15,7 +15,7 @@ from adjudication.curation.imports.ratings.answers import AnswerImport
 from adjudication.curation.imports.ratings.contents import Contents, Gatherer, refuse, sheet_name
 from adjudication.curation.imports.ratings.mapping import Mapping, remember
 from adjudication.curation.imports.ratings.material import make_cases, make_runs
-from adjudication.curation.imports.ratings.owners import doubles
+from adjudication.curation.imports.ratings.owners import doubles, lasting
 from adjudication.curation.imports.ratings.proposals import complete_mapping
 from adjudication.curation.imports.ratings.question_proposals import instructions_for
 from adjudication.curation.imports.ratings.workbooks import Workbook
@@ -105,7 +105,7 @@ def _store(project: Project, contents: Contents, mapping: Mapping, by: Member | 
     members = list(project.members.all())
     refuse(doubles(mapping, members, [each for each in members if each.pk not in known], answers.labels()))
     contents.warnings += answers.warnings
-    remember(project, mapping)
+    remember(project, mapping.model_copy(update={"files": lasting(mapping.files)}))
     counts = {"cases": cases, "trajectories": trajectories, "questions": questions}
     counts |= {name: answers.counts[name] for name in ("answers", "rulings")}
     ones = ("case", "trajectory", "question", "answer", "ruling")

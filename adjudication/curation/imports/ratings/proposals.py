@@ -7,7 +7,14 @@ from pathlib import PurePath
 from statistics import median
 
 from adjudication.curation.imports.ratings.mapping import ColumnIs, FileIs, Mapping, TabIs, remembered
-from adjudication.curation.imports.ratings.owners import names_nobody, without_version
+from adjudication.curation.imports.ratings.owners import (
+    RULES,
+    is_same_label,
+    label_in,
+    lasting,
+    squeezed,
+    without_version,
+)
 from adjudication.curation.imports.ratings.question_proposals import (
     answers_among,
     proposed_question,
@@ -26,7 +33,6 @@ from cases.revisions import published_cases
 from projects.models import Project
 from scoring.text import normalise
 
-_RULES = re.compile(r"tie.?break|adjudicat|arbit|consensus|ruling", re.IGNORECASE)
 _RATER = re.compile(
     r"(?<![a-z])(?:rater|reader|reviewer|annotator|grader)[ _-]?(?:\d+|[a-z])\b", re.IGNORECASE
 )
@@ -53,23 +59,13 @@ _LONGEST_ANSWER = 200
 def complete_mapping(project: Project, books: Sequence[Workbook], chosen: Mapping) -> Mapping:
     """For just the files, tabs and filled columns of these workbooks, and their new questions."""
     known = remembered(project)
-    # The next “ratings.xlsx” may be anyone's.
-    known.files = {
-        name: file
-        for name, file in known.files.items()
-        if not names_nobody(without_version(PurePath(name).stem))
-    }
+    known.files = lasting(known.files)
     return _Proposer(project, books, chosen.over(known)).mapping()
 
 
 def used_tabs(books: Sequence[Workbook], tabs: dict[str, TabIs]) -> list[tuple[Workbook, Tab]]:
     every = ((book, tab) for book in books for tab in book.tabs)
     return [(book, tab) for book, tab in every if not tab.title or tabs[tab.title].holds != "ignore"]
-
-
-def _squeezed(name: str) -> str:
-    """Other punctuation stays, since it tells 4.1 from 41."""
-    return re.sub(r"(?<!\d)[\s_-]+|[\s_-]+(?!\d)", "", normalise(name))
 
 
 def _has_id(tab: Tab) -> bool:
@@ -85,8 +81,8 @@ class _Proposer:
         members = list(project.members.values_list("name", flat=True))
         self.people = set(map(normalise, members))
         # The first spelling of each name.
-        self.readers = {_squeezed(name): name for name in reversed(members)}
-        self.run_names = {_squeezed(name): name for name in reversed(self.runs)}
+        self.readers = {squeezed(name): name for name in reversed(members)}
+        self.run_names = {squeezed(name): name for name in reversed(self.runs)}
         self.cells: dict[str, list[str]] = defaultdict(list)
 
     def mapping(self) -> Mapping:
@@ -117,14 +113,30 @@ class _Proposer:
         return self._run(text[len(head) : len(text) - len(tail)]), f"{head} {tail}".strip(" _-:()")
 
     def _run(self, name: str) -> str:
-        return name if name in self.runs else self.run_names.setdefault(_squeezed(name), name)
+        return name if name in self.runs else self.run_names.setdefault(squeezed(name), name)
+
+    def _words_of(self, file_name: str) -> str:
+        """The same for each version of a rater's file, and for their file on each run."""
+        return without_version(self._model_in(PurePath(file_name).stem)[1])
 
     def _file(self, book: Workbook) -> FileIs:
-        run, rest = self._model_in(PurePath(book.name).stem)
-        rest = without_version(rest)
-        reader = "" if names_nobody(rest) else self.readers.setdefault(_squeezed(rest), rest)
-        only = self.runs[0] if len(self.runs) == 1 else ""
-        return FileIs(reader=reader[:150], adjudicator=bool(_RULES.search(rest)), run=run or only)
+        words, only = self._words_of(book.name), self.runs[0] if len(self.runs) == 1 else ""
+        run = self._model_in(PurePath(book.name).stem)[0] or only
+        for name, file in lasting(self.known.files).items():
+            if file.reader and words and squeezed(self._words_of(name)) == squeezed(words):
+                return file.model_copy(update={"run": run})
+        return FileIs(reader=self._reader(words)[:150], adjudicator=bool(RULES.search(words)), run=run)
+
+    def _reader(self, words: str) -> str:
+        if not (label := label_in(words)) or squeezed(words) in self.readers:
+            return self.readers.get(squeezed(words), "")
+        if label != words:
+            # “Site B rater 1” may or may not be the rater 1 of another file.
+            others = (self._words_of(book.name) for book in self.books)
+            labels = [label_in(each) for each in others if squeezed(each) != squeezed(words)]
+            if any(is_same_label(label, each) for each in (*self.people, *labels)):
+                return ""
+        return self.readers.setdefault(squeezed(label), label)
 
     def _tab(self, book: Workbook, tab: Tab) -> TabIs:
         title = tab.title
@@ -135,7 +147,7 @@ class _Proposer:
             or (not _has_id(tab) and any(map(_has_id, book.tabs)) and not tab.fault)
         ):
             return TabIs(holds="ignore")
-        if _RULES.search(title):
+        if RULES.search(title):
             return TabIs(holds="adjudicator", name=title)
         if _RATER.fullmatch(title) or normalise(title) in self.people:
             return TabIs(holds="reader", name=title)
@@ -146,10 +158,10 @@ class _Proposer:
         )
 
     def _column(self, title: str) -> ColumnIs:
-        person = _RATER.search(title) or re.search(rf"(?:{_RULES.pattern})[a-z]*", title, re.IGNORECASE)
+        person = _RATER.search(title) or re.search(rf"(?:{RULES.pattern})[a-z]*", title, re.IGNORECASE)
         reader = person[0] if person else ""
         run, rest = self._model_in(title.replace(reader, "").strip(" _-:()"))
-        whose = {"run": run, "reader": reader, "adjudicator": bool(_RULES.search(reader))}
+        whose = {"run": run, "reader": reader, "adjudicator": bool(RULES.search(reader))}
         answers, key = answers_among(self.cells[title]), title_key(rest)
         is_rating = all(as_number(each) is not None or normalise(each) in ("yes", "no") for each in answers)
         holds = "note" if _REMARKS.fullmatch(rest) else HOLDS_BY_TITLE.get(key)

@@ -26,7 +26,7 @@ SENT_RATINGS = "sent ratings"
 def hold_files(
     me: Member, files: Sequence[UploadedFile], encoding: str, what: str = RATINGS
 ) -> list[HeldUpload]:
-    """If one is no table at all, none is kept. A file keeps its name, which is its reader's."""
+    """If one is no table at all, none is kept. A file keeps its name, which may be its reader's."""
     with decoding(checked_encoding(encoding)):
         read_workbooks((file.name or "upload", file.read()) for file in files)
     names = purged_texts(me.project).cleaned([screened(file.name or "upload") for file in files])

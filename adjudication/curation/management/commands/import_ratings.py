@@ -6,7 +6,9 @@ from django.core.management.base import CommandParser
 from django.db import transaction
 
 from adjudication.curation.imports.ratings.importing import import_ratings
-from adjudication.curation.imports.ratings.mapping import parse_mapping
+from adjudication.curation.imports.ratings.mapping import Mapping, parse_mapping
+from adjudication.curation.imports.ratings.owners import screened
+from adjudication.curation.imports.ratings.proposals import complete_mapping
 from adjudication.curation.imports.ratings.workbooks import read_workbooks
 from cases.formats.detection import sheets_in
 from cases.formats.encodings import decoding
@@ -23,6 +25,20 @@ def _contents(path: Path) -> bytes:
     return path.read_bytes()
 
 
+def _owners(proposed: Mapping, raters: list[str], new_raters: list[str]) -> Mapping:
+    """All else about each file stays as it is proposed."""
+    files: dict[str, dict[str, Any]] = {}
+    for given in (*raters, *new_raters):
+        path, _, reader = given.rpartition("=")
+        if (name := screened(Path(path).name)) not in proposed.files or name in files or not reader.strip():
+            raise InputError(
+                "Give --rater and --new-rater as FILE=NAME, at most once for each of these files: "
+                f"{', '.join(proposed.files)}."
+            )
+        files[name] = dict(proposed.files[name]) | {"reader": reader, "distinct": given in new_raters}
+    return parse_mapping({"files": files})
+
+
 class Command(WorkupCommand):
     help = "Import raters' workbooks, with the cases, runs and questions that the project lacks."
 
@@ -30,6 +46,11 @@ class Command(WorkupCommand):
         parser.add_argument("project")
         parser.add_argument("paths", type=Path, nargs="+", help="Workbooks, CSV files, or a folder of them.")
         parser.add_argument("--mapping", type=Path, help="A JSON file that corrects the proposed mapping.")
+        for flag, meaning in (
+            ("--rater", "Whose a file is."),
+            ("--new-rater", "The same, for someone who is none of the other raters."),
+        ):
+            parser.add_argument(flag, action="append", default=[], metavar="FILE=NAME", help=meaning)
         parser.add_argument("--dry-run", action="store_true", help="Report, and store nothing.")
         add_encoding_argument(parser)
 
@@ -43,6 +64,9 @@ class Command(WorkupCommand):
         # A new project stays only with its import.
         with nullcontext() if known else transaction.atomic():
             project = known or create_project(slug=slug, lead=None)
+            if options["rater"] or options["new_rater"]:
+                proposed = complete_mapping(project, books, mapping)
+                mapping = _owners(proposed, options["rater"], options["new_rater"]).over(mapping)
             report = import_ratings(project, books, mapping, dry_run=dry_run, progress=progress)
             if dry_run and not known:
                 transaction.set_rollback(True)
