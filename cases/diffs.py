@@ -28,7 +28,7 @@ UNIT_FIELDS = {
     "findings": "findings",
     "cost": "cost",
     "need": "need",
-    "rank": "tier",
+    "rank": "step",
 }
 
 

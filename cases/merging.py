@@ -73,7 +73,8 @@ def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[s
                     [(theirs.keys | mine.keys)[unit], *(UNIT_FIELDS.get(f, f) for f in map(str, field[:1]))]
                 )
         name = str(path[0])
-        return own.label(path) or base.field_titles.get(name) or name.replace("_", " ").capitalize()
+        titles = {**base.field_titles, "reveal_order": "Order of the workup"}
+        return own.label(path) or titles.get(name) or name.replace("_", " ").capitalize()
 
     def is_prose(path: merging.Path) -> bool:
         return path[-1] in _PROSE or own.is_prose(path)
@@ -144,7 +145,7 @@ def _record(document: Document, base: BaseCase, mine: BaseCase, theirs: BaseCase
 def _shown(value: object) -> str:
     match value:
         case _Tier():
-            return f"{value.key}: {in_words(value.rank) or 'unranked'}"
+            return f"{value.key}: {in_words(value.rank) or 'no step'}"
         case _Images(pictures, stack):
             frames = f", from a stack of {count_of(stack.frames, 'frame')}" if stack else ""
             return count_of(len(pictures), "picture") + frames if pictures or stack else ""

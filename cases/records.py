@@ -16,7 +16,7 @@ from scoring.text import normalise
 Sex = Literal["", "female", "male", "other"]
 # Who proposed a value that no curator has confirmed.
 Proposer = Literal["rules", "model"]
-_PLACES = {"acquisition": "sequence", "view": "plane", "order": "reveal order", "time_past": "time point"}
+_PLACES = {"acquisition": "sequence", "view": "plane", "order": "steps", "time_past": "time point"}
 
 
 class ModelDraft(Record):

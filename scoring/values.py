@@ -220,7 +220,7 @@ class _UnitSets(ValueType):
         if not all(isinstance(unit, str) and unit in keys for unit in units):
             raise InputError("The answer names evidence that this case does not have.")
         if repeated := [keys[unit] for unit, count in Counter(units).items() if count > 1]:
-            raise InputError(f"“{repeated[0]}” appears twice. Give each unit one place.")
+            raise InputError(f"“{repeated[0]}” appears twice. Name each series, image or result once.")
         return [sorted(part) for part in value if part]
 
     def labelled(self, value: Value, keys: Keys) -> list[list[str]]:
@@ -242,7 +242,7 @@ class Groups(_UnitSets):
     def clean(self, value: object, keys: Keys) -> list[list[str]]:
         groups = sorted(super().clean(value, keys))
         if any(len(group) < 2 for group in groups):
-            raise InputError("A group needs at least two units, as in “Figure 2 or Figure 3”.")
+            raise InputError("A group needs two or more, as in “Figure 2 or Figure 3”.")
         return groups
 
     def parse(self, text: str, keys: Keys) -> list[list[str]]:

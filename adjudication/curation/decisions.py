@@ -91,5 +91,5 @@ def reconfirm(
             ask_again=ask_again,
         )
         refresh_cases(case.project, [case.pk])
-        again = ", and had need and order asked again" if ask_again else ""
+        again = ", and asked again which evidence is needed" if ask_again else ""
         audit.record(case.project, by, "case.reconfirmed", f"Reconfirmed the rubrics of case {case}{again}")

@@ -127,7 +127,9 @@ class ObservationSerializer(Plain):
     priors = serializers.ListField(
         child=serializers.CharField(), help_text="Earlier examinations to request."
     )
-    matched = serializers.BooleanField(allow_null=True, help_text="Whether the last request revealed a unit.")
+    matched = serializers.BooleanField(
+        allow_null=True, help_text="Whether the last request revealed any evidence."
+    )
     evidence = GrantedSerializer(many=True, help_text="What is new in this turn.")
     may_request = serializers.BooleanField(help_text="If false, send a stop.")
     is_last = serializers.BooleanField(

@@ -125,6 +125,8 @@ class QuestionKind:
     prompt: str
     value_type: ValueType
     rests_on: Callable[[Facts[Any]], object]
+    # What it is called in a list of all the kinds, where the room's short title would not be understood.
+    long_title: str = ""
     # The template partial that takes the answer, under templates/review/widgets/.
     widget: str = "choice"
     subjects: Callable[[Facts[Any]], Iterable[Subject]] = lambda facts: [Subject()]
@@ -192,6 +194,10 @@ class QuestionKind:
     # For one of the lead's own: as the protocol last had it, and whether it has since been taken out.
     own: OwnQuestion | None = None
     is_removed: bool = False
+
+    @property
+    def listed_title(self) -> str:
+        return self.long_title or self.title
 
     @property
     def is_remark(self) -> bool:

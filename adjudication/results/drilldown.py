@@ -29,7 +29,7 @@ _FIGURES = {
     "agreement": "Comparisons",
     "overruled": "Answers overruled",
     "repeats": "Answers repeated",
-    "reworded": "Texts ruled otherwise",
+    "reworded": "Wording overruled",
 }
 # These lists tell what someone answered in a case.
 _TELLING = ("agreement", "overruled", "reworded")

@@ -1,7 +1,8 @@
 """What the leaderboard says of its figures while their details are folded away. It needs no Django."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 from adjudication.judges import verdicts
 from adjudication.results.metrics import TOLERANCE
@@ -44,6 +45,24 @@ def key_to_marks(figures: Iterable[tuple[Summary, str, int]]) -> dict[str, str]:
             sources |= _stand_ins(row, metric)
     named = {_NOT_BY_PHYSICIANS: f" ({', '.join(sorted(sources))})"}
     return {mark: meaning + named.get(mark, "") for mark, meaning in _MEANINGS.items() if mark in used}
+
+
+def own_marks(question: Mapping[str, Any]) -> dict[str, str]:
+    """Those of a run's figures on one of the lead's own questions."""
+    marks = {}
+    if set(question["sources"]) - {Provenance.PHYSICIANS}:
+        marks[_NOT_BY_PHYSICIANS] = _MEANINGS[_NOT_BY_PHYSICIANS]
+    if question["settled"] and not question["on_shared_cases"]:
+        marks[_FEWER_CASES] = "on its own cases, so it does not compare with other runs"
+    return marks
+
+
+def key_to_own_marks(runs: Iterable[Summary]) -> dict[str, str]:
+    questions = [question for run in runs for question in run["questions"].values()]
+    key = {mark: meaning for question in questions for mark, meaning in own_marks(question).items()}
+    if stand_ins := {source for each in questions for source in each["sources"]} - {Provenance.PHYSICIANS}:
+        key[_NOT_BY_PHYSICIANS] += f" ({', '.join(sorted(stand_ins))})"
+    return dict(sorted(key.items()))
 
 
 def ranks_follow_figures(runs: Sequence[Summary]) -> bool:

@@ -178,7 +178,8 @@ class MetricSet(ABC):
     # More of them, each with the runs that have it. The scores of other runs lack its key.
     optional_terms: Mapping[Term, Callable[[RunSettings], bool]] = field(default_factory=dict)
     score_type: type[TrajectoryScore] = TrajectoryScore
-    more_metrics: Sequence[str] = ()
+    # The others, with their titles.
+    more_metrics: Mapping[str, str] = field(default_factory=dict)
     # Those of them that the leaderboard's charts need.
     charted_metrics: Sequence[str] = ()
     # Titles by name. Results are first sliced by the first.
@@ -231,6 +232,13 @@ class MetricSet(ABC):
     @property
     def metrics(self) -> tuple[str, ...]:
         return (*self.headline, *self.more_metrics)
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """Of every metric, by its name."""
+        return {term.name: term.title for term in (*self.terms, *self.optional_terms)} | dict(
+            self.more_metrics
+        )
 
     def metrics_by(self, facet: str) -> Sequence[str]:
         """The headline metrics that its slices have."""

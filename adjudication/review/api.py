@@ -195,7 +195,7 @@ class DeclarationSerializer(serializers.Serializer[None]):
     reason = serializers.CharField(max_length=LONGEST_REASON, default="", help_text="Needed to declare.")
     dry_run = serializers.BooleanField(default=False, help_text="Only count.")
     version = serializers.CharField(
-        default=None, help_text="From a dry run, to refuse if its counts are stale."
+        default=None, help_text="From a dry run, to refuse if its counts have changed."
     )
 
 

@@ -145,7 +145,10 @@ def _obstacles(member: Member, role: str, cases: QuerySet[Case]) -> Iterator[Obs
         rivals = Assignment.objects.filter(role=role, case__in=cases).values_list("case", flat=True)
         yield "another adjudicator is assigned, so take that back first", rivals
         leases = running_leases(member.project).filter(role=role).exclude(member=member)
-        yield "another adjudicator has it open, so release that first", leases.values_list("case", flat=True)
+        yield (
+            "another adjudicator has it open, so end that reservation first",
+            leases.values_list("case", flat=True),
+        )
         return
     if not protocol.authors_may_read:
         yield "they wrote it", written_by(member)

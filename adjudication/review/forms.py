@@ -178,7 +178,8 @@ class ProtocolForm(MergingForm):
             **{name: name in benchmark.pages.protocol_settings for name in _OF_SOME_KINDS},
         }
         names = own if is_used["case_kinds"] else optional_questions(benchmark)
-        self._offer("case_kinds", [(name, name.replace("_", " ").capitalize()) for name in names])
+        titles = {kind.name: kind.listed_title for kind in benchmark.questions}
+        self._offer("case_kinds", [(name, titles.get(name, name)) for name in names])
         if any(kind.is_wording for kind in benchmark.questions):
             self.fields["case_kinds"].help_text = (
                 "Grades rest on the differential, the rubrics and the written findings. Tick them to have "

@@ -43,7 +43,7 @@ class QuestionFields(forms.Form):
     options = forms.CharField(
         label="Options, one a line (for a scale, lowest first)", widget=forms.Textarea(attrs={"rows": 4})
     )
-    unit = forms.CharField(max_length=20)
+    unit = forms.CharField(label="Measured in (such as mm)", max_length=20)
     tolerance = forms.CharField(label="Two answers agree within")
     help = forms.CharField(label="Criteria (optional)", widget=forms.Textarea(attrs={"rows": 2}))
     only_if = forms.ChoiceField(label="Asked")

@@ -128,7 +128,7 @@ def checked_value(read: Read, question: Question, reply: Reply, gold: CaseGold |
         if read.is_ruling and not reply.note:
             raise InputError("A ruling needs a reason.")
         if not read.is_ruling and kind is USABLE and value == "no" and not (reply.flags or reply.note):
-            raise InputError("Say what is wrong, so that the curator can put it right.")
+            raise InputError("Say what is wrong, so that the curator can fix it.")
         if not read.is_ruling and isinstance(kind.value_type, Order):
             _check_all_placed(value, case)
     except InputError as error:

@@ -110,7 +110,7 @@ def read_units(ours: Fields, pictures: PictureSource) -> list[Evidence]:
     for number, entry in enumerate(ours.children("evidence"), 1):
         key = entry.text("key") or f"Figure {number}"
         if any(normalise(key) == normalise(other.key) for other in units):
-            raise entry.error("key", f"“{key}” is used twice. Give each unit its own key.")
+            raise entry.error("key", f"“{key}” is used twice. Give each series, image or result its own key.")
         found = [pictures(path, entry.place) for path in entry.texts("images")]
         extra = entry.detached("extra").rest()
         units.append(with_own_fields(Evidence(id=f"u{number}", key=key, pictures=found, extra=extra), entry))

@@ -218,8 +218,8 @@ def _groups(read: list[_Read]) -> Iterator[list[_Read]]:
             first, name = next((each.row, n) for each in parts[0] if (n := _clash(each.row, other)))
             raise InputError(
                 f"{other.place}: its {_TITLES.get(name, name)} differs from that in "
-                f"{first.place.rpartition(', ')[2]}, which has the same unit. "
-                "Make them alike, or give it another unit."
+                f"{first.place.rpartition(', ')[2]}, which has the same “unit”. "
+                "Make them alike, or give it another “unit”."
             )
         yield from parts
 

@@ -208,7 +208,9 @@ def match(request: str, units: Sequence[Unit], revealed: Collection[str]) -> Mat
     described = _described(units)
     if not parsed.examinations:
         if named := [unit for unit, each in described.items() if _shares_wording(parsed, each)]:
-            return _first_hidden(named, revealed, "The request repeats a unit's own description.")
+            return _first_hidden(
+                named, revealed, "The request repeats the description of a series or result."
+            )
         return Match(None, "The request names no examination that the matcher knows.", "not_an_examination")
 
     reading = f"Read as {'; or '.join(map(str, parsed.examinations))}."
@@ -322,7 +324,7 @@ def _first_hidden(fitting: list[Unit], revealed: Collection[str], reading: str) 
     if not hidden:
         why = f"{_title(fitting[0])} fits, but has been revealed already."
         return Match(None, f"{reading} {why}", "already_revealed")
-    among = f" best, of {len(hidden)} hidden units that do" if len(hidden) > 1 else ""
+    among = f" best, of {len(hidden)} that fit and are still hidden" if len(hidden) > 1 else ""
     why = f"{_title(hidden[0])} fits{among}."
     return Match(hidden[0].id, f"{reading} {why}", acceptable=tuple(unit.id for unit in hidden))
 

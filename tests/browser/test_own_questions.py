@@ -18,7 +18,7 @@ LOBES = [f"Region {letter}" for letter in "ABCDEFGHIJKL"]
 # Its name, subject and type, and what else is typed.
 QUESTIONS = [
     ("mass_effect", "case", "yes_no", {"Criteria": "Any shift of the midline counts."}),
-    ("shift", "case", "number", {"Unit": "mm", "agree within": "1"}),
+    ("shift", "case", "number", {"Measured in": "mm", "agree within": "1"}),
     ("where", "case", "choice", {"Options": "\n".join(LOBES)}),
     ("faults", "trajectory", "multiple", {"Options": "Invented a finding\nMissed a finding\nToo many tests"}),
     ("comment", "trajectory", "text", {}),

@@ -295,7 +295,7 @@ def test_a_merge_keeps_a_removal_and_takes_one_whole_order(team):
     one, other = Tab(team.curator, team.case()), Tab(team.lead, team.case())
     one.save(order=json.dumps([["u2"], ["u1"], ["u3"]]))
     other.save(order=json.dumps([["u1"], ["u3"], ["u2"]]))
-    assert "Reveal order" in other.save()["conflict"]
+    assert "Order of the workup" in other.save()["conflict"]
     other.keep("mine")
     assert [unit.rank for unit in other.draft.record.evidence] == [1, 3, 2]
 

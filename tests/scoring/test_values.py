@@ -42,7 +42,7 @@ def test_a_cell_is_read_as_its_value_and_described_so_that_it_reads_back(value_t
         (Grade(), "2.5", "not a grade"),
         (Text(), " ", "empty"),
         (Text(), "x" * 2001, "at most 2000"),
-        (Groups(), "Figure 1", "at least two"),
+        (Groups(), "Figure 1", "two or more"),
         (Order(), "Figure 1 > Figure 1", "appears twice"),
         (Order(), "Figure 1 > Figure 3", "no evidence “Figure 3”"),
         (Order(), "Figure 1 < Figure 2", "no evidence"),

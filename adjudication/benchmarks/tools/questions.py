@@ -138,6 +138,7 @@ CALL_NEEDED = QuestionKind(
     name="call_needed",
     phase="trajectory",
     title="Call",
+    long_title="Call needed",
     prompt="Was this evidence needed?",
     value_type=Choice(
         {"needed": "Needed", "not_needed": "Not needed"}, {"yes": "needed", "no": "not_needed"}
@@ -156,6 +157,7 @@ MEASUREMENT_VALID = QuestionKind(
     name="measurement_valid",
     phase="trajectory",
     title="Validity",
+    long_title="Measurement valid",
     prompt="Is this measurement valid for this image?",
     value_type=Choice(
         {"valid": "Valid", "invalid": "Invalid", "not_a_measurement": "It is not a measurement"},
@@ -172,6 +174,7 @@ MEASUREMENT_USED = QuestionKind(
     name="measurement_used",
     phase="trajectory",
     title="Use",
+    long_title="Use of the result",
     prompt="Does the answer agree with this result?",
     value_type=Choice(
         {
@@ -190,6 +193,7 @@ CALL_SKIPPED = QuestionKind(
     name="call_skipped",
     phase="trajectory",
     title="Skipped",
+    long_title="Skipped calls",
     prompt="Did it skip a call that was needed?",
     value_type=Choice(
         {"none": "No", "one": "Yes, one", "two": "Yes, two", "three": "Yes, three or more"},
@@ -206,6 +210,7 @@ FINAL_ANSWER = QuestionKind(
     name="final_answer",
     phase="trajectory",
     title="Answer",
+    long_title="Final answer",
     prompt="Is the final answer right?",
     value_type=Choice({"right": "Right", "wrong": "Wrong"}, {"yes": "right", "no": "wrong"}),
     widget="choice",

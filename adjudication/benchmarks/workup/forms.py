@@ -189,7 +189,7 @@ class WorkupForm(CaseForm[WorkupCase]):
         try:
             tiers = None if sent is None else Order().clean(json.loads(sent), self.record.keys)
         except (ValueError, RecursionError, InputError):
-            raise InputError("The reveal order could not be read. Reload the page.") from None
+            raise InputError("The order of the workup could not be read. Reload the page.") from None
         # Ranks such as 1, 3, 7 stay as they are for as long as the board says the same.
         if tiers is None or tiers == _tiers(self.record.evidence):
             return tuple(units)
@@ -242,7 +242,7 @@ class ReconfirmForm(forms.Form):
         widget=forms.Textarea(attrs={"rows": 5}),
     )
     ask_again = forms.BooleanField(
-        label="Ask need and order again",
+        label="Ask readers again which evidence is needed, and in what order",
         required=False,
         help_text="Tick this if other evidence is now essential.",
     )

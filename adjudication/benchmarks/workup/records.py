@@ -180,7 +180,10 @@ class WorkupCase(BaseCase):
             values |= {_title_of_grade(name, grade): getattr(self, name).get(grade) for grade in "3210"}
         groups = (" or ".join(self.keys[unit] for unit in group) for group in self.alternatives)
         picked = (name for image, name in self.picture_names.items() if image in self.lesion_proposals)
-        return values | {"Alternatives": tuple(groups), "Readers mark the lesion on": tuple(picked)}
+        return values | {
+            "Either of these is enough": tuple(groups),
+            "Readers mark the lesion on": tuple(picked),
+        }
 
     def changes_since(self, old: Self) -> dict[str, str]:
         # By name, since a blackout may have given the same image other pixels.

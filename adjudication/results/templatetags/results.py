@@ -68,6 +68,20 @@ def marks_of(row: Summary, metric: str, cases: int) -> dict[str, str]:
 
 
 @register.filter
+def own_marks(question: Mapping[str, object]) -> dict[str, str]:
+    from adjudication.results import marks
+
+    return marks.own_marks(question)
+
+
+@register.filter
+def key_to_own_marks(runs: Sequence[Summary]) -> list[tuple[str, str]]:
+    from adjudication.results import marks
+
+    return list(marks.key_to_own_marks(runs).items())
+
+
+@register.filter
 def plan_kinds(benchmark: BenchmarkType, project: Project) -> list[ReadingPlan.Kind]:
     from adjudication.results import plans
 

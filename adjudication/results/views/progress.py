@@ -14,7 +14,7 @@ from adjudication.results.agreement import scale, statistics
 from adjudication.results.drilldown import cases_behind
 from adjudication.results.progress import WORK, summary
 from adjudication.review.blinding.visibility import Scope
-from adjudication.review.project_kinds import kinds_of
+from adjudication.review.project_kinds import kind_titles, kinds_of
 from projects.access import for_roles
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -36,6 +36,7 @@ def progress(request: HttpRequest, me: Member) -> HttpResponse:
     context = {
         "scope": scope,
         "titles": WORK,
+        "kind_titles": kind_titles(me.project),
         "longest": max(medians, default=1),
         "sends_mail": settings.WORKUP_SENDS_MAIL,
     }
@@ -48,6 +49,7 @@ def statistics_fragment(request: HttpRequest, me: Member) -> HttpResponse:
     figures = statistics(scope)
     context = {
         "scope": scope,
+        "kind_titles": kind_titles(me.project),
         "sources": sorted({source for kind in figures["agreement"] for source in kind["sources"]}),
         "confirming": [kind for kind in figures["agreement"] if kind["confirmed"]["value"] is not None],
         "drawn": [kind for kind in figures["agreement"] if "mean_overlap" in kind],
@@ -63,6 +65,7 @@ def pairs(request: HttpRequest, me: Member) -> HttpResponse:
     kinds = statistics(scope)["agreement"]
     chosen = next((each for each in kinds if each["kind"] == request.GET.get("kind", each["kind"])), None)
     context: dict[str, Any] = {"scope": scope, "kinds": kinds, "chosen": chosen, "left_out": scope.left_out}
+    context["kind_titles"] = kind_titles(me.project)
     if chosen:
         kind = kinds_of(me.project)[chosen["kind"]]
         context["labels"] = scale(kind).values()
@@ -101,7 +104,7 @@ def cases(request: HttpRequest, me: Member) -> HttpResponse:
     kind = kinds_of(me.project).get(chosen.get("kind", ""))
     labels = {str(value): label for value, label in scale(kind).items()} if kind else {}
     words = [
-        chosen.get("kind", "").replace("_", " "),
+        kind and kind.listed_title,
         chosen.get("state"),
         WORK.get(chosen.get("work")),
         " and ".join(names[chosen[key]] for key in ("reader", "other") if chosen.get(key) in names),

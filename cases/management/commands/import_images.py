@@ -12,7 +12,7 @@ _COLUMNS = ("key", "modality", "acquisition", "view", "region", "contrast", "fra
 
 
 class Command(WorkupCommand):
-    help = "De-identify DICOM, NIfTI or pictures, and add each stack to a case as a unit of evidence."
+    help = "De-identify DICOM, NIfTI or pictures, and add each series to a case as evidence."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
@@ -29,7 +29,7 @@ class Command(WorkupCommand):
         return import_images(project, options["case"], options["path"], progress, same_patient=same)
 
     def show(self, report: Report) -> None:
-        header = ("Unit", "Modality", "Sequence", "Plane", "Region", "Contrast", "Frames")
+        header = ("Label", "Modality", "Sequence", "Plane", "Region", "Contrast", "Frames")
         self.table(header, ([str(unit[name]) for name in _COLUMNS] for unit in report["evidence"]))
         if report["skipped"]:
             self.table(("Skipped", "Reason"), ([each["file"], each["reason"]] for each in report["skipped"]))

@@ -105,6 +105,22 @@ OUTCOME_TERMS = (
     Term("failed_with_evidence", "Failed with the evidence", "Wrong, having seen all the essential evidence"),
     Term("out_of_budget", "Out of budget", "Wrong, and forced to stop without all the essential evidence"),
 )
+_OTHER_TITLES = {
+    "S_traj_dx_actual": "Leading diagnosis, over the turns taken",
+    "S_traj_conf_actual": "Confidence, over the turns taken",
+    "S_traj_conf_Tmax": "Confidence, over all turns allowed",
+    "p_max": "Probability of the final diagnosis",
+    "Brier_top1": "Brier score of the final diagnosis",
+    "time_to_hit4": "First turn that lists the right diagnosis",
+    "time_to_diagnostic_guess": "First turn that leads with an acceptable diagnosis",
+    "time_to_clinically_acceptable_diagnosis": "First such turn with all the essential evidence",
+    "num_requests": "Requests",
+    "num_turns": "Turns",
+    "S_ER_any": "Essential recall, where either of two series is enough",
+    "unnecessary_rate": "Share of revealed evidence that was unnecessary",
+    "cost": "Cost of the revealed evidence",
+    **{term.name: term.title for term in OUTCOME_TERMS},
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -351,14 +367,14 @@ METRICS = WorkupMetrics(
     terms=_HEADLINE_TERMS,
     optional_terms={S_POINT: lambda settings: settings.points},
     score_type=WorkupScore,
-    more_metrics=METRIC_NAMES[len(HEADLINE) :],
+    more_metrics={name: _OTHER_TITLES[name] for name in METRIC_NAMES[len(HEADLINE) :]},
     charted_metrics=OUTCOMES,
     facets={
         "difficulty": "Difficulty",
         "rarity": "Rarity",
         "section": "Section",
         "tag": "Tag",
-        "supported": "Supported by the evidence",
+        "supported": "Images support the diagnosis",
         CUTOFF: "Training cut-off",
     },
     facet_values=_facets,

@@ -64,7 +64,9 @@ def _follow_up_caution(case: WorkupCase, subject: str) -> str:
 def _groups_inessential_unit(facts: Facts[WorkupCase], subject: str, gold: Gold) -> str:
     for unit in (unit for group in gold.value or () for unit in group):
         if (need := facts.settled.get(("evidence_need", unit), "essential")) != "essential":
-            return f"{facts.proposal.keys[unit]} is in a group of essential units, but was settled as {need}."
+            return (
+                f"{facts.proposal.keys[unit]} was settled as {need}, but the readers group it as essential."
+            )
     return ""
 
 
@@ -148,6 +150,7 @@ CASE_QUESTIONS = (
         name="supported",
         phase="case",
         title="Images support it",
+        long_title="Do the images support this diagnosis?",
         prompt="Do the images support this diagnosis?",
         value_type=Choice(
             {
@@ -226,6 +229,7 @@ CASE_QUESTIONS = (
         name="evidence_need",
         phase="case",
         title="Need",
+        long_title="Which evidence is needed",
         prompt="Is this needed to make the diagnosis?",
         value_type=Choice({"essential": "Essential", "optional": "Optional", "unnecessary": "Unnecessary"}),
         widget="choice",
@@ -247,6 +251,7 @@ CASE_QUESTIONS = (
         name="alternatives",
         phase="case",
         title="Either is enough",
+        long_title="Either of these is enough",
         prompt="Could one essential series or result stand in for another?",
         value_type=Groups(),
         widget="groups",
@@ -261,6 +266,7 @@ CASE_QUESTIONS = (
         name="reveal_order",
         phase="case",
         title="Order",
+        long_title="Order of the workup",
         prompt="In what order should these be requested?",
         value_type=Order(),
         widget="board",

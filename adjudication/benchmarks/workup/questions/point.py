@@ -53,6 +53,7 @@ POINT_HIT = QuestionKind(
     name="point_hit",
     phase="trajectory",
     title="Point",
+    long_title="Point on the lesion",
     prompt="Is the centre of the ring on the lesion?",
     value_type=Choice(
         {"yes": "Yes", "no": "No", DIFFUSE: "The disease is diffuse"}, {"true": "yes", "false": "no"}

@@ -18,7 +18,7 @@ def _revealed(result: Report) -> str:
 
 
 class Command(WorkupCommand):
-    help = "Say which unit of evidence each request would reveal. It stores nothing."
+    help = "Say which series, image or result each request would reveal. It stores nothing."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
