@@ -1,6 +1,9 @@
 """Merging two people's changes to one case.
 
 Each record becomes a document for ``scoring.merging``, in which a tuple is one value that is never spliced.
+
+Sentences and list entries that both people add are all kept. Changing the same words, the same short field or
+the order is a clash, and so is removing what the other has changed. The curator then chooses.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""The validity gate: a curator's rules on which images a measurement may be taken from."""
+"""The validity gate: a curator's rules on which images a measurement may be taken from.
+
+It decides only where a phrase is plainly said of the image. It leaves the call to the readers where the words
+may be about another study, name two views, do not rule out a barred view, or do not say which image.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -2,6 +2,9 @@
 
 It rests only on what each series is called. The order of the record, the proposed need and the proposed step
 could each tell a reader what the curator thinks, so none of them is used.
+
+The head comes before the spine and body, CT before MRI, and axial before coronal and sagittal. Each prior
+follows its current series. Follow-ups, pathology and results come last.
 """
 
 import re

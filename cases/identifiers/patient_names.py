@@ -1,4 +1,9 @@
-"""Finding a person's name in a text, from its words and from what stands around them."""
+"""Finding a person's name in a text, from its words and from what stands around them.
+
+The signs are a title or label ("Mrs Doe", "Pt: J. Doe"), an age or sex beside it, what a patient does
+("presented with"), a table's header, a bed or ward, DICOM's DOE^JANE, a common given name, or two unknown
+words. Ordinary and medical words, peoples, places and eponyms ("Wilson disease") are no names.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,11 @@
-"""Grading a diagnosis or a final list against a case's reference, and saying whether the grade is sure."""
+"""Grading a diagnosis or a final list against a case's reference, and saying whether the grade is sure.
+
+Unless the rubric allows more, another named disease gets at most 1, and a contradicted qualifier at most 2.
+Both limits err downwards: a family's name with a harmless but unknown word gets an unsure 1.
+
+A list gets 3 when the reference leads and over half of the rest are different acceptable diseases, 2 when
+it holds the reference or a near miss, and 1 with any acceptable entry.
+"""
 
 import re
 from collections.abc import Sequence

@@ -2,6 +2,10 @@
 
 Midline and bilateral agree for unpaired structures, such as the pons. Clauses such as "extending into" are
 detail: they cost nothing, and cannot supply the region. What follows "not" or "sparing" is not claimed.
+
+The region without the right substructure, or one spinal level off, gets 2. A further site alone, a hedge
+between substructures or an added unrelated region gets at most 2. A containing or neighbouring site, the
+wrong side or compartment, or a hedge between regions gets 1. A missing side costs one grade, down to 1.
 """
 
 from itertools import permutations

@@ -1,4 +1,9 @@
-"""Deciding which hidden unit a request gets, and saying why."""
+"""Deciding which hidden unit a request gets, and saying why.
+
+A unit must have the modality, the region or a part of it, the side, an overlapping spinal level, one of any
+named sequences, and the contrast and time point that were asked for. "Angiography" alone means by catheter.
+A compound request gets its first available examination. If the closest units are revealed, nothing is.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace

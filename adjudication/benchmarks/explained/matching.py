@@ -1,4 +1,9 @@
-"""Matching the diagnoses and findings of an explained differential to the reference's, by their words."""
+"""Matching the diagnoses and findings of an explained differential to the reference's, by their words.
+
+A diagnosis matches if it would earn 3. A finding matches if it has most of a listed one's words and no
+conflict. It is wrong if the case contradicts it, and irrelevant if the case has it and no listed finding
+could mean it. Anything else may be a paraphrase, and is left unjudged.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
