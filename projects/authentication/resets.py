@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from projects import audit
 from projects.authentication.attempts import lift_lockout
+from projects.authentication.usernames import account_named
 from projects.models import Member, PasswordReset, Project, Role, User
 from projects.secrets import new_secret, secret_hash
 from scoring.errors import InputError
@@ -59,8 +60,9 @@ def issue_for_member(member: Member, *, by: Member, only_here: bool = False) -> 
 
 @transaction.atomic
 def issue_by_command(username: str) -> str:
-    user = User.objects.filter(username=username, is_active=True, is_demo=False).first()
-    if not user or any(member.has(Role.AGENT) for member in user.memberships.all()):
+    user = account_named(username)
+    is_agent = user and any(member.has(Role.AGENT) for member in user.memberships.all())
+    if not user or not user.is_active or user.is_demo or is_agent:
         raise InputError(f"Nobody has the username “{username}”. The Team page shows each member's.")
     return _issue(user, None)
 

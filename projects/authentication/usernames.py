@@ -9,6 +9,11 @@ def spellings_of(typed: str) -> list[str]:
     return [each for each in User.objects.values_list("username", flat=True) if each.casefold() == folded]
 
 
+def account_named(typed: str) -> User | None:
+    """The one that signing in with this name would open."""
+    return User.objects.filter(username=username_meant(User.normalize_username(typed.strip()))).first()
+
+
 def username_meant(typed: str) -> str:
     """Spellings of an unknown name give one result too, so the limit on attempts tells nobody who exists."""
     found = spellings_of(typed)

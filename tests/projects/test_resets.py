@@ -152,6 +152,15 @@ def test_a_link_is_no_way_round_a_second_factor(lead, reader):
     assert guesses[-1] == 429
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("émile", "Émile"), (" ÉMILE ", "Émile"), ("Kim", "Kim"), ("KIM", "kim")]
+)
+def test_the_operators_link_is_for_the_account_that_the_name_signs_in_to(db, command, typed, meant):
+    users = [User.objects.create(username=name) for name in ("Émile", "Kim", "kim")]
+    command("reset_password", typed)
+    assert [user.username for user in users if user.resets.exists()] == [meant]
+
+
 def test_the_operator_makes_a_link_for_the_owner(lead, command, settings):
     settings.WORKUP_URL = "http://testserver"
     User.objects.filter(pk=lead.user_id).update(is_owner=True)

@@ -115,7 +115,7 @@ def test_a_lead_can_require_it_of_people_and_their_tokens_but_not_of_agents(team
 
 def test_the_operator_resets_it_for_someone_who_has_lost_everything(join, clock, command):
     client, _ = turn_on(reader := join(Role.LEAD), clock)
-    command("reset_two_step", reader.user.username)
+    command("reset_two_step", reader.user.username.swapcase())
     assert client.get(HOME).status_code == 302
     assert (
         client.post(reverse("sign-in"), {"username": reader.user.username, "password": PASSWORD}).url == "/"

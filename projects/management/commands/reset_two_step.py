@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from projects.authentication.second_factor import turn_off
+from projects.authentication.usernames import account_named
 from projects.commands import Report, WorkupCommand
-from projects.models import User
 from projects.progress import Progress
 from scoring.errors import InputError
 
@@ -16,7 +16,7 @@ class Command(WorkupCommand):
         parser.add_argument("username", help="As the Team page shows it.")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        user = User.objects.filter(username=options["username"]).first()
+        user = account_named(options["username"])
         if not user or not user.has_second_factor:
             raise InputError(f"Nobody named “{options['username']}” has two-step sign-in. See the Team page.")
         turn_off(user, by_command=True)
