@@ -100,6 +100,25 @@ def test_the_order_score_falls_back_on_recall_when_no_pair_was_revealed(units, e
     assert metrics(asking(*units), gold)["S_order"] == expected
 
 
+@pytest.mark.parametrize(
+    ("examinations", "expected"),
+    [
+        ("ac b d", 1),
+        ("b ac d", 1),
+        ("d b ac", 0),
+        ("ac d b", 2 / 3),
+        ("ab cd", 1),
+        ("cd ab", 0),
+        ("ac bd", None),
+        ("bd ac", None),
+    ],
+)
+def test_examinations_that_gold_interleaves_are_not_scored_for_order(examinations, expected):
+    requests = [Request(turn, each[0], each[1:]) for turn, each in enumerate(examinations.split(), 1)]
+    gold = EvidenceGold(dict.fromkeys("abcd", "essential"), [["a"], ["b"], ["c"], ["d"]])
+    assert metrics(asking(*examinations.split(), requests=requests), gold)["S_order"] == expected
+
+
 def test_a_group_of_alternatives_counts_once_and_any_member_satisfies_it():
     gold = EvidenceGold(dict.fromkeys("abc", "essential"), alternatives=[["a", "b"]])
     one, both = metrics(asking("b"), gold), metrics(asking("b", "c"), gold)

@@ -1,8 +1,9 @@
 """Every metric of one trajectory, from plain values. The names and values are those of DDx-TRACE."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, product
 from math import fsum
 from typing import NamedTuple
 
@@ -275,11 +276,19 @@ def _order_score(
     turn_of: Mapping[str, int], route: frozenset[str], gold: EvidenceGold, recall: float | None
 ) -> float | None:
     rank = {unit: tier for unit, tier in ranks(gold.tiers).items() if unit in route}
-    pairs = combinations([unit for unit in turn_of if unit in rank], 2)
+    by_request: dict[int, list[int]] = defaultdict(list)
+    for unit, turn in turn_of.items():
+        if unit in rank:
+            by_request[turn].append(rank[unit])
     # What came for one request came in no order.
-    if in_order := [rank[a] < rank[b] for a, b in pairs if rank[a] != rank[b] and turn_of[a] != turn_of[b]]:
+    in_order: list[bool] = []
+    for earlier, later in combinations(by_request.values(), 2):
+        pairs = [a < b for a, b in product(earlier, later) if a != b]
+        # Where gold interleaves two examinations, no order of the requests could follow it.
+        if len(set(pairs)) == 1:
+            in_order += pairs
+    if in_order:
         return _share(in_order)
-    came_at_once = rank.keys() <= turn_of.keys() and len({turn_of[unit] for unit in rank}) == 1
-    if came_at_once or len(set(rank.values())) < 2:
+    if rank.keys() <= turn_of.keys() or len(set(rank.values())) < 2:
         return None
     return float(recall == 1)
