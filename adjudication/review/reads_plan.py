@@ -20,17 +20,19 @@ from adjudication.review.models import (
     Answer,
     Ruling,
 )
-from adjudication.review.placing import placed
+from adjudication.review.placing import blacked_out_boxes, placed
 from adjudication.review.reads_outdated import imports_continued, outdated_rows
 from adjudication.review.reads_sheet import SheetRow, Subjects, value_of
 from adjudication.trajectories.runs import published_runs
 from cases.formats.case_ids import number_in
+from cases.models import Revision
 from cases.revisions import published_cases
 from projects.cores import in_parts
 from projects.models import Member, Project
 from projects.namesakes import goes_by, may_be_one_person
 from projects.progress import Progress, silent
 from projects.transactions import snapshot
+from scoring.boxes import SIDES_OF_BOX
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.text import normalise
@@ -210,6 +212,7 @@ class ImportPlan:
                 case_data = _with_rows(case_data, new)
                 new = self._new_rows(case, case_data, chosen, run_names)
                 self._check_independence(case_data, new)
+                self._check_blackouts(case_id, case_data, new)
                 case.new += [each.position for each in new]
         return case
 
@@ -294,6 +297,19 @@ class ImportPlan:
             for link, chained in chains.items()
             for each in _news(chained, stored.get(link, ()), case.warnings)
         ]
+
+    def _check_blackouts(self, case_id: int, case_data: CaseData, new: list[PlannedRow]) -> None:
+        """A sheet does not say which revision its readers saw."""
+        seen = Revision.objects.filter(case=case_id)
+        for each in new:
+            given = each.key.subject, each.value, each.placement
+            if hidden := blacked_out_boxes(self.project, case_data.record, *given, seen):
+                box = ",".join(f"{hidden[0][side]:g}" for side in SIDES_OF_BOX)
+                raise each.row.error(
+                    "value",
+                    f"the box {box} lies where a curator has blacked the image out. "
+                    f"Remove the row, or ask {each.row.person} to box what the image shows now.",
+                )
 
     def _check_independence(self, case_data: CaseData, new: list[PlannedRow]) -> None:
         protocol = case_data.protocol

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from adjudication.gold.agreement import confirms
 from adjudication.gold.case_data import NOT_ASKED, Mark, StoredMark
+from adjudication.gold.placement import Placement
 from adjudication.gold.questions import USABLE
 from adjudication.review.blinding.first_looks import impression_due, unaided_due
 from adjudication.review.blinding.visibility import record_reference
@@ -41,7 +42,7 @@ from adjudication.review.models import (
     Recusal,
     Ruling,
 )
-from adjudication.review.placing import placed
+from adjudication.review.placing import HiddenBoxError, blacked_out_boxes, placed
 from adjudication.review.queue import lease_after_blind_answers
 from adjudication.review.refreshing import StaleCaseError, is_stale, refresh_cases, refresh_if_stale
 from adjudication.review.refreshing_read import refresh_after
@@ -56,7 +57,7 @@ from adjudication.review.replies import (
     say_the_same,
 )
 from adjudication.review.training import finish_training
-from cases.models import Case
+from cases.models import Case, Revision
 from projects import audit
 from projects.bulk_rows import insert_copies
 from projects.models import Member, Role
@@ -343,6 +344,8 @@ def said_fields(
         placement = placed(read.case.project, read.revision.record, kind, question.subject, value)
     except InputError as error:
         raise InputError(f"{kind.title}: {error}") from None
+    if placement:
+        _refuse_blacked_out(read, question, value, placement)
     flags = [] if value is None else sorted(set(reply.flags))
     return {
         "value": value,
@@ -350,6 +353,18 @@ def said_fields(
         "marks": [mark.model_dump(mode="json") for mark in marks],
         "placement": placement and placement.model_dump(mode="json"),
     }
+
+
+def _refuse_blacked_out(read: Read, question: Question, value: Value | None, placement: Placement) -> None:
+    # A draft is carried from one read of a question to the next.
+    reads = read.member.reads.filter(Q(questions=question) | Q(pk=read.pk))
+    seen = Revision.objects.filter(pk__in=reads.values("revision"))
+    if blacked_out_boxes(read.case.project, read.revision.record, question.subject, value, placement, seen):
+        raise HiddenBoxError(
+            f"{read.kind(question.kind).title}: a curator has blacked out part of this image under your box. "
+            "Box what can still be seen, or give another answer. Your other answers are kept.",
+            question.pk,
+        )
 
 
 def confirms_shown(read: Read, question: Question, value: Value | None) -> bool | None:

@@ -135,8 +135,10 @@ async function finish(submission) {
   // The server keeps what was out of date as the read's draft, and the room then says why.
   const forget = () => discard(ownParcel(submission.url));
   if (!shownNext) {
-    const answer = await delivery.catch((error) => {
+    const answer = await delivery.catch(async (error) => {
       if (error.answer?.stale) forget();
+      // The picture on screen is from before a blackout.
+      if (error.answer?.redraw) await go(location.pathname, {}).then(() => shown.room?.showRefusal(error, submission.replies), () => null);
       throw error;
     });
     return heldPage && answer.version === heldPage ? settle(show(ahead, true)) : goOn(answer);

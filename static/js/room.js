@@ -256,7 +256,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     const words = (reply) => JSON.stringify({ ...reply, version: null });
     const changed = steps.filter((step) => sent[step.id] && words(sent[step.id]) !== words(drafts.withVersion(step.id, step.reply)));
     refresh();
-    show(unanswered()[0] ?? changed[0] ?? current);
+    const redrawn = steps.find((step) => step.id === String(error.answer?.redraw));
+    show(redrawn ?? unanswered()[0] ?? changed[0] ?? current);
     if (changed.length) announce(changed.map((step) => step.id));
     complain(error.message);
     hasWarned = true;

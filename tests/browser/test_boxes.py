@@ -8,10 +8,11 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from adjudication.review.models import Answer
+from cases.blackouts import black_out
 from cases.revisions import revise
 from tests.browser.people import Person
 from tests.browser.test_room_controls import barriers, fits
-from tests.factories import Team, result_entry
+from tests.factories import Team, case_entry, result_entry
 from tests.release_files import document
 from tests.review.marked import ask_for_boxes, box, give_stack
 
@@ -255,3 +256,27 @@ def test_of_a_tumour_and_an_eye_the_ruled_box_alone_is_gold(tumour_and_eye, visi
         team.import_run([result], name)
     scores = {run["name"]: run["cases"][key]["S_point"] for run in command("score", "bench")["runs"]}
     assert scores == {"at-tumour": 1, "at-eye": 0}
+
+
+@pytest.mark.parametrize("has_next", [False, True])
+def test_a_box_that_was_blacked_out_meanwhile_is_shown_on_the_new_picture(stacked, visit, has_next):
+    if has_next:
+        stacked.import_cases([case_entry("c2")])
+    reader = visit(stacked.first)
+    assert reader.start()
+    reach_lesion(reader)
+    drag(reader, (40, 40), (50, 56))
+    reader.press("1")
+    reader.answer_all(lambda *_: None)
+    if has_next:
+        expect(reader.page.locator("main[data-ahead]")).to_be_attached()
+    original = stacked.case().revision.record.evidence[0].images[0].sha256
+    black_out(original, [(38, 38, 14, 20)], by=stacked.curator)
+    reader.press("Enter")
+    expect(reader.page.locator("#problem")).to_contain_text("a curator has blacked out part of this image")
+    copy = stacked.case().revision.record.evidence[0].images[0].sha256
+    expect(reader.step).to_have_attribute("data-image", copy)
+    expect(listed(reader)).to_have_count(1)
+    reader.press("2")
+    reader.submit()
+    assert Answer.objects.get(question__kind="lesion").value == "none"

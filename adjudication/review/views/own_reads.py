@@ -16,6 +16,7 @@ from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.models import Amendment, Read
 from adjudication.review.own_reads import own_answers, own_questions, submitted_reads
+from adjudication.review.placing import HiddenBoxError
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.replies import Submission
 from adjudication.review.views.awaiting_search import until_searched
@@ -101,7 +102,12 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _submitted(me, read_id)
 
     def store(submission: Submission) -> dict[str, str]:
-        changed = amendments.receive(read, submission)
+        try:
+            changed = amendments.receive(read, submission)
+        except HiddenBoxError as error:
+            # The page loads again, with the new picture.
+            messages.error(request, str(error))
+            raise
         if changed:
             messages.success(request, f"Amended {count_of(changed, 'answer')} on case {read.case.blind_id}.")
         elif not submission.unattended:

@@ -25,6 +25,7 @@ from adjudication.review.concerns import raise_on_leaving
 from adjudication.review.disputes import DisputeAction, act_on_dispute, page_version
 from adjudication.review.drafts import ReadClosedError, reopen
 from adjudication.review.models import Phase, Purpose, Read, find_read
+from adjudication.review.placing import HiddenBoxError
 from adjudication.review.quick_grading import is_quick, left_after
 from adjudication.review.refreshing import refresh_cases, refresh_stale_among
 from adjudication.review.replies import Submission
@@ -237,7 +238,8 @@ def first_impression(request: HttpRequest, me: Member, read_id: UUID) -> HttpRes
 def _refusal(error: InputError) -> JsonResponse:
     is_stale = isinstance(error, StaleError)
     status = 409 if is_stale or isinstance(error, ReadClosedError) else 400
-    return JsonResponse({"error": str(error), "stale": is_stale}, status=status)
+    redraw = {"redraw": error.question_id} if isinstance(error, HiddenBoxError) else {}
+    return JsonResponse({"error": str(error), "stale": is_stale, **redraw}, status=status)
 
 
 def with_submission(request: HttpRequest, act: Callable[[Submission], dict[str, Any]]) -> JsonResponse:
