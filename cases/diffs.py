@@ -85,7 +85,7 @@ def differences(
     ]
     if not changes and old != new:
         changes.append(
-            Change("Other details", "", "the order of the evidence, picture files or unread fields")
+            Change("Other details", "", "the order of the evidence, picture files or unused fields")
         )
     return changes
 

@@ -170,7 +170,9 @@ def obstacles(draft: Draft) -> list[str]:
     except InputError as error:
         found.append(str(error))
     if is_stale(draft):
-        found.append("The case has changed since this draft was started. Take those changes in first.")
+        found.append(
+            "The case has changed since this draft was started. Add those changes to your draft first."
+        )
     # A fault that the open case has already must not block the correction of another.
     standing = findings_for(draft.project, draft.checked_as, draft.based_on.record) if draft.based_on else []
     known = {finding.fingerprint for finding in standing}

@@ -183,7 +183,7 @@ def _require_latest(withdrawals: QuerySet[Any]) -> None:
 def _checked(reason: str) -> str:
     reason = reason.strip()
     if not reason:
-        raise InputError("Say why this finding is no fault. The reason is shown beside it.")
+        raise InputError("Say why this is acceptable. The reason is shown beside it.")
     if len(reason) > _LONGEST_REASON:
         raise InputError(f"Shorten the reason to {_LONGEST_REASON:,} characters.")
     return reason

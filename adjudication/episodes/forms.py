@@ -56,7 +56,7 @@ class ChatOptionsForm(TokenLimitForm):
 def release_field(project: Project) -> dict[str, forms.Field]:
     """None while there is no release to choose."""
     choices = [(version, f"Release {version}") for version in playable_releases(project)]
-    field = forms.ChoiceField(label="Cases", choices=[("", "As they stand"), *choices], required=False)
+    field = forms.ChoiceField(label="Cases", choices=[("", "The current cases"), *choices], required=False)
     return {"release": field} if choices else {}
 
 

@@ -17,7 +17,9 @@ from cases.evidence import Evidence
 from scoring.errors import InputError
 from scoring.text_tables import under_heading
 
-POINTS_HELP = "Also ask for a point on the lesion, on one of the images shown. Results gain S_point."
+POINTS_HELP = (
+    "Also ask for a point on the lesion, on one of the images shown. Results gain the score “Point”."
+)
 REVEAL_HELP = (
     "Whether a request reveals one series or its whole examination. By default, as the protocol says."
 )

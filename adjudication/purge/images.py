@@ -180,7 +180,7 @@ def plan_image(project: Project, sha256: str) -> PurgePlan:
     inventory = _ImageInventory(project)
     if sha256 == ALL_OWED:
         if not (owed := owed_purges(project)):
-            raise InputError("No purge is owed: no blacked-out image that may identify someone is stored.")
+            raise InputError("No purge is needed: no blacked-out image that may identify someone is stored.")
         return _plan_blacked_out(inventory, owed, count_of(len(owed), "blacked-out image"))
     what = "a stack" if project.stacks.filter(sha256=sha256).exists() else "a picture"
     if sha256 in inventory.blacked_out:

@@ -113,7 +113,7 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
         cases = {row.key: row.case_id for row in rows if row.finding.check == check.name}
         remedy = "See the findings"
         if check == BURNED_IN:
-            fix, remedy = reverse("contact-sheet", args=[project.slug]), "Open the contact sheet"
+            fix, remedy = reverse("contact-sheet", args=[project.slug]), "Review the text in images"
         found.append(obstacle(check.name, check.title, blocks, fix, remedy, cases))
     purge = reverse("purge", args=[project.slug])
     for kind, title, cases in (

@@ -45,7 +45,7 @@ def runs_chart(*metrics: str) -> Chart:
 def slices_chart(title: str, metric: str, facet: str) -> Chart:
     return Chart(
         title,
-        "For the run that is ranked first. The Slices page has every run.",
+        "For the run that is ranked first. The Subgroups page has every run.",
         "It needs a ranked run, and is shown for all cases only.",
         "slices",
         partial(_slices, metric, facet),

@@ -62,7 +62,7 @@ def why_not_amendable(read: Read) -> str:
     if read.is_ruling or read.state != Read.State.SUBMITTED:
         return "Only a submitted read can be amended."
     if read.purpose != Purpose.PRIMARY:
-        return "This read makes no gold, so it stays as you gave it."
+        return "This read does not count towards gold, so it cannot be amended."
     if _is_recused(read):
         return _RECUSED
     if not amendable_answers(read):

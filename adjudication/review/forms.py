@@ -106,7 +106,7 @@ class ProtocolForm(MergingForm):
     grade_impressions = forms.BooleanField(
         label="Grade first impressions among the models' answers",
         required=False,
-        help_text="The readers become a row of the leaderboard. Nobody grades their own, so without a reader "
+        help_text="The readers then appear on the leaderboard. Nobody grades their own, so without a reader "
         "to spare, the adjudicator rules on each impression that no model gave.",
     )
     budget = forms.IntegerField(

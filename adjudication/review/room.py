@@ -492,7 +492,7 @@ def _why_here(placed: PlacedQuestion, case: CaseGold, answers: list[ReadersAnswe
         value = in_words(label.kind, case.reference, label.subject.id, ruling.value, case.reference.keys)
         reason = Ruling.objects.get(pk=ruling.id).reason
         because = f", because: “{reason}”" if reason else "."
-        return f"Yours supersedes the ruling that stands, which is “{value}”{because}"
+        return f"Yours replaces the present ruling, which is “{value}”{because}"
     if has_boxes(label.kind) and label.gold.state == State.DISPUTED and not label.gold.objection:
         given = (each.value for each in answers if each.reader.startswith(_READER))
         return how_boxes_differ([value for value in given if value is not None])

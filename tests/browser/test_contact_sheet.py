@@ -17,7 +17,7 @@ def test_one_key_blacks_out_or_waives_and_a_slip_is_undone(transactional_db, tmp
         read_in(team.project, first_picture(team, key).sha256, *lines)
     curator = visit(team.curator)
     page = curator.page
-    page.get_by_role("link", name="Open the contact sheet").click()
+    page.get_by_role("link", name="Review the text in images").click()
     tiles, stage = page.locator("[data-tile]"), page.locator("#stage")
     expect(stage.locator("rect")).to_have_count(2)
     assert page.evaluate("document.documentElement.scrollHeight") <= 768

@@ -19,7 +19,7 @@ def test_from_a_chart_to_a_trajectory_and_from_a_release_to_a_new_project(tmp_pa
         expect(page.locator(".graded", has_text="Final diagnosis")).to_be_visible()
 
         page.go_back()
-        for tab in ("Compare", "Suspect cases", "Slices"):
+        for tab in ("Compare", "Suspect cases", "Subgroups"):
             with page.expect_navigation():
                 page.get_by_role("navigation", name="Results").get_by_role("link", name=tab).click()
             found += barriers(page)

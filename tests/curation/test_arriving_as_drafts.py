@@ -258,4 +258,4 @@ def test_a_series_that_was_removed_from_a_draft_does_not_come_back(command, team
 def test_the_preview_does_not_say_that_a_patients_name_is_kept(curator):  # noqa: F811
     page = upload(curator, b"case_id,history,diagnosis,Patient name\nc2,Toe pain.,Gout,Zebulon Quarrie\n")
     assert "Left out, as likely identifiers" in page.text
-    assert "Kept with each case" not in page.text
+    assert "Stored with each case" not in page.text

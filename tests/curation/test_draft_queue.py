@@ -84,7 +84,7 @@ def test_a_curator_who_reads_is_told_before_seeing_a_draft(team):
     team.curator.roles = [*team.curator.roles, Role.READER]
     team.curator.save()
     told = Screen(team.curator, "").page.text
-    assert "You become an author" in told
+    assert "you count as its author" in told
     assert "Meningioma" not in told
     assert not draft.editors.exists()
     assert "You are an author of this case" in Screen(team.curator).page.text

@@ -180,7 +180,7 @@ def test_an_import_under_a_draft_must_be_taken_in_and_ids_stay_distinct(team):
     entry = case_entry(clinical_history="Imported later.")
     entry["imaging_examinations"].append({"figure": "Figure 9", "image_paths": ["images/new.png"]})
     team.import_cases([entry])
-    assert "Take those changes in first" in tab.publish()
+    assert "Add those changes to your draft first" in tab.publish()
     tab.save("take-in")
     tab.publish()
     record = team.case().revision.record

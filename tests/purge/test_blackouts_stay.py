@@ -161,13 +161,13 @@ def test_answers_stay_and_nothing_later_has_the_original(team, tmp_path):
     verify_release(out)
     assert not any(row.original.encode() in each.read_bytes() for each in out.rglob("*.*"))
     for page in ("project", "releases"):
-        assert "A purge is owed" in lead.get(reverse(page, args=["bench"])).text
+        assert "Originals wait to be purged" in lead.get(reverse(page, args=["bench"])).text
 
     report = purge(team.project, image=row.original, reason=REASON)
 
     assert (report["releases"], report["labels_changed"], gold(team)) == (["1.0"], 0, before)
     assert row.pixels not in json.dumps(list(team.case().revisions.values_list("data")))
-    assert "A purge is owed" not in lead.get(reverse("project", args=["bench"])).text
+    assert "Originals wait to be purged" not in lead.get(reverse("project", args=["bench"])).text
 
 
 @pytest.mark.parametrize(

@@ -339,7 +339,7 @@ def test_a_lead_can_allow_a_text_again_by_typing_it(team, client, command, monke
     client.force_login(team.lead.user)
     url = reverse("purge", args=["bench"])
     assert "does not remember" in client.post(url, {"forget": "Wilson disease"}).text
-    assert "Purged text is kept out" in client.post(url, {"forget": "WILSON"}, follow=True).text
+    assert "Workup cannot list what was purged" in client.post(url, {"forget": "WILSON"}, follow=True).text
     assert len(purged_texts(team.project)) == 3
     sent = {"text": "crohn", "forget": True}
     assert client.post(reverse("api-purge", args=["bench"]), sent, "application/json").json()["forgotten"]

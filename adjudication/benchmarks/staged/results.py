@@ -12,7 +12,7 @@ def _wrong_answers(score: TrajectoryScore) -> str:
 
 
 def _slices_note(facet: str) -> str:
-    return "These slices divide questions, so they have no case accuracy." * (
+    return "These subgroups divide questions, so they have no case accuracy." * (
         facet in METRICS.question_facets
     )
 

@@ -51,7 +51,7 @@ _DRAFTING = {
     "incomplete": "Cases that are incomplete, or must be fixed before opening",
     "blocked": "Only those that must be fixed: open incomplete cases as they are",
     "all": "Every new case",
-    "none": "None: open a finished benchmark whole, with its findings",
+    "none": "None: open every case, whatever the checks find",
 }
 
 CASES_A_PAGE = 25

@@ -125,7 +125,9 @@ def room(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
             kept = " Your draft is kept wherever it still applies." if read.draft else ""
             messages.info(request, f"A dispute on case {read.case.blind_id} has ended meanwhile.{kept}")
         elif read.draft:
-            messages.info(request, "That case has moved on. Your draft is kept wherever it still applies.")
+            messages.info(
+                request, "That case has changed meanwhile. Your draft is kept wherever it still applies."
+            )
         return redirect(_onward(request, me, read.role))
     return _page(request, me, read)
 
