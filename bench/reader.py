@@ -45,6 +45,16 @@ class Reader:
             impression = {"diagnosis": "A mass", "basis": basis}
             reply = self._request("Impression", f"{self.url}impression/", impression, _WITH_PAGE)
             self._open(self.url, reply.json().get("html") if reply.status == 200 else None)
+        answered: set[str] = set()
+        while "data-locks" in self.page:
+            so_far = _replies(self.page)
+            reply = self._request(
+                "Submit", f"{self.url}submit/", {"replies": so_far, "locks": True}, _WITH_PAGE
+            )
+            if reply.status != 200:
+                break
+            answered.update(so_far)
+            self._open(self.url, reply.json().get("html"))
         if not (replies := _replies(self.page)):
             at(1)
             return False
@@ -64,7 +74,7 @@ class Reader:
         if reply.status != 200:
             self.start()
             return True
-        self.acknowledged[_read_id(self.url)] = len(replies)
+        self.acknowledged[_read_id(self.url)] = len(answered.union(replies))
         answer = reply.json()
         self._open(answer["next"], (ahead if answer["next"] == ahead.get("url") else answer).get("html"))
         return True

@@ -171,8 +171,10 @@ class QuestionKind:
     about: Literal["evidence", "picture", "trajectory", "turn"] | None = None
     # Its subjects are asked together, apart from their trajectories, whose style gives a model away.
     pooled: bool = False
-    # The turns after its own show how it was answered automatically, so the room holds them back.
+    # The turns after its own show how it was answered automatically, so they wait until it is locked.
     told_by_later_turns: bool = False
+    # It is about what a trajectory came to, so the room takes the reader to no particular turn.
+    is_of_outcome: bool = False
     # Its subject's text has parts between bars, which the room shows on one line or as a numbered list.
     subject_parts: Literal["line", "list"] | None = None
     # What a reader is told about one subject. An adjudicator is not.

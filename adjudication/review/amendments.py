@@ -225,9 +225,19 @@ def amend(read: Read, submission: Submission) -> int:
 
 
 def _with_hindsight(read: Read, changes: list[Answer]) -> set[int]:
-    """Agreement keeps what was said unaided, or readers who came round to the proposal would raise it."""
+    """Agreement keeps what was said unaided, or readers who came round to the proposal would raise it.
+
+    So it does with a request, since an amendment shows what that was matched to.
+    """
     unaided = own_answers(read).filter(proposal_hidden=True).values_list("question", flat=True)
-    return set(unaided) & {answer.question_id for answer in changes if not answer.proposal_hidden}
+    told = {
+        answer.question_id
+        for answer in changes
+        if read.kind(answer.question.kind).told_by_later_turns
+        and (earlier := answer.supersedes)
+        and (answer.value != earlier.value or not earlier.independent)
+    }
+    return told | set(unaided) & {answer.question_id for answer in changes if not answer.proposal_hidden}
 
 
 def is_informed(read: Read) -> bool:

@@ -113,9 +113,12 @@ def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question
         if earlier.purpose == purpose:
             is_done = earlier.state == Read.State.SUBMITTED
             measured = {} if is_done else merge_drafts(measured, measured_part(earlier.draft))
-        if earlier.state == Read.State.SUBMITTED and not wanted.isdisjoint(draft):
-            for pk in earlier.question_ids():
-                draft.pop(str(pk), None)
+        if not wanted.isdisjoint(draft):
+            own = set(map(str, earlier.question_ids()))
+            # A question that has left its read was locked.
+            locked = earlier.draft.keys() - own
+            for id_ in locked | own if earlier.state == Read.State.SUBMITTED else locked:
+                draft.pop(id_, None)
     return measured | {id_: draft[id_] for question in questions if (id_ := str(question.pk)) in draft}
 
 

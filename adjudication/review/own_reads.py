@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from adjudication.review.blinding.later_turns import locked_questions
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.box_words import BoxedPicture, in_words, on_its_picture
 from adjudication.review.loading import case_gold
@@ -99,7 +100,7 @@ def _parts_of_case(read: Read, answered: list[Question]) -> dict[int, str]:
 def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
     """As the room showed them: masked, and with the trajectory's letter."""
     mask, current = name_mask(read.member.project), list(read.questions.filter(in_force=True))
-    placed, _ = arrange(case_gold(read.case), current, seed=read.pk.hex)
+    placed, _ = arrange(case_gold(read.case), [*current, *locked_questions(read, current)], seed=read.pk.hex)
     subjects = {q.pk: mask(q.subject) for q in answered if read.kind(q.kind).free_subject}
     for each in placed:
         place = [f"Trajectory {each.letter}, turn {each.subject.turn or 1}"] if each.letter else []

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.review.hanging import hung, partners
@@ -34,6 +34,10 @@ class Timeline(ABC):
     @abstractmethod
     def images(self) -> Iterator[str]:
         """The hashes of all the pictures and stacks that it shows. Its reader is allowed just these."""
+
+    @abstractmethod
+    def until(self, turn: int) -> Self:
+        """Without anything that came after that turn's request."""
 
 
 class Passage(NamedTuple):
@@ -67,6 +71,9 @@ class PlainTimeline(Timeline):
             yield from item.pictures
             held = (each for unit in item.units for each in (*unit.images, unit.shown_stack))
             yield from (each.sha256 for each in held if each)
+
+    def until(self, turn: int) -> Self:
+        return replace(self, items=self.items[:turn])
 
 
 def numbered_timeline(name: str, items: Iterable[TimelineItem]) -> PlainTimeline:

@@ -85,6 +85,8 @@ class Submission(BaseModel):
     unattended: bool = False
     # The read, fetched ahead, that the browser put on screen at Submit.
     shown_next: UUID | None = None
+    # The page had just the first part of its read, and asks for the turns that follow.
+    locks: bool = False
     # Why a read is amended.
     reason: str = ""
 

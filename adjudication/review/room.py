@@ -13,6 +13,7 @@ from adjudication.gold.case_data import NOT_ASKED
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import USABLE, QuestionKind, picture_of
 from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
+from adjudication.review.blinding.later_turns import all_in_sight, in_sight, locked_questions
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.box_words import has_boxes, how_boxes_differ, in_words
 from adjudication.review.disputes import MarkedText, dispute_versions, marked_lines, sitting_version
@@ -23,7 +24,7 @@ from adjudication.review.models import Answer, Phase, Purpose, Question, Read, R
 from adjudication.review.panes import Mask, panes_of, titles_in, unit_titles
 from adjudication.review.replies import Draft, merge_drafts, with_rivals
 from adjudication.review.room_gold import gold_to_show
-from adjudication.review.sittings import PlacedQuestion, arrange, awaited_turns, usable_after_looking
+from adjudication.review.sittings import PlacedQuestion, usable_after_looking
 from adjudication.trajectories.records import LesionPoint
 from cases.models import Case
 from cases.records import BaseCase
@@ -147,7 +148,8 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     asked = read.questions_at_hand
     questions = only or asked
     disputes = dispute_versions(questions) if read.is_ruling else {}
-    case = gold_to_show(read, questions)
+    locked = locked_questions(read, asked)
+    case = gold_to_show(read, [*questions, *locked])
     # A revision may have been published since the read was loaded.
     is_current = case.data.revision == read.case.revision.number
     hide = identifier_mask(read.member, read.case if is_current else Case.objects.get(pk=read.case_id))
@@ -158,7 +160,8 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         """Before a timeline shortens the text, which could cut a name in two."""
         return text and model_names()(hide(text))
 
-    placed, in_order = arrange(case, questions, seed=read.pk.hex)
+    sight = (all_in_sight if only else in_sight)(read, case, questions, locked)
+    placed, in_order = sight.placed, sight.trajectories
     if read.is_ruling:
         placed.sort(key=lambda each: not each.question.moves_score)
     else:
@@ -178,7 +181,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
     timelines = (
         [panes.case_timeline(shown)]
         if panes.case_timeline and not in_order
-        else panes.timelines(shown, in_order, mask)
+        else sight.cut(panes.timelines(shown, in_order, mask))
     )
     side = read.benchmark.questions_by_name.get(panes.side_question)
     context: dict[str, Any] = {
@@ -205,11 +208,12 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         },
         "sitting_version": sitting_version(read.case.current_id, disputes),
         "timelines": timelines,
+        "has_more": sight.has_more,
         "instructions": case.data.protocol.instructions,
         "marking": marking(read, asked) if read.phase == Phase.CASE else None,
         "state": {
             "draft": {},
-            "awaited": {} if read.is_ruling else awaited_turns(placed, in_order),
+            "reached": {letter: f"{letter}{turn}" for letter, turn in sight.reached.items()},
             "side": {"question": panes.side_question, "proposed": side.proposal(shown) if side else None},
             "marks": readers_marks(read, shown, readers),
             "answers": {

@@ -65,7 +65,7 @@ def arrange(
     placed = [_alone(case, question) for question in sorted(pooled, key=lambda q: digest(seed, q.subject))]
     letters = (letter * repeat for repeat in count(1) for letter in ascii_uppercase)
     trajectories = {}
-    for trajectory in _shuffled(case, seed):
+    for trajectory in _shuffled(case, seed, pending):
         own = [
             (question, place)
             for question in pending
@@ -91,18 +91,6 @@ def usable_after_looking(placed: list[PlacedQuestion]) -> list[PlacedQuestion]:
     return sorted(placed[:looked], key=lambda each: each.label.kind is USABLE) + placed[looked:]
 
 
-def awaited_turns(placed: list[PlacedQuestion], trajectories: dict[str, TrajectoryData]) -> dict[str, int]:
-    """By a turn's pane, the question to answer before going further. Trajectories may share one."""
-    return {
-        f"{letter}{subject.turn}": each.question.pk
-        for each in placed
-        if each.label.kind.told_by_later_turns
-        for subject in each.label.subjects
-        for letter, trajectory in trajectories.items()
-        if subject.trajectory is trajectory
-    }
-
-
 def _turn_asked(case: CaseGold, question: Question, place: Subject) -> int:
     """A follow-up about a turn waits for its parent, which may be about the whole trajectory."""
     turn, label = place.turn or 0, _label_of(case, question)
@@ -118,8 +106,10 @@ def _alone(case: CaseGold, question: Question) -> PlacedQuestion:
     return PlacedQuestion(question, label, label.subject)
 
 
-def _shuffled(case: CaseGold, seed: str) -> list[TrajectoryData]:
-    return sorted(case.data.trajectories, key=lambda each: _rank(each, seed))
+def _shuffled(case: CaseGold, seed: str, questions: list[Question]) -> list[TrajectoryData]:
+    """Those of other sittings come last. Shown for a shared answer, they would give their requests away."""
+    ranks, here = sitting_ranks(case), {question.sitting_rank for question in questions}
+    return sorted(case.data.trajectories, key=lambda each: (ranks[each.run] not in here, _rank(each, seed)))
 
 
 def _rank(trajectory: TrajectoryData, seed: str) -> str:

@@ -70,6 +70,8 @@ from scoring.text import normalise
 from scoring.values import Value
 from scoring.wording import count_of
 
+NOT_OF_THIS_READ = "These answers are not for the questions of this read. Reload the page."
+
 
 def receive(read: Read, submission: Submission) -> int:
     """Submit for a browser that has moved on. What is refused is still kept, as the read's draft."""
@@ -189,7 +191,7 @@ def _replies_that_count(
 ) -> dict[Question, Reply]:
     questions = {question.pk: question for question in asked}
     if any(id_ not in questions or reply.basis != questions[id_].basis for id_, reply in replies.items()):
-        raise InputError("These answers are not for the questions of this read. Reload the page.")
+        raise InputError(NOT_OF_THIS_READ)
     if read.is_ruling:
         # What an adjudicator passes over stays in dispute.
         return {
@@ -284,6 +286,12 @@ def _checked(read: Read, replies: dict[Question, Reply], marks: _Marks) -> list[
 def _store_answers(read: Read, replies: dict[Question, Reply], marks: _Marks, found: Any) -> None:
     earlier = _own_answers(read) if found.has_answered else {}
     _insert(read, Answer, _as_answers(read, _checked(read, replies, marks), earlier), earlier)
+
+
+def store_early(read: Read, replies: dict[Question, Reply]) -> None:
+    """Answers that are locked before the rest of their read."""
+    earlier = _own_answers(read)
+    _insert(read, Answer, _as_answers(read, _checked(read, replies, {}), earlier), earlier)
 
 
 def _as_answers(read: Read, given: list[_Given], earlier: Container[int]) -> dict[int, dict[str, Any]]:

@@ -101,7 +101,9 @@ def training_required(member: Member) -> list[list[Question]]:
 
 def finish_training(read: Read) -> None:
     """With the submission, so that no primary read can slip in before the feedback is on record."""
-    last_run = read.questions.aggregate(last=Max("first_run"))["last"]
+    # By its answers, since a question that was locked has left the read.
+    asked = Question.objects.filter(Q(reads=read) | Q(answers__read=read))
+    last_run = asked.aggregate(last=Max("first_run"))["last"]
     record_feedback(read.member, read.case, Phase(read.phase), last_run)
 
 

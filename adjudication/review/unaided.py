@@ -1,25 +1,34 @@
-"""Locking the answers that a reader gives before the proposal is shown, under a protocol that hides it.
+"""Locking the answers that a reader gives before seeing a hidden proposal, or what a request was matched to.
 
 They are ordinary answers of the read. Their questions then leave it, so that no page, undo or late submission
 can put them again, and the room goes on with the rest. Only an amendment changes them.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from django.utils import timezone
 
 from adjudication.review.blinding.first_looks import impression_due, may_answer_unaided
 from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.box_words import in_words
-from adjudication.review.drafts import ReadClosedError, arriving, save_work
+from adjudication.review.concerns import raise_drafted
+from adjudication.review.drafts import ReadClosedError, arriving, save_draft, save_work
 from adjudication.review.follow_ups import ruled_out
 from adjudication.review.leases import why_void
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.models import Answer, Phase, Purpose, Question, Read
 from adjudication.review.panes import panes_of
-from adjudication.review.refreshing import refresh_cases
-from adjudication.review.replies import NotAsked, Reply
-from adjudication.review.submitting import read_fields, said_fields, stored_read
+from adjudication.review.refreshing import refresh_cases, refresh_if_stale
+from adjudication.review.refreshing_read import refresh_after
+from adjudication.review.replies import NotAsked, Reply, Submission, checked_value, require_latest
+from adjudication.review.submitting import (
+    NOT_OF_THIS_READ,
+    read_fields,
+    said_fields,
+    store_early,
+    stored_read,
+)
 from projects import audit
 from projects.protocols import current_protocol
 from projects.transactions import writing
@@ -69,6 +78,46 @@ def lock_answers(read: Read, fields: Mapping[str, str], *, active_seconds: int =
         summary = f"Locked a diagnosis and site for case {read.case}"
         audit.record(read.member.project, read.member, "read.locked", summary)
     return None
+
+
+def lock_requests(read: Read, submission: Submission) -> bool:
+    """Lock the answers that later turns would give away, and keep the other replies as the draft.
+
+    Returns whether they are the ones that stand. Those that were locked first, as in another tab, always do.
+    """
+    project = read.member.project
+    with suppress(ReadClosedError):
+        save_draft(read, submission.replies, submission.active_seconds)
+    refresh_if_stale(project, [read.case_id])
+    told = [kind.name for kind in read.benchmark.questions if kind.told_by_later_turns]
+    with arriving(read, submission.active_seconds, stored_read):
+        sent = read.case.questions.filter(kind__in=told, pk__in=[*submission.replies])
+        replies = {question: submission.replies[question.pk] for question in sent}
+        asked = set() if read.state == Read.State.SUBMITTED else read.question_ids()
+        if due := {question: reply for question, reply in replies.items() if question.pk in asked}:
+            _lock_replies(read, due)
+        own = read.member.answers.filter(question__in=replies, purpose=read.purpose).order_by("pk")
+        stands = dict(own.values_list("question", "value"))
+    if not replies or len(stands) < len(replies):
+        raise InputError(NOT_OF_THIS_READ)
+    return all(stands[q.pk] == checked_value(read, q, reply) for q, reply in replies.items())
+
+
+def _lock_replies(read: Read, replies: dict[Question, Reply]) -> None:
+    if reason := why_void(read):
+        raise ReadClosedError(reason)
+    if any(reply.basis != question.basis for question, reply in replies.items()):
+        raise InputError(NOT_OF_THIS_READ)
+    require_latest(read.draft, {question.pk: reply for question, reply in replies.items()})
+    values = {question: checked_value(read, question, reply) for question, reply in replies.items()}
+    given = replies | {question: NotAsked() for question in _follow_ups_ruled_out(read, values)}
+    store_early(read, given)
+    # While their questions are still the read's.
+    raise_drafted(read, {str(question.pk): vars(reply) for question, reply in replies.items()})
+    _take_out(read, list(given))
+    refresh_after(read, given)
+    summary = f"Locked an answer about a request for case {read.case}"
+    audit.record(read.member.project, read.member, "read.locked", summary)
 
 
 def locked_words(read: Read) -> list[str]:

@@ -32,9 +32,9 @@ const ownSlot = (url) => `${url}${PAGE}`;
 const slotOf = (parcel) => parcel.slot ?? parcel.url;
 
 // Resolves with the server's answer, however many tries that takes. Rejects only if the server refuses.
-export function deliver({ url, key, replies, reason, activeSeconds = secondsOn(readOf(url)), label, shownNext, heldPage }) {
+export function deliver({ url, key, replies, locks, reason, activeSeconds = secondsOn(readOf(url)), label, shownNext, heldPage }) {
   const earlier = parcels().filter((each) => each.body.replies && readOf(each.url) === readOf(url));
-  const body = { key, replies, reason, active_seconds: Math.round(activeSeconds), shown_next: shownNext };
+  const body = { key, replies, locks, reason, active_seconds: Math.round(activeSeconds), shown_next: shownNext };
   const delivered = send({ kind: "submission", url, label, body, wantsPage: !shownNext, heldPage });
   // A parcel can hold more: another tab's answer, or a flag on a question that "not usable" left unanswered.
   const isIncluded = ([id, { version }]) => version && id in replies && hasSeen(replies[id].version, version);

@@ -24,6 +24,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   const why = byId("why");
   const state = JSON.parse(byId("state").textContent);
   const isRuling = "ruling" in form.dataset;
+  // The later turns show what a request was given, so the server sends them only once it has locked the answer about it.
+  const locks = "locks" in form.dataset;
   const timelines = [...screen.querySelectorAll("[data-letter]")];
   const steps = [...form.querySelectorAll(".step")].map(
     (root) => new Step(root, { viewer, isRuling, readersAnswers: state.answers[root.dataset.id], onChange }),
@@ -58,35 +60,13 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   const items = new Map([...form.querySelectorAll("[data-step]")].map((item) => [item.dataset.step, item]));
   const itemOf = (step) => items.get(step.id);
 
-  const turnsOf = (timeline) => [...(timeline?.querySelectorAll("[data-show]") ?? [])];
-  // The unanswered question about a turn's request, whose answer the later turns would give away.
-  const awaitedAt = (turn) => steps.find((step) => step.id === String(state.awaited[turn.dataset.show]) && !step.isAnswered);
-
-  function awaitedBefore(step) {
-    const turns = turnsOf(timelines.find((timeline) => timeline.dataset.letter === step.of));
-    const at = turns.findIndex((turn) => turn.dataset.show === step.pane);
-    const awaited = turns.slice(0, Math.max(at, 0)).map(awaitedAt).find(Boolean);
-    return awaited && awaited !== step ? (awaitedBefore(awaited) ?? awaited) : undefined;
-  }
-
-  function holdBackTurns() {
-    for (const turns of timelines.map(turnsOf)) {
-      const last = turns.findIndex(awaitedAt);
-      turns.forEach((turn, at) => (turn.hidden = last >= 0 && at > last));
-    }
-    viewer.follow(timelines.find((timeline) => !timeline.hidden));
-  }
-
   function show(step) {
     document.activeElement.blur();
-    const awaited = awaitedBefore(step);
-    turnTo(awaited ?? step);
-    if (awaited) complain("Answer this first: the later turns show what the request was given.");
+    turnTo(step);
   }
 
   function turnTo(step) {
     current.widget.leave?.();
-    const before = current;
     current = step;
     for (const each of steps) {
       each.root.hidden = each !== step;
@@ -95,9 +75,9 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     for (const timeline of timelines) timeline.hidden = timeline.dataset.letter !== step.of;
     const timeline = timelines.find((each) => !each.hidden);
     viewer.follow(timeline);
-    // A whole trajectory is read from its start, and a further question about it leaves the reader at their turn.
+    // A question on a whole trajectory leaves the reader at their turn, or else opens the first that is new to them.
     const start = step.about === "trajectory" && timeline?.querySelector("[data-start]")?.dataset.start;
-    if (start) viewer.show(before.about === step.about && viewer.sequence.includes(viewer.current) ? viewer.current : start);
+    if (start) viewer.show([viewer.current, state.reached[step.of], start].find((pane) => viewer.sequence.includes(pane)));
     // A question about the whole case leaves the reader on the images that they chose, unless it compares them all.
     else if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
     step.widget.enter?.();
@@ -109,6 +89,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   function moveOn() {
     const next = following();
     if (next) show(next);
+    else if (locks) submit();
     else document.activeElement.blur();
   }
 
@@ -197,7 +178,6 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   }
 
   function refresh() {
-    holdBackTurns();
     if (!current.isAsked) turnTo(following() ?? asked()[0]);
     for (const step of steps) {
       itemOf(step).parentElement.hidden = !step.isAsked;
@@ -217,7 +197,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     const side = steps.find((step) => step.kind === state.side.question);
     if (marks) marks.side = side ? side.widget.value : state.side.proposed;
     const left = unanswered().length;
-    byId("count").textContent = left ? `${left} of ${needed().length} to go` : "Ready to submit";
+    byId("count").textContent = locks ? `${left} to go, then the next turn` : left ? `${left} of ${needed().length} to go` : "Ready to submit";
     byId("submit").classList.toggle("primary", !left);
     complain("");
     folding.fit(current.root);
@@ -239,10 +219,10 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     }
     if (mayBeSecondPress()) return complain("You gave these answers earlier. Check them, and then submit.");
     form.inert = true;
-    byId("count").textContent = "Submitting…";
+    byId("count").textContent = locks ? "Opening the next turn…" : "Submitting…";
     const replies = Object.fromEntries(asked().filter((step) => step.isDone).map((step) => [step.id, drafts.withVersion(step.id, step.reply)]));
     try {
-      await finish({ url: form.dataset.submit, key: form.dataset.key, replies, reason: why?.value, label: form.dataset.label });
+      await finish({ url: form.dataset.submit, key: form.dataset.key, replies, locks, reason: why?.value, label: form.dataset.label });
     } catch (error) {
       if (error.answer?.stale) await drafts.catchUp();
       if (signal.aborted) return;

@@ -89,6 +89,7 @@ class Person:
 
     @property
     def kind(self):
+        self.page.wait_for_selector("#read[data-locks][inert]", state="detached")
         return self.step.get_attribute("data-kind")
 
     @property
@@ -132,7 +133,9 @@ class Person:
         return asked
 
 
-_CURRENT_QUESTION = """() => {
+_CURRENT_QUESTION = """async () => {
+  // An answer about a request is locked before the next turn comes.
+  while (document.querySelector("#read[data-locks][inert]")) await new Promise(requestAnimationFrame);
   if (document.getElementById("count").textContent === "Ready to submit") return null;
   const step = document.querySelector(".step:not([hidden])");
   const pane = document.querySelector(".pane:not([hidden])").dataset.pane;

@@ -47,25 +47,35 @@ def test_an_unnecessary_series_needs_no_step_and_agrees_with_a_reader_who_ranked
     ] * 2
 
 
-def test_later_turns_wait_for_the_answer_about_a_request_and_a_whole_trajectory_opens_at_its_start(
-    team, visit
-):
+def test_later_turns_come_with_the_answer_about_a_request_and_the_reader_keeps_their_place(team, visit):
     team.import_run([result_entry(requests=("Figure 1", "Figure 2"), final=LONG)])
     team.set_protocol(accept_reference=True, depth="full")
     reader, page = enter(visit(team.first))
     while reader.kind != "request_match":
         reader.press("1")
-    turns, header = page.locator(".timeline li:visible"), page.locator(".pane:visible header")
-    assert "→" not in page.locator(".timeline").text_content()
-    reader.press("j")
-    page.locator(".checklist button", has_text="Stop").click()
-    expect(page.locator("#problem")).to_contain_text("Answer this first")
-    assert (reader.kind, turns.count(), "Turn 1:" in header.inner_text()) == ("request_match", 1, True)
-    reader.press("1")
-    assert turns.count() == 2
+    turns, header = page.locator(".timeline li"), page.locator(".pane:visible header")
+    assert (turns.count(), "Turn 2" in page.content()) == (1, False)
 
-    while reader.kind != "stopping":
+    page.context.set_offline(True)
+    reader.press("1")
+    expect(page.locator("#outbox")).to_contain_text("No connection")
+    assert (turns.count(), Answer.objects.count()) == (1, 0)
+    page.context.set_offline(False)
+    expect(turns).to_have_count(2)
+    assert (reader.kind, Answer.objects.get().value) == ("image_reading", "appropriate_but_unavailable")
+    expect(page.locator("#undo")).to_be_disabled()
+
+    while reader.kind != "location_grade":
         reader.press("1")
-    assert (turns.count(), "Turn 1:" in header.inner_text()) == (3, True)
+    reader.press("k")
+    for kind in ("location_grade", "differential_grade", "stopping"):
+        assert (reader.kind, turns.count(), "Turn 2:" in header.inner_text()) == (kind, 3, True)
+        reader.press("1")
     for place in (turns.last, page.locator(".checklist li").filter(has_not_text="Final list")):
         assert place.locator(".text", has_text=LONG).evaluate("it => it.scrollWidth <= it.clientWidth")
+    reader.submit()
+    assert (
+        Answer.objects.count()
+        == team.case().questions.filter(asked=True, phase="trajectory", wanted=1).count()
+        > 8
+    )

@@ -252,8 +252,6 @@ def test_a_reader_is_not_told_what_a_request_was_matched_to_and_an_adjudicator_i
     team.set_protocol(accept_reference=True, depth="full")
     read = queue.next_read(team.first, Role.READER)
     page = client_of(team.first).get(reverse("read", args=["bench", read.pk]))
-    requests = [step.id for step in page.context["steps"] if step.kind.name == "request_match"]
-    assert page.context["state"]["awaited"] == dict(zip(("A1", "A2"), requests, strict=True))
     assert "nothing matched" not in page.text
     assert 'class="got"' not in page.text
 
@@ -261,4 +259,4 @@ def test_a_reader_is_not_told_what_a_request_was_matched_to_and_an_adjudicator_i
     team.read(team.second, {"request_match": "inappropriate"})
     ruling = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
     page = client_of(team.adjudicator).get(reverse("read", args=["bench", ruling.pk]))
-    assert ("nothing matched" in page.text, page.context["state"]["awaited"]) == (True, {})
+    assert ("nothing matched" in page.text, page.context["has_more"]) == (True, False)

@@ -13,6 +13,7 @@ from cases.revisions import revise
 from projects.models import Role
 from tests.benchmarks import samples
 from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry
+from tests.room_tab import RoomTab
 
 FINAL = {"diagnosis_grade", "location_grade"}
 STANDARD = FINAL | {"differential_grade", "stopping", "request_match"}
@@ -53,7 +54,11 @@ def test_each_answer_of_a_trajectory_read_has_a_key_of_its_own(team, client, dep
     # Left unmatched though the case has it, and so doubtful.
     result["requests"][1]["request_text"] = "MRI T1 post-gadolinium of the brain"
     team.import_run([result])
-    steps = steps_of(client, queue.next_read(team.first, Role.READER))
+    read = queue.next_read(team.first, Role.READER)
+    steps = steps_of(client, read)
+    while (tab := RoomTab(read)).page["has_more"]:
+        tab.answer_rest().submit(locks=True)
+        steps += steps_of(client, read)
     assert {kind for kind, _ in steps} == kinds
     for kind, step in steps:
         check_keys(step)

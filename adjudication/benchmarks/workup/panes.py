@@ -1,7 +1,8 @@
 """What the room shows of a workup: the first impression, and a model's turns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from adjudication.benchmarks.workup.questions.case import ADJUDICATORS_MARK, READERS_MARK, SIDES
 from adjudication.benchmarks.workup.records import WorkupCase, WorkupTrajectory
@@ -55,6 +56,11 @@ class TurnTimeline(Timeline):
             yield from shown.pictures
             if shown.unit.shown_stack:
                 yield shown.unit.shown_stack.sha256
+
+    def until(self, turn: int) -> Self:
+        *before, last = self.turns[:turn]
+        turns = [*before, replace(last, revealed=None, along=[])]
+        return replace(self, turns=turns, location="", forced_stop=False)
 
 
 def _conversation(record: WorkupTrajectory, mask: Mask) -> Iterator[TimelineItem]:

@@ -20,11 +20,11 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from adjudication.review.blinding.first_looks import first_look_due
+from adjudication.review.blinding.later_turns import all_in_sight, in_sight, locked_questions
 from adjudication.review.eligibility import exposures_of
 from adjudication.review.loading import gold_for_room
 from adjudication.review.models import Amendment, ExposureType, Phase, Read, Recusal, Reservation, find_read
 from adjudication.review.panes import panes_of
-from adjudication.review.sittings import arrange
 from adjudication.trajectories.played_pictures import conversations
 from cases.models import Revision
 from cases.revisions import published_cases
@@ -84,7 +84,7 @@ def unsearched_in(read: Read) -> list[str]:
 @lru_cache(maxsize=128)
 def _images_of(read: Read, change_count: int) -> set[str]:
     shown = shown_in(read.case.revision.record)
-    return shown.union(_in_trajectories(read)) if read.phase == Phase.TRAJECTORY else shown
+    return shown.union(_in_trajectories(read, whole=True)) if read.phase == Phase.TRAJECTORY else shown
 
 
 def _is_shown(asker: _Asker, sha256: str) -> bool:
@@ -179,13 +179,18 @@ def _shown_of_case(read: Read) -> set[str]:
     return shown
 
 
-def _in_trajectories(read: Read) -> Iterator[str]:
+def _in_trajectories(read: Read, *, whole: bool = False) -> Iterator[str]:
     """A model may have seen an earlier revision, and a trajectory may have pictures of its own."""
     gold = gold_for_room(read.case, with_trajectories=True)
-    questions = [each for each in read.questions.all() if (each.kind, each.subject) in gold.labels]
-    placed, trajectories = arrange(gold, questions, seed=read.pk.hex)
-    yield from (each.subject.point.sha256 for each in placed if each.subject.point)
-    for timeline in panes_of(read.benchmark).timelines(gold.reference, trajectories, str):
+    questions = read.load_questions()
+    locked = locked_questions(read, questions)
+    if read.state == Read.State.SUBMITTED:
+        # An amendment shows these too.
+        questions, locked = [*questions, *locked], []
+    questions = [each for each in questions if (each.kind, each.subject) in gold.labels]
+    sight = (all_in_sight if whole else in_sight)(read, gold, questions, locked)
+    yield from (each.subject.point.sha256 for each in sight.placed if each.subject.point)
+    for timeline in sight.cut(panes_of(read.benchmark).timelines(gold.reference, sight.trajectories, str)):
         yield from timeline.images()
 
 

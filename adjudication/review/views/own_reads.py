@@ -51,14 +51,16 @@ def own_reads(request: HttpRequest, me: Member) -> HttpResponse:
 def own_read(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
     refresh_stale(me.project)
     read = _submitted(me, read_id)
+    amendable = amendments.amendable_answers(read)
     context = {
         "read": read,
         "questions": [] if amendments.is_rereading(read) else own_questions(read),
         "refusal": amendments.why_not_amendable(read),
         "is_informed": amendments.is_informed(read),
         "has_unaided": own_answers(read).filter(proposal_hidden=True).exists(),
+        "has_requests": any(read.kind(each.question.kind).told_by_later_turns for each in amendable.values()),
         "amendment": Amendment.objects.filter(read=read).first(),
-        "amendable": list(amendments.amendable_answers(read)),
+        "amendable": list(amendable),
         "ruled": list(amendments.known_rulings(read)),
     }
     return render(request, "review/own_read.html", identifier_mask(me, read.case).over(context))

@@ -31,7 +31,7 @@ from adjudication.review.refreshing import refresh_cases, refresh_stale_among
 from adjudication.review.replies import Submission
 from adjudication.review.room import blind_page, room_context, unaided_page
 from adjudication.review.training import unread_instructions
-from adjudication.review.unaided import lock_answers, locked_words
+from adjudication.review.unaided import lock_answers, lock_requests, locked_words
 from adjudication.review.views.awaiting_search import is_poll, until_searched
 from cases.models import Case
 from cases.text_search.searching import is_searching
@@ -47,6 +47,7 @@ from scoring.wording import count_of
 PHYSICIANS = (Role.READER, Role.ADJUDICATOR)
 # Where the session keeps the phase that a reader asked to have first.
 _FIRST = "first-phase:{}"
+_LOCKED_ELSEWHERE = "You answered that request differently in another tab, and that stands. Amend it later."
 
 
 def _own_read(me: Member, read_id: UUID) -> Read:
@@ -271,6 +272,8 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
     read = _own_read(me, read_id)
 
     def store(submission: Submission) -> dict[str, str]:
+        if submission.locks:
+            return _lock_and_go_on(request, me, read, submission)
         if left_out := submitting.receive(read, submission):
             messages.warning(
                 request, f"Submitted without {count_of(left_out, 'mark')} that could not be kept."
@@ -288,6 +291,16 @@ def submit(request: HttpRequest, me: Member, read_id: UUID) -> JsonResponse:
         return answer
 
     return with_submission(request, store)
+
+
+def _lock_and_go_on(request: HttpRequest, me: Member, read: Read, submission: Submission) -> dict[str, str]:
+    if not lock_requests(read, submission):
+        messages.warning(request, _LOCKED_ELSEWHERE)
+    if submission.unattended:
+        return {}
+    # The read's own address says what became of it, if it cannot go on.
+    goes_on = _wants_page(request) and read.state == Read.State.DRAFT and leases.is_still_valid(read)
+    return {"next": _address(me, read)} | (_carried(request, me, read) if goes_on else {})
 
 
 @for_roles(*PHYSICIANS)

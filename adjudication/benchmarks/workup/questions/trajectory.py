@@ -205,6 +205,7 @@ LOCATION_GRADE = QuestionKind(
     by_definition=_location_by_definition,
     scale=lambda reference: LOCATION_SCALE | reference.rubric("location"),
     subject_parts="line",
+    is_of_outcome=True,
 )
 DIFFERENTIAL_GRADE = QuestionKind(
     name="differential_grade",
@@ -221,6 +222,7 @@ DIFFERENTIAL_GRADE = QuestionKind(
     by_definition=lambda reference, subject: 0 if all(map(is_padding, subject.split("|"))) else None,
     scale=lambda reference: LIST_SCALE,
     subject_parts="list",
+    is_of_outcome=True,
 )
 # Within one turn, questions are asked in this order.
 TRAJECTORY_QUESTIONS = (

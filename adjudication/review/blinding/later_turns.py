@@ -1,0 +1,84 @@
+"""Holding back the turns that show how a request was matched, until the reader's own answer is locked."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from adjudication.gold.case_data import TrajectoryData
+from adjudication.gold.labels import CaseGold
+from adjudication.review.measurements import MEASURED
+from adjudication.review.models import Phase, Question, Read
+from adjudication.review.panes import Timeline
+from adjudication.review.sittings import PlacedQuestion, arrange
+
+
+@dataclass(frozen=True)
+class InSight:
+    """As much of a read as its page may hold."""
+
+    placed: list[PlacedQuestion]
+    trajectories: dict[str, TrajectoryData[Any]]
+    # By letter: the last turn that may be shown, and the one that the last locked answer brought.
+    last_turns: dict[str, int]
+    reached: dict[str, int]
+    # Whether questions wait for turns that are held back.
+    has_more: bool = False
+
+    def cut(self, timelines: Iterable[Timeline]) -> list[Timeline]:
+        return [
+            each.until(self.last_turns[each.name]) if each.name in self.last_turns else each
+            for each in timelines
+        ]
+
+
+def all_in_sight(read: Read, case: CaseGold, questions: list[Question], locked: list[Question]) -> InSight:
+    """For a page on which nothing is left to answer blind. Locked questions keep the letters as they were."""
+    locked = [each for each in locked if (each.kind, each.subject) in case.labels]
+    placed, trajectories = arrange(case, [*questions, *locked], seed=read.pk.hex)
+    passed = _request_turns([each for each in placed if each.question in locked], trajectories)
+    placed = [each for each in placed if each.question not in locked]
+    return InSight(placed, _needed(placed, trajectories), {}, {name: turn + 1 for name, turn in passed})
+
+
+def in_sight(read: Read, case: CaseGold, questions: list[Question], locked: list[Question]) -> InSight:
+    """The questions up to the first that lies beyond a request which is still to be judged."""
+    whole = all_in_sight(read, case, questions, locked)
+    if read.is_ruling or read.state == Read.State.SUBMITTED:
+        return whole
+    last = dict(reversed(_request_turns(whole.placed, whole.trajectories)))
+
+    def is_reached(each: PlacedQuestion) -> bool:
+        return each.letter not in last or (each.subject.turn or 0) <= last[each.letter]
+
+    placed = list(takewhile(is_reached, whole.placed))
+    has_more = len(placed) < len(whole.placed)
+    return InSight(placed, _needed(placed, whole.trajectories), last, whole.reached, has_more)
+
+
+def locked_questions(read: Read, questions: list[Question]) -> list[Question]:
+    """They have left the read, but their replies stay in its draft, so that most reads need no query."""
+    gone = set(map(int, read.draft)) - {MEASURED, *(question.pk for question in questions)}
+    if read.phase != Phase.TRAJECTORY or not gone:
+        return []
+    return list(Question.objects.filter(pk__in=gone, answers__read=read, in_force=True).distinct())
+
+
+def _request_turns(
+    placed: list[PlacedQuestion], trajectories: dict[str, TrajectoryData[Any]]
+) -> list[tuple[str, int]]:
+    """Each letter and turn, in order. Trajectories that made the same request share its question."""
+    return sorted(
+        (letter, subject.turn or 0)
+        for each in placed
+        if each.label.kind.told_by_later_turns
+        for subject in each.label.subjects
+        for letter, trajectory in trajectories.items()
+        if subject.trajectory is trajectory
+    )
+
+
+def _needed(
+    placed: list[PlacedQuestion], trajectories: dict[str, TrajectoryData[Any]]
+) -> dict[str, TrajectoryData[Any]]:
+    return {each.letter: trajectories[each.letter] for each in placed if each.letter}

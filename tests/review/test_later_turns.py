@@ -1,0 +1,129 @@
+"""What a request was matched to reaches a reader only once their own answer about it is locked."""
+
+import re
+
+import pytest
+from django.urls import reverse
+
+from adjudication.review import amendments, leases, queue, sittings
+from adjudication.review.models import Answer, Concern, Purpose, Read
+from adjudication.review.own_reads import own_questions
+from adjudication.review.room import room_context
+from projects.models import Role
+from tests.factories import case_entry, complete, result_entry
+from tests.room_tab import RoomTab
+
+
+@pytest.fixture
+def read(team):
+    team.import_run([result_entry(requests=("Figure 1", "Figure 2"))])
+    team.set_protocol(accept_reference=True, depth="full")
+    return queue.next_read(team.first, Role.READER)
+
+
+def turns_in(html):
+    return sorted(set(re.findall(r'data-(?:show|pane)="([A-Z]\d)"', html)))
+
+
+def page_of(tab):
+    return tab.client.get(reverse("read", args=["bench", tab.read.pk])).text
+
+
+def requests(**filters):
+    return Answer.objects.filter(question__kind="request_match", **filters).order_by("pk")
+
+
+def lock_all(read):
+    while (tab := RoomTab(read)).page["has_more"]:
+        assert tab.answer_rest().submit(locks=True).status_code == 200
+    return tab
+
+
+def test_each_locked_answer_brings_one_more_turn_and_the_other_replies_stay_a_draft(team, read):
+    tab = RoomTab(read)
+    assert turns_in(page_of(tab)) == ["A1"]
+    assert "MRI T1 post-gadolinium”" not in page_of(tab)
+    tab.answer_rest().enter("request_match", note="Plain CT.", concern="Vague").save()
+    assert turns_in(page_of(tab)) == ["A1"]
+
+    for _ in range(2):
+        assert tab.submit(locks=True).json() == {"next": reverse("read", args=["bench", read.pk])}
+    assert list(Answer.objects.values_list("value", "note", "independent")) == [("u1", "Plain CT.", True)]
+    assert turns_in(page_of(tab)) == ["A1", "A2"]
+    assert RoomTab(read).shows("diagnosis_grade")["value"] == 1
+
+    last = lock_all(read)
+    assert (turns_in(page_of(last)), last.page["state"]["reached"]) == (["A1", "A2", "A3"], {"A": "A3"})
+    last.answer_rest()
+    assert last.submit(replies={id_: last.replies[id_] for id_ in last.steps}).status_code == 200
+    assert (requests().count(), Concern.objects.get().text) == (2, "Vague")
+    assert queue.next_read(team.first, Role.READER) is None
+    read.refresh_from_db()
+    assert [each.subject[:20] for each in own_questions(read) if each.title == "Request"] == [
+        "Trajectory A, turn 1",
+        "Trajectory A, turn 2",
+    ]
+
+
+def test_the_page_fetched_ahead_stops_at_the_request_too(team):
+    team.import_cases([case_entry("c1"), case_entry("c2")])
+    team.import_run([result_entry("c1"), result_entry("c2")])
+    team.set_protocol(accept_reference=True, depth="full")
+    tab = RoomTab(queue.next_read(team.first, Role.READER))
+    ahead = tab.client.post(reverse("ahead", args=["bench", tab.read.pk])).json()
+    assert turns_in(ahead["html"]) == ["A1"]
+
+
+def test_another_tab_cannot_change_a_locked_answer_and_is_told_so(read):
+    first, second = RoomTab(read), RoomTab(read)
+    second.answer_rest(request_match="u3")
+    first.answer_rest().submit(locks=True)
+    assert second.submit().status_code == 409
+    assert second.submit(locks=True).status_code == 200
+    assert "differently in another tab" in page_of(second)
+    assert [each.value for each in requests()] == ["u1"]
+
+
+def test_nothing_is_locked_over_an_answer_that_another_tab_has_drafted(read):
+    first, second = RoomTab(read), RoomTab(read)
+    first.answer_rest().save()
+    assert second.answer_rest(request_match="u3").submit(locks=True).status_code == 409
+    assert (requests().count(), turns_in(page_of(second))) == (0, ["A1"])
+
+
+@pytest.mark.parametrize("reply", [{}, {"value": "u9"}, {"value": "u1", "basis": "0" * 32}])
+def test_no_turn_comes_without_a_proper_answer(read, reply):
+    tab = RoomTab(read).enter("request_match", **reply)
+    assert tab.submit(locks=True).status_code == 400
+    assert (requests().count(), turns_in(page_of(tab))) == (0, ["A1"])
+
+
+def test_an_answer_changed_after_the_later_turns_is_not_independent(read):
+    lock_all(read)
+    complete(read)
+    amendments.begin(read, "A slip.")
+    tab = RoomTab(read, amending=True)
+    changed, noted = (id_ for id_, step in tab.steps.items() if step.kind.name == "request_match")
+    assert tab.enter(changed, value="u2").enter(noted, note="Sure.").submit().status_code == 200
+    later = requests(supersedes__isnull=False)
+    assert dict(later.values_list("question", "independent")) == {changed: False, noted: True}
+
+
+@pytest.mark.parametrize("is_submitted", [True, False])
+def test_a_repeat_does_not_open_with_the_locked_answer(team, read, is_submitted):
+    lock_all(read)
+    complete(read) if is_submitted else leases.set_aside(read)
+    asked = [each.question for each in requests()]
+    assert leases.lease(team.first, Role.READER, read.case, asked, Purpose.REPEAT).draft == {}
+
+
+def test_a_sitting_shows_no_trajectory_whose_requests_come_in_a_later_one(team, monkeypatch):
+    monkeypatch.setattr(sittings, "SITTING_SIZE", 1)
+    for number in (1, 2, 3):
+        team.import_run([result_entry(requests=(f"Figure {number}",))], model=f"model-{number}")
+    team.set_protocol(accept_reference=True, depth="full")
+    # The order of trajectories differs from read to read.
+    for _ in range(6):
+        read = queue.next_read(team.first, Role.READER)
+        assert [len(each.turns) for each in room_context(read)["timelines"]] == [1]
+        Read.objects.update(state=Read.State.SET_ASIDE)
