@@ -23,6 +23,7 @@ from projects.models import Member, Role
 from tests import factories
 from tests.benchmarks import samples
 from tests.benchmarks.released import change, start, with_overlay
+from tests.room_tab import RoomTab
 from tests.stacks import ramp, stack_unit
 
 READER, ADJUDICATOR, CURATOR, LEAD = Role.READER, Role.ADJUDICATOR, Role.CURATOR, Role.LEAD
@@ -250,6 +251,9 @@ def test_a_trajectory_read_has_the_pictures_of_the_revision_that_the_model_saw(t
     first, *rest = team.case().revision.record.evidence
     change(team, evidence=(first.model_copy(update={"pictures": (samples.picture(team.project),)}), *rest))
     read = queue.next_read(fresh(team.first), READER)
+    # It came with the model's request, which the reader has yet to judge.
+    assert fetch(team.first, first.images[0].sha256).status_code == 404
+    RoomTab(read).answer_rest().submit(locks=True)
     assert first.images[0].sha256 in fetch(team.first, read.pk, "read").text
     assert fetch(team.first, first.images[0].sha256).status_code == 200
 
