@@ -27,6 +27,7 @@ from adjudication.releases.contents.release_data import ReleaseData
 from adjudication.releases.contents.scratch import ScratchFiles
 from adjudication.releases.freezing import check_version
 from adjudication.releases.models import Release, Statement
+from adjudication.releases.quoted_synonyms import restore_synonyms, synonyms_in
 from adjudication.releases.signals import deletions_due, purged_text_stored
 from adjudication.releases.stated_judges import JudgeRestorer, has_stored_grades
 from adjudication.releases.statements import CREDITS, StatementForm
@@ -58,6 +59,7 @@ from cases.revisions import (
     published_revisions,
     settle_benchmark,
 )
+from cases.terms.quotes import Swap
 from cases.uploads import unpacked
 from projects import audit
 from projects.bulk_rows import insert_copies
@@ -80,8 +82,8 @@ _KEYS = ("question", "supersedes")
 # All of an answer but what tells its copies apart.
 _SAID = attrgetter(*set(AnswerData._fields) - {"id", "kind", "subject", "basis", "supersedes", "at"})
 _WITHOUT_TERMS = (
-    "Its rule judge used synonyms, which a release names in its manifest and does not hold. The release "
-    "keeps its scores. Until you load them under Terminologies, the rule judge here grades without them."
+    "Its rule judge used synonyms. Those that its grades quote are restored. The release does not hold the "
+    "whole lists, so load them under Terminologies before you compare a new run with its runs."
 )
 
 
@@ -288,7 +290,10 @@ def _restore(
     sheet = ReadsImport.objects.create(project=project, rows_digest=digest(origin), imported_by=by)
     judges = JudgeRestorer(project, found.manifest.get("judges", []))
     rows: dict[str, tuple[int, int]] = {}
+    quoted: set[tuple[bool, Swap]] = set()
     for case_data in found.record.cases(release_data):
+        if "terms" in found.manifest:
+            quoted |= synonyms_in(case_data)
         case, revisions = _case(project, case_data, batch)
         rows[case_data.case_id] = case.pk, case.revision.pk
         _trajectories(case_data, case, runs, revisions)
@@ -303,6 +308,7 @@ def _restore(
         CuratorDecision.objects.bulk_create(
             CuratorDecision(case=case, member=team(), **dict(each)) for each in case_data.decisions
         )
+    restore_synonyms(project, quoted, by)
     for run in (run for run in release_data.runs if run.plan != Plan()):
         plan = run.plan
         if plan.seed is not None:

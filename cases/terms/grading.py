@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from cases.terms.quotes import Swap, quoting
 from cases.vocabulary import is_known, lines, root
 from scoring.judging import diagnoses, locations
 from scoring.judging.clauses import MAX_LENGTH
@@ -33,7 +34,7 @@ _BEFORE, _AFTER = re.compile(r"\b(\w+)[ -]$"), re.compile(r"[ -](\w+)")
 
 class _Reading(NamedTuple):
     parts: tuple[str, ...]
-    swaps: list[str]
+    swaps: list[Swap]
     # Whether it rests on a term that the reference does not use.
     is_indirect: bool = False
 
@@ -63,7 +64,7 @@ def grade_location(answer: Place, reference: SiteReference, thesaurus: Thesaurus
     if reading.swaps:
         found = locations.grade_location(Place(*reading.parts), reference)
         if _is_better(found, as_written, reading):
-            return _explained(found, reading.swaps, thesaurus)
+            return _explained(found, reading.swaps, thesaurus, of_sites=True)
     return as_written
 
 
@@ -120,10 +121,12 @@ def _is_better(found: Judgement, as_written: Judgement, reading: _Reading) -> bo
     return (found.score, found.sure) > (as_written.score, as_written.sure)
 
 
-def _explained(found: Judgement, swaps: Iterable[str], thesaurus: Thesaurus) -> Judgement:
-    read = ", and ".join(dict.fromkeys(swaps))
-    reason = f"{found.reason} Reads {read}, by version {thesaurus.number} of the project's terms."
-    return Judgement(found.score, found.sure, reason)
+def _explained(
+    found: Judgement, swaps: Iterable[Swap], thesaurus: Thesaurus, *, of_sites: bool = False
+) -> Judgement:
+    return Judgement(
+        found.score, found.sure, f"{found.reason} {quoting(swaps, thesaurus, of_sites=of_sites)}"
+    )
 
 
 def _read(parts: tuple[str, ...], names: Synonyms, own: Sequence[str], others: Sequence[str]) -> _Reading:
@@ -145,7 +148,7 @@ def _read(parts: tuple[str, ...], names: Synonyms, own: Sequence[str], others: S
             said = part[start:end]
             meant = _in_place_of(said, wordings.get(concept, names.titles[concept]))
             if normalise(meant) != normalise(said):
-                swaps.append(f"“{said}” as “{meant}”")
+                swaps.append(Swap(said, meant))
                 is_indirect |= concept not in wordings
             rest.append(part[done:start])
             pieces += [part[done:start], meant]

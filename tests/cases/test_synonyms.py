@@ -244,6 +244,24 @@ def test_a_release_names_its_terms_and_keeps_its_grades(team, command, release, 
     assert "used synonyms" in import_release("again", folder)["warnings"][-1]
 
 
+def test_an_imported_release_scores_as_it_did_with_its_synonyms(team, command, release):
+    site = "temporal lobe"
+    for name in ("Zorn tumour", "Quux growth"):
+        entry = json.dumps(result_entry()).replace("High-grade glioma", name).replace(site, "Zorn area")
+        team.import_run([json.loads(entry)], name[:4])
+        change_synonym(team.project, "Glioblastoma", name, of="diagnosis", by=None)
+    change_synonym(team.project, site, "Zorn area", of="site", by=None)
+    import_release("again", release("--provisional"))
+    restored = {(each["of"], each["synonym"]) for each in command("terms", "again")["history"]}
+    assert restored == {("diagnosis", "Zorn tumour"), ("diagnosis", "Quux growth"), ("site", "Zorn area")}
+    before, after = (
+        [run["metrics"] for run in command("score", slug, "--judge", "rules")["runs"]]
+        for slug in ("bench", "again")
+    )
+    assert after == before
+    assert [each["S_dx"]["mean"] for each in after] == [1, 1]
+
+
 def test_a_later_run_gets_synonyms_only_on_a_release_that_had_some(team, command):
     freeze(team.project, "plain", provisional=True)
     command("terms", "bench", "--add", "Glioblastoma", "Zorn tumour")

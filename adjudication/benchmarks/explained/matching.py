@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cases.terms.grading import is_synonym
+from cases.terms.quotes import Swap, quoting
 from scoring.judging.clauses import parse
 from scoring.judging.comparison import claim_of
 from scoring.judging.diagnoses import accounts_for, grade_diagnosis, plainly_names
@@ -102,7 +103,7 @@ def match_diagnosis(answer: str, diagnoses: Sequence[str], thesaurus: Thesaurus 
     if same := [each for each in possible if said.words and _phrase(each) == said]:
         return Match(same[0], True, "It has the same words.")
     if synonyms := [each for each in diagnoses if thesaurus and is_synonym(answer, each, thesaurus)]:
-        reason = f"It is a synonym, by version {thesaurus.number} of the project's terms."
+        reason = f"It is a synonym. {quoting([Swap(answer, synonyms[0])], thesaurus)}"
         return Match(synonyms[0], len(synonyms) == 1, reason)
     grades = {each: grade_diagnosis(answer, DiagnosisReference(each)) for each in possible}
     if named := [each for each, grade in grades.items() if grade.score == 3 and _names(answer, each)]:
