@@ -1,5 +1,6 @@
 """The page on which raters' workbooks are gathered, mapped and confirmed."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -28,6 +29,8 @@ from projects.versions import version_of
 from scoring.errors import InputError
 from scoring.own_questions import About
 
+# The page has fields for what a command takes as flags.
+_FLAGS = re.compile(r" \(--[^()]*\)")
 _TYPES = {
     "yes_no": "Yes or no",
     "choice": "One choice",
@@ -118,7 +121,7 @@ def _context(
     try:
         context["report"] = import_ratings(project, books, mapping, dry_run=True, by=me)
     except InputError as error:
-        context["errors"] = purged_texts(project).cleaned(str(error).splitlines())
+        context["errors"] = purged_texts(project).cleaned(_FLAGS.sub("", str(error)).splitlines())
     mask, cleaned = name_mask(project), purged_texts(project).cleaned
     tables = [tab.table for book in books for tab in book.tabs]
 
@@ -139,5 +142,8 @@ def _context(
         "abouts": {each: each.capitalize() for each in get_args(About)},
         "known_questions": [kind.name for kind in kinds_of(project).values() if not kind.is_removed],
         "known_runs": [] if is_blind else published_runs(project).values_list("name", flat=True),
-        "known_people": project.members.values_list("name", flat=True),
+        "known_people": sorted(
+            {*project.members.values_list("name", flat=True), *(f.reader for f in mapping.files.values())}
+            - {""}
+        ),
     }
