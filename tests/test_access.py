@@ -244,6 +244,8 @@ IN_PROJECT = {
     "grades-preview": ("GET", MANAGERS),
     "api-import-grades": ("POST", MANAGERS),
     "choose-jury": ("POST", LEAD),
+    "withdraw-judge": ("POST", MANAGERS),
+    "api-withdraw-judge": ("POST", MANAGERS),
     "api-jury": ("PUT", LEAD),
     "try-grade": ("POST", MANAGERS),
     "trajectory-grades": ("GET", MANAGERS),

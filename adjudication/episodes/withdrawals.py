@@ -65,7 +65,7 @@ def withdraw(
     project: Project, number: int, *, reason: str, by: Member | None, seen: str | None = None
 ) -> str:
     """Returns what was done, in words that name no model."""
-    if not (reason := _checked(reason)):
+    if not (reason := checked_reason(reason)):
         raise InputError("Say why the run is withdrawn. The reason stays on record.")
     with writing(project):
         run = recorded_runs(project).get(number=number)
@@ -91,7 +91,7 @@ def restore(
     seen: str | None = None,
 ) -> str:
     """Returns what was done. Without ``name`` it has its own, with its number added if that is taken."""
-    reason, name = _checked(reason), name.strip()
+    reason, name = checked_reason(reason), name.strip()
     if len(name) > LONGEST_NAME or not name.isprintable():
         raise InputError(f"Give the run a name of at most {LONGEST_NAME} characters, on one line.")
     with writing(project):
@@ -113,7 +113,7 @@ def restore(
     return " ".join(said)
 
 
-def _checked(reason: str) -> str:
+def checked_reason(reason: str) -> str:
     reason = " ".join(reason.split())
     if len(reason) > LONGEST_REASON or not reason.isprintable():
         raise InputError(f"Give the reason in at most {LONGEST_REASON} characters of plain text.")

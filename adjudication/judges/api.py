@@ -13,6 +13,7 @@ from adjudication.judges.audit import audit_judges
 from adjudication.judges.panel import Panel, set_jury
 from adjudication.judges.tasks import start_importing, start_judging
 from adjudication.judges.trials import grade_answers
+from adjudication.judges.withdrawals import withdraw_judge
 from adjudication.review.blinding.visibility import EVERYTHING, reveal
 from projects.api_base import JobSerializer, ProjectAPIView
 from projects.models import Role
@@ -49,6 +50,12 @@ class JurySerializer(serializers.Serializer[None]):
     version = serializers.IntegerField(default=None, help_text="The jury's `version`, as you saw it.")
 
 
+class JudgeWithdrawalSerializer(serializers.Serializer[None]):
+    judge = serializers.CharField(help_text="Such as `imported:theirs`.")
+    reason = serializers.CharField()
+    version = serializers.CharField(default=None, help_text="The judge's `version`, as you saw it.")
+
+
 class Grade(ProjectAPIView):
     @extend_schema(request=AnswersSerializer, responses=OpenApiTypes.OBJECT)
     def post(self, request: Request, slug: str) -> Response:
@@ -80,6 +87,14 @@ class JudgeList(ProjectAPIView):
     def get(self, request: Request, slug: str) -> Response:
         """The language-model and imported judges, with their versions, and the jury."""
         return Response(Panel.of(self.me.project).described())
+
+
+class WithdrawJudge(ProjectAPIView):
+    @extend_schema(request=JudgeWithdrawalSerializer, responses=OpenApiTypes.OBJECT)
+    def post(self, request: Request, slug: str) -> Response:
+        """Take an imported judge out of results, the jury and later releases."""
+        given = self.valid(JudgeWithdrawalSerializer)
+        return Response(withdraw_judge(self.me.project, seen=given.pop("version"), by=self.me, **given))
 
 
 class Jury(ProjectAPIView):

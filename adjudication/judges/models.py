@@ -40,6 +40,8 @@ class LlmJudge(AppendOnly):
     options = models.JSONField(default=dict)
     endpoint = models.CharField(max_length=200, blank=True, default="")
     instructions = models.TextField(blank=True, default="")
+    # A row that has a reason takes this version out of force.
+    withdrawn_because = models.TextField(blank=True, default="")
 
     def __str__(self) -> str:
         return self.version
@@ -103,7 +105,8 @@ class LlmGrade(AppendOnly):
 def current_judge(project: Project, key: str = "llm") -> LlmJudge | None:
     """One version grades every run, so that runs compare: the one that was used last."""
     source, _, name = key.partition(":")
-    return project.llm_judges.filter(source=source, name=name).order_by("pk").last()
+    latest = project.llm_judges.filter(source=source, name=name).order_by("pk").last()
+    return None if latest and latest.withdrawn_because else latest
 
 
 def grades_by(judge: LlmJudge, cases: Cases | None = None) -> LlmGrades:

@@ -30,9 +30,13 @@ class Panel:
         return cls(list(project.llm_judges.order_by("pk")))
 
     @cached_property
+    def latest(self) -> dict[str, LlmJudge]:
+        return dict(sorted({each.key: each for each in self.history if each.key != JURY}.items()))
+
+    @cached_property
     def judges(self) -> dict[str, LlmJudge]:
         """Those in force that have grades of their own."""
-        return dict(sorted({each.key: each for each in self.history if each.key != JURY}.items()))
+        return {key: each for key, each in self.latest.items() if not each.withdrawn_because}
 
     @cached_property
     def chosen(self) -> list[str]:
@@ -81,6 +85,11 @@ class Panel:
                 }
                 for name, judge in self.judges.items()
             ],
+            "withdrawn": [
+                {"judge": name, "version": each.version, "reason": each.withdrawn_because}
+                for name, each in self.latest.items()
+                if each.withdrawn_because
+            ],
             "jury": {
                 "chosen": self.chosen,
                 "members": list(versions),
@@ -122,8 +131,8 @@ def usable_name(project: Project, source: str, typed: str) -> str:
     name = checked_name(source, typed)
     if purged_texts(project).found_in(name):
         raise InputError("The judge's name holds a text that was purged from this project. Choose another.")
-    for other in project.llm_judges.filter(source=source, name__iexact=name):
-        if other.name != name:
+    for other in Panel.of(project).judges.values():
+        if other.source == source and other.name != name and other.name.lower() == name.lower():
             raise InputError(f"There is a judge {other.key} already. Write its name so, or choose another.")
     return name
 

@@ -13,9 +13,10 @@ from django.views.decorators.http import require_POST
 from adjudication.episodes.chat import endpoints
 from adjudication.episodes.forms import ChatOptionsForm, valid_options
 from adjudication.judges.grade_sheets import plan_grades
-from adjudication.judges.models import current_judge
+from adjudication.judges.models import IMPORTED, current_judge
 from adjudication.judges.panel import Panel, set_jury
 from adjudication.judges.tasks import admit_sheet, start_importing, start_judging
+from adjudication.judges.withdrawals import withdraw_judge
 from cases.formats.encodings import encoding_choices
 from cases.revisions import benchmark_of
 from cases.uploads import discard, hold, open_held, waiting_for
@@ -64,8 +65,10 @@ def llm_form(project: Project, shown: str) -> dict[str, Any]:
 
 
 def _page(request: HttpRequest, me: Member, **more: Any) -> HttpResponse:
+    panel = Panel.of(me.project)
     context = {
-        "panel": Panel.of(me.project).described(),
+        "panel": panel.described(),
+        "imported": [each for each in panel.judges.values() if each.source == IMPORTED],
         "encodings": encoding_choices(),
         "is_llm_open": True,
         **llm_form(me.project, request.GET.get("judge", "")),
@@ -102,6 +105,18 @@ def choose_jury(request: HttpRequest, me: Member) -> HttpResponse:
     try:
         set_jury(me.project, members, by=me, seen=form.cleaned_data["version"] if form.is_valid() else -1)
         messages.success(request, "The jury is saved.")
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("judges", me.project.slug)
+
+
+@for_roles(*MANAGERS)
+@require_POST
+def withdraw(request: HttpRequest, me: Member) -> HttpResponse:
+    judge, _, version = request.POST.get("judge", "").partition(" ")
+    try:
+        done = withdraw_judge(me.project, judge, request.POST.get("reason", ""), by=me, seen=version)
+        messages.success(request, done["summary"])
     except InputError as error:
         messages.error(request, str(error))
     return redirect("judges", me.project.slug)

@@ -66,6 +66,7 @@ _OTHERS = [
     Row("judge bench --model judge"),
     Row("import_grades bench grades.csv --judge theirs"),
     Row("set_jury bench llm imported:theirs", FLAT),
+    Row("withdraw_judge bench imported:theirs --reason Mistaken", FLAT),
     Row("depth bench 1 diagnosis"),
     Row("import_ratings bench outsider.csv --new-rater outsider.csv=Outsider"),
     Row("withdraw_run bench 2 --reason Mistaken"),

@@ -167,12 +167,17 @@ ROWS = [
     # These start a job, whose work is timed as its command.
     *_post("api-import-cases api-import-runs api-import-reads", **_file("one.jsonl")),
     *_post("import-release api-import-release", **_file("one.jsonl")),
-    *_post("api-import-ratings", **_file("outsider.csv")),
+    *_post(
+        "api-import-ratings",
+        **_file("outsider.csv", mapping='{"files": {"outsider.csv": {"reader": "Outsider"}}}'),
+    ),
     *_post("paste-report api-import-report", {"text": "History: A headache."}, is_json=False),
     *_post("api-import-images", **_file("one.jsonl", case="case-1")),
     *_post("upload-grades api-import-grades", **_file("grades.csv", judge="theirs")),
     *_get("grades-preview", LINEAR, given={"upload_id": lambda s: s.held_grades}),
     *_post("choose-jury", {"version": 0}),
+    *_post("withdraw-judge", lambda s: {"judge": " ".join(s.imported_judge.values()), **_WHY}),
+    *_post("api-withdraw-judge", lambda s: s.imported_judge | _WHY),
     *_post("api-jury", {"members": []}, method="PUT"),
     *_post("start-llm api-judge", {"model": "judge"}),
     *_post("api-releases", {"version": "2", "provisional": True}),

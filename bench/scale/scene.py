@@ -19,6 +19,7 @@ from adjudication.episodes.agents import admit_agent
 from adjudication.episodes.engine import next_episode
 from adjudication.episodes.models import Play
 from adjudication.episodes.runs import start_play
+from adjudication.judges.grade_sheets import import_grades
 from adjudication.review import amendments, queue
 from adjudication.review.models import Phase, Read
 from bench.reader import _replies
@@ -211,6 +212,11 @@ class Scene:
     @property
     def draft_id(self) -> int:
         return self.draft.pk
+
+    @property
+    def imported_judge(self) -> dict[str, str]:
+        report = import_grades(self.lead.project, self.file("grades.csv").read(), "grades.csv", "theirs")
+        return {"judge": report["judge"], "version": report["judge_version"]}
 
     @property
     def held_grades(self) -> int:

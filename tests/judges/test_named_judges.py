@@ -4,6 +4,7 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError
 from django.test import Client
 from django.urls import reverse
 
@@ -504,3 +505,48 @@ def test_the_pages_and_the_api_call_the_same_functions(team, score, judge):
     assert '<option value="jury"' in lead.get(reverse("protocol", args=["bench"])).text
     typed = {"model": "m-1", "instructions": "Ask for MRN 12345678"}
     assert "Ask for MRN 12345678</textarea>" in lead.post(reverse("start-llm", args=["bench"]), typed).text
+
+
+def test_a_withdrawn_judge_is_on_offer_no_more_until_it_is_imported_again(
+    team, grades, score, command, release
+):
+    team.import_run()
+    for name, row in (("theirs", FINAL), ("other", (*FINAL[:3], 2))):
+        grades(row, name=name)
+    set_jury(team.project, ["theirs", "other"])
+    assert mean(score("imported:theirs")) == 1 / 3
+    for fallback in ("imported:theirs", "jury"):
+        team.set_protocol(fallback_judge=fallback)
+        with pytest.raises(CommandError, match="fallback judge rests on"):
+            command("withdraw_judge", "bench", "theirs", "--reason", "Wrong file")
+    team.set_protocol(fallback_judge=None)
+    for _ in range(2):
+        report = command("withdraw_judge", "bench", "theirs", "--reason", "Wrong file")
+    assert ([each["reason"] for each in report["withdrawn"]], report["jury"]["members"]) == (
+        ["Wrong file"],
+        [],
+    )
+    assert team.project.events.filter(action="judge.withdrawn").count() == 1
+    with pytest.raises(CommandError, match="is not a judge"):
+        score("imported:theirs")
+    assert "imported:theirs" not in signed_in(team.lead).get(reverse("protocol", args=["bench"])).text
+    command("verify_release", folder := release("--provisional"))
+    for name in ("manifest.json", "scores.json", "trajectories.jsonl"):
+        text = (folder / name).read_text()
+        assert ("imported:other" in text, "imported:theirs" in text) == (True, False)
+    assert grades(FINAL)["changed"]
+    assert mean(score("imported:theirs")) == 1 / 3
+
+
+def test_a_withdrawal_needs_a_reason_and_spares_a_sheet_that_came_meanwhile(team, grades):
+    seen, now = (grades(row)["judge_version"] for row in (FINAL, (*FINAL[:3], 2)))
+    page, url = signed_in(team.lead), reverse("withdraw-judge", args=["bench"])
+    for version, reason, said in ((seen, "Wrong", "meanwhile"), (now, " ", "Say why")):
+        assert (
+            said
+            in page.post(url, {"judge": f"imported:theirs {version}", "reason": reason}, follow=True).text
+        )
+    given = {"judge": "imported:theirs", "reason": "Wrong", "version": now}
+    done = page.post(reverse("api-withdraw-judge", args=["bench"]), given, content_type="application/json")
+    assert done.json()["judges"] == []
+    assert "imported:theirs was withdrawn: Wrong" in page.get(reverse("judges", args=["bench"])).text

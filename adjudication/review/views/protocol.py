@@ -30,7 +30,8 @@ def protocol(request: HttpRequest, me: Member) -> HttpResponse:
 
 
 def _own_judges(project: Project) -> list[str]:
-    names = sorted({each.key for each in project.llm_judges.all()} - {"llm"})
+    latest = {each.key: each for each in project.llm_judges.order_by("pk")}
+    names = sorted(key for key, each in latest.items() if key != "llm" and not each.withdrawn_because)
     has_jury = JURY in names or sum(name.startswith("llm:") for name in names) > 1
     return [name for name in names if name != JURY] + [JURY] * has_jury
 
