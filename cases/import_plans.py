@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 from cases.arriving import Said
+from cases.corrections import Base
 from cases.formats.case_format import CaseRows
 from cases.formats.found_pictures import PictureSources
 from cases.imaging.sources import Source
@@ -35,6 +36,11 @@ class CaseChange:
     place: str = ""
     # The same files, where an evidence sheet lists them.
     listed: Sequence[ListedScans] = ()
+    # Where curators have changed the case: what the file is a change to, and the revisions, newest first.
+    base: Base | None = None
+    earlier: Sequence[Revision] = ()
+    # Of its revision, once it has been merged.
+    reason: str = ""
 
     def with_listed(self, listed: Sequence[ListedScans]) -> Self:
         return replace(self, listed=listed, scans=[source for each in listed for source in each.sources])

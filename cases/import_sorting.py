@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from cases.arriving import Sources, kept_warnings
 from cases.checks.common import own_findings
-from cases.corrections import overwritten
+from cases.corrections import Base, clash_warnings, with_corrections
+from cases.evidence_identity import keep_stacks
 from cases.formats.drafting import Drafting
+from cases.identifiers.unread_fields import Sieve
 from cases.import_plans import CaseChange, ImportPlan
 from cases.records import BaseCase
 from cases.terms.thesaurus import thesaurus_of
@@ -18,36 +20,43 @@ from scoring.protocol import ProtocolSettings
 
 
 def without_corrected(slug: str, plan: ImportPlan, drafting: Drafting) -> ImportPlan:
-    """Leave out what came as a draft before, and has since been corrected. An accepted one is merged."""
+    """Merge each case with its curators' work. One that is still a draft, and corrected, is left out."""
     sources = Sources(slug)
-    if drafting == "none" and not sources:
-        return plan
-    changes, kept, merged = [], [], []
+    changes, kept, warnings = [], [], []
     for change in plan.changes:
-        if not change.content:
+        if not change.content and (drafting != "none" or sources):
             given = plan.as_new(change.key)
             said = {"values": sources.marker.marks_of(given), "scans": [each.mark for each in change.listed]}
             change = replace(change, content=sources.content_of(given), said=said)
-        known = sources.of(change.source_identity)
-        if not known or known.is_untouched:
+        known, lost = sources.of(change.source_identity), list[str]()
+        if known and not known.is_untouched and not (change.base and change.base.is_export):
+            if known.content == sources.hashed(change.content):
+                continue
+            if not change.base or known.key != change.key or known.draft:
+                kept.append(known.key)
+                continue
+            change, lost = _as_change_to_draft(change, sources)
+        if not (change.base and change.replaces):
             changes.append(change)
-        elif known.content == sources.hashed(change.content):
             continue
-        elif change.replaces and known.key == change.key and not known.draft:
-            now, before = change.replaces.record, sources.said(change.key)
-            record, clashes = sources.marker.merged(set(before.get("values", ())), now, change.record)
-            # Scans that came with the draft, and that the case has never had, were removed by a curator.
-            change = change.with_listed(
-                [each for each in change.listed if each.mark not in before.get("scans", ())]
-            )
-            changes += [replace(change, record=record)] if record != now or change.scans else []
-            kept += [known.key] if clashes else []
-            merged.append(overwritten(change.key))
-        else:
-            kept.append(known.key)
+        now = Sieve().arriving(change.replaces.record)
+        record, clashes = with_corrections(change.base, change.record, now)
+        warnings += clash_warnings(change.key, list(dict.fromkeys(clashes + lost)))
+        if record != now or change.scans:
+            changes.append(replace(change, record=record, reason=change.base.reason))
     unchanged = plan.unchanged + len(plan.changes) - len(changes)
-    warnings = [each for each in plan.warnings if not each.startswith(tuple(merged))]
-    return replace(plan, changes=changes, unchanged=unchanged, warnings=warnings + kept_warnings(kept))
+    warnings = plan.warnings + warnings + kept_warnings(kept)
+    return replace(plan, changes=changes, unchanged=unchanged, warnings=warnings)
+
+
+def _as_change_to_draft(change: CaseChange, sources: Sources) -> tuple[CaseChange, list[str]]:
+    """No revision holds what a draft's source said. Also names the parts that both have changed."""
+    before, records = sources.said(change.key), [each.record for each in reversed(change.earlier)]
+    said, lost = sources.marker.recalled(set(before.get("values", ())), records, change.record)
+    said = keep_stacks(said, records[-1])
+    # Scans that came with the draft, and that the case has never had, were removed by a curator.
+    listed = [each for each in change.listed if each.mark not in before.get("scans", ())]
+    return replace(change.with_listed(listed), base=Base(said, said)), lost
 
 
 def with_drafts(slug: str, plan: ImportPlan, drafting: Drafting, progress: Progress = silent) -> ImportPlan:

@@ -108,7 +108,12 @@ def _stage(project: Project, plan: ImportPlan, progress: Progress) -> CaseImport
 def _revision(change: CaseChange, case_id: int, batch: CaseImport) -> Revision:
     data = change.record.model_dump(mode="json")
     return Revision(
-        case_id=case_id, number=change.number, kind=change.record.kind, data=data, imported_in=batch
+        case_id=case_id,
+        number=change.number,
+        kind=change.record.kind,
+        data=data,
+        imported_in=batch,
+        reason=change.reason,
     )
 
 
@@ -122,6 +127,8 @@ def _publish(batch: CaseImport, plan: ImportPlan, by: Member | None) -> None:
         current=Subquery(batch.revisions.filter(case=OuterRef("pk")).values("pk")),
         change_count=count_change(project),
     )
-    if not opened_from(project, {each.source_identity: (each.content, each.said) for each in plan.changes}):
+    # An export says nothing of what a draft's source holds.
+    from_sources = (each for each in plan.changes if not (each.base and each.base.is_export))
+    if not opened_from(project, {each.source_identity: (each.content, each.said) for each in from_sources}):
         raise StaleError(_OVERTAKEN)
     audit.record(project, by, "cases.imported", f"Imported cases: {summary}")

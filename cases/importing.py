@@ -17,9 +17,10 @@ from cases.case_files import (
     read_sheet_pictures,
 )
 from cases.checks.redaction import without_kept_history
-from cases.corrections import keeping_corrections, overwriting
+from cases.corrections import Base, base_of
 from cases.evidence import Picture
 from cases.evidence_identity import keep_evidence_ids, keep_stacks
+from cases.export_stamps import exported_from, without_stamp
 from cases.formats.case_format import CaseFile, case_sheet_for
 from cases.formats.case_ids import CaseIds, is_same_text
 from cases.formats.detection import only_sheet_in
@@ -28,6 +29,7 @@ from cases.histories import CurrentRecords, Histories
 from cases.identifiers.field_titles import Holds, held_under
 from cases.identifiers.unread_fields import Sieve
 from cases.import_plans import CaseChange, ImportPlan
+from cases.import_sorting import without_corrected
 from cases.import_storing import carry_out
 from cases.mapping.choices import split_choices
 from cases.mapping.evidence import read_evidence
@@ -72,7 +74,8 @@ def import_cases(
     """Import a file, folder or zip. The project is created if need be, once the file has proved good."""
     with planned_import(
         slug, path, images=images, evidence=evidence, columns=columns, published=published, progress=progress
-    ) as plan:
+    ) as read:
+        plan = without_corrected(slug, read, "none")
         carry_out(slug, plan, by=by, progress=progress)
     return plan.report()
 
@@ -90,6 +93,7 @@ def planned_import(
 ) -> Iterator[ImportPlan]:
     """Check the whole input. The plan can be carried out until the block ends, when a zip's files go.
 
+    It must first go through `without_corrected`.
     ``published`` is the date of the cases for which the file gives none.
     """
     check_slug(slug)
@@ -137,13 +141,16 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
     sieve = Sieve()
     as_read = renaming.keys_of(file.cases)
     cleaned = {
-        key: cleaned_case(_arriving(key, read, sieve, history, name), purged) for key, read in as_read.items()
+        key: cleaned_case(_arriving(key, without_stamp(read), sieve, history, name), purged)
+        for key, read in as_read.items()
     }
     file, ids = replace(file, cases=cleaned), CaseIds(set(history))
     by_id = _by_known_id(file, ids, history, name)
     as_read = dict(zip(by_id, as_read.values(), strict=True))
     found = (
-        _from_file(key, _dated(read, published), history[key], name)
+        _from_file(
+            key, _dated(read, published), history[key], exported_from(as_read[key], history[key]), name
+        )
         for key, read in by_id.items()
         if not (file.only_adds and history[key])
     )
@@ -152,10 +159,12 @@ def plan_file(slug: str, file: CaseFile, name: str, published: str = "") -> Impo
     counts: Counter[str] = Counter()
     for case in file.cases.values():
         counts.update(case.own_counts())
-    warnings = ids.warnings(name) + file.warnings + _overwritten(changes, history)
+    warnings = ids.warnings(name) + file.warnings
     warnings = purged.cleaned(warnings + sieve.warnings()) + purged.warnings
     unchanged = len(file.cases) - len(changes)
-    return ImportPlan(changes, unchanged, warnings, counts=dict(counts), as_new=as_read.__getitem__)
+    return ImportPlan(
+        changes, unchanged, warnings, counts=dict(counts), as_new=lambda key: without_stamp(as_read[key])
+    )
 
 
 def _arriving(
@@ -213,26 +222,34 @@ def plan_sheet(
         # One that was not found is known by its name alone.
         named[:] = [each if each.sha256 else Picture(name=purged.cleaned(each.name)) for each in named]
 
-    def over(key: str, revision: Revision | None) -> BaseCase:
-        record = _dated(sheet.record(key, revision.record if revision else None), published)
+    def over(key: str, before: BaseCase | None) -> BaseCase:
+        record = _dated(without_stamp(sheet.record(key, before)), published)
         record = listed.added_to(key, record, (each.record for each in history[key]))
         record = evidence.added_to(key, record, (each.record for each in history[key]))
         return cleaned_case(_arriving(key, record, sieve, history, table.name), purged)
 
     def as_new(key: str) -> BaseCase:
-        record = evidence.added_to(key, listed.added_to(key, sheet.record(key, None), ()), ())
+        record = evidence.added_to(key, listed.added_to(key, without_stamp(sheet.record(key, None)), ()), ())
         return evidence.as_said(key, record)
 
     changes = []
     for key in sheet.rows:
         earlier = history[key]
         scans = evidence.new_scans(key, (each.record for each in earlier))
-        if scans or all(over(key, each) != Sieve().arriving(each.record) for each in _known_states(earlier)):
-            current = earlier[0] if earlier else None
-            record = keeping_corrections(over(key, current), earlier)
-            if scans or not current or record != Sieve().arriving(current.record):
-                changes.append(CaseChange(key, record, current).with_listed(scans))
-    warnings = purged.cleaned(sheet.warnings + _overwritten(changes, history) + sieve.warnings())
+        current = earlier[0] if earlier else None
+        record = over(key, current.record if current else None)
+        if scans or not current or record != Sieve().arriving(current.record):
+            base = (
+                base_of(earlier, exported_from(sheet.record(key, current.record), earlier))
+                if current
+                else None
+            )
+            change = CaseChange(
+                key, record, current, base=_as_file_has_it(base, record, earlier), earlier=earlier
+            )
+            if scans or not base or over(key, base.latest) != Sieve().arriving(base.latest):
+                changes.append(change.with_listed(scans))
+    warnings = purged.cleaned(sheet.warnings + sieve.warnings())
     warnings += purged.warnings
     _check_presumed(changes, renaming)
     unchanged = len(sheet.rows) - len(changes)
@@ -267,7 +284,7 @@ def _plan_with_evidence(
                 raise InputError(
                     f"{scans[0].place}: write the case's id as the project has it, in both files."
                 )
-            change = changes.get(key) or CaseChange(key, history[key][0].record, history[key][0])
+            change = changes.get(key) or _only_scans(key, history[key])
             changes[key] = change.with_listed(scans)
     return replace(
         plan,
@@ -276,6 +293,12 @@ def _plan_with_evidence(
         as_new=lambda key: evidence.as_said(key, plan.as_new(key)),
         layouts={"evidence": choices.layout},
     )
+
+
+def _only_scans(key: str, earlier: list[Revision]) -> CaseChange:
+    now = earlier[0].record
+    base = Base(now, now) if base_of(earlier, None) else None
+    return CaseChange(key, now, earlier[0], base=base, earlier=earlier)
 
 
 def _purges(slug: str, keys: Iterable[str]) -> tuple[PurgedTexts, Renaming]:
@@ -315,11 +338,6 @@ def _history(slug: str) -> Histories:
     return Histories(Project.objects.filter(slug=slug).first())
 
 
-def _known_states(earlier: list[Revision]) -> list[Revision]:
-    """The current revision and the last imported: the same file again must not undo a curator's changes."""
-    return [*earlier[:1], *[revision for revision in earlier if revision.imported_in_id][:1]]
-
-
 def _as_read_now(stored: BaseCase, read: BaseCase, is_current: bool) -> BaseCase:
     """A stored date may be as it was typed, and a stored table may lack the tabs of its empty corners.
 
@@ -335,24 +353,35 @@ def _as_read_now(stored: BaseCase, read: BaseCase, is_current: bool) -> BaseCase
     return stored.model_copy(update={"published": as_iso(stored.published), "evidence": units})
 
 
-def _from_file(key: str, as_read: BaseCase, earlier: list[Revision], name: str) -> CaseChange | None:
-    for revision in _known_states(earlier):
-        as_read = keep_pictures(as_read, revision.record)
+def _as_file_has_it(base: Base | None, read: BaseCase, earlier: list[Revision]) -> Base | None:
+    """Without the differences that do not show a change to the file."""
+
+    def alike(record: BaseCase) -> BaseCase:
+        return _with_kept(_as_read_now(record, read, is_current=False), earlier[0].record)
+
+    return base and base._replace(first=alike(base.first), latest=alike(base.latest))
+
+
+def _from_file(
+    key: str, as_read: BaseCase, earlier: list[Revision], exported: Revision | None, name: str
+) -> CaseChange | None:
+    if not earlier:
+        return CaseChange(key, keep_evidence_ids(as_read, []), None)
+    now, base = earlier[0].record, base_of(earlier, exported)
+    states = [now, base.latest] if base else [now]
+    for state in states:
+        as_read = keep_pictures(as_read, state)
     record = keep_evidence_ids(as_read, [revision.record for revision in earlier])
-    known = (_as_read_now(each.record, record, each is earlier[0]) for each in _known_states(earlier))
+    known = (_as_read_now(each, record, is_current=not at) for at, each in enumerate(states))
     if any(_with_kept(record, each) in (each, without_kept_history(each)) for each in known):
         return None
-    record = _with_kept(record, earlier[0].record) if earlier else record
-    if earlier and _loses_its_images(earlier[0].record, record):
+    record = _with_kept(record, now)
+    if _loses_its_images(base.latest if base and base.latest.evidence else now, record):
         raise InputError(
             f"{name}, case {key}: the project has its images, but this import does not. "
             "Import the file together with its images folder."
         )
-    return CaseChange(key, record, earlier[0] if earlier else None)
-
-
-def _overwritten(changes: list[CaseChange], history: Mapping[str, list[Revision]]) -> list[str]:
-    return [warning for each in changes for warning in overwriting(each.key, each.record, history[each.key])]
+    return CaseChange(key, record, earlier[0], base=_as_file_has_it(base, record, earlier), earlier=earlier)
 
 
 def _loses_its_images(old: BaseCase, new: BaseCase) -> bool:

@@ -60,8 +60,13 @@ class ClashError(StaleError):
         self.clashes = clashes
 
 
-def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[str] = ()) -> MergedCase:
-    """Keep the changes of both. At a clash the record has mine, unless the clash's id is ``yielded``."""
+def merge(
+    base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[str] = (), *, splices: bool = True
+) -> MergedCase:
+    """Keep the changes of both. At a clash the record has mine, unless the clash's id is ``yielded``.
+
+    Unless it ``splices``, any two changes to one text clash.
+    """
     if mine in (base, theirs) or theirs == base:
         return MergedCase(mine if theirs == base else theirs, [])
     mine = _apart(base, mine, theirs)
@@ -75,12 +80,14 @@ def merge(base: BaseCase, mine: BaseCase, theirs: BaseCase, yielded: Container[s
                 return ", ".join(
                     [(theirs.keys | mine.keys)[unit], *(UNIT_FIELDS.get(f, f) for f in map(str, field[:1]))]
                 )
+            case ("extra", *_):
+                return "Unread fields"
         name = str(path[0])
         titles = {**base.field_titles, "reveal_order": "Order of the workup"}
         return own.label(path) or titles.get(name) or name.replace("_", " ").capitalize()
 
     def is_prose(path: merging.Path) -> bool:
-        return path[-1] in _PROSE or own.is_prose(path)
+        return splices and (path[-1] in _PROSE or own.is_prose(path))
 
     found = merging.merge(*documents, is_prose=is_prose).clashes
     clashes = {each.path: CaseClash.over(label(each.path), each.mine, each.theirs) for each in found}

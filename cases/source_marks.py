@@ -1,24 +1,19 @@
 """Keyed hashes of a source's values, by which its next version is merged with a curator's work."""
 
 import hashlib
-from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import TypeVar
 
 from django.utils.crypto import salted_hmac
 
-from cases.edits import without_unit
+from cases.diffs import UNIT_FIELDS
 from cases.evidence import Evidence
 from cases.records import BaseCase
 
 # They describe other values, and are no values themselves.
 _NOT_VALUES = ("id", "evidence", "proposed", "originals")
 Mark = str
-
-
-class Merged(NamedTuple):
-    record: BaseCase
-    # Whether the source says anything new that was not taken.
-    clashes: bool
+_Part = TypeVar("_Part", BaseCase, Evidence)
 
 
 class Marker:
@@ -42,8 +37,8 @@ class Marker:
         marks = {mark for part in parts for _, mark in self._fields(part)}
         return sorted(marks.union(*map(self._contents, record.evidence)))
 
-    def _fields(self, part: BaseCase | Evidence) -> Iterator[tuple[str, Mark]]:
-        label = part.key if isinstance(part, Evidence) else None
+    def _fields(self, part: BaseCase | Evidence, label: str | None = None) -> Iterator[tuple[str, Mark]]:
+        label = label or (part.key if isinstance(part, Evidence) else None)
         for name, value in part:
             if name == "pictures":
                 value = [self.original(picture.sha256) for picture in value]
@@ -55,32 +50,46 @@ class Marker:
         held = [self.original(picture.sha256) or picture.name for picture in unit.images] or [unit.text]
         return {self.mark("holds", each) for each in held}
 
-    def merged(self, said: Collection[Mark], now: BaseCase, new: BaseCase) -> Merged:
-        """``new`` replaces only what is still as the source ``said``. No unit goes, or comes back."""
-        clashes = False
+    def recalled(
+        self, said: Collection[Mark], revisions: Sequence[BaseCase], new: BaseCase
+    ) -> tuple[BaseCase, list[str]]:
+        """The record that the source ``said``, pieced together from ``new`` and the case's revisions.
 
-        def kept(old: BaseCase | Evidence, fresh: BaseCase | Evidence) -> dict[str, Any]:
-            nonlocal clashes
-            marks = dict(self._fields(fresh))
-            own = [name for name, mark in self._fields(old) if mark not in said and mark != marks[name]]
-            own = [name for name in own if getattr(old, name) != getattr(fresh, name)]
-            clashes |= any(marks[name] not in said for name in own)
-            return {name: getattr(old, name) for name in own}
+        Those are oldest first. A value that is in neither was changed by both, and is named in the list.
+        The record then has the new one, so that a merge keeps the curator's.
+        """
+        now, lost = revisions[-1], []
 
-        for unit in new.evidence:
-            if unit.id not in now.keys and all(mark in said for mark in self._contents(unit)):
-                new = without_unit(new, unit.id)
-        given = {unit.id: unit for unit in new.evidence}
-        units = []
-        for old in now.evidence:
-            if fresh := given.pop(old.id, None):
-                update = kept(old, fresh) | {"proposed": old.proposed}
-                units.append(fresh.model_copy(update=update))
+        def pieced(fresh: _Part, versions: list[_Part], label: str | None = None) -> tuple[_Part, list[str]]:
+            found = {
+                name: getattr(each, name)
+                for each in (*versions, fresh)
+                for name, mark in self._fields(each, label)
+                if mark in said
+            }
+            unknown = (name for name, _ in self._fields(fresh) if name not in found)
+            differing = [name for name in unknown if getattr(fresh, name) != getattr(versions[-1], name)]
+            return fresh.model_copy(update=found), differing
+
+        given, units = {unit.id: unit for unit in new.evidence}, []
+        for id_ in now.keys | new.keys:
+            versions = [unit for record in revisions for unit in record.evidence if unit.id == id_]
+            fresh = given.get(id_) or versions[-1]
+            if id_ not in now.keys:
+                # A curator has removed it, or else it is new.
+                units += [fresh] * all(mark in said for mark in self._contents(fresh))
+                continue
+            labels = (each.key for each in (*versions, fresh) if self.mark(each.key, "key", each.key) in said)
+            is_held = any(mark in said for each in (*versions, fresh) for mark in self._contents(each))
+            if (label := next(labels, None)) is None or not (is_held or id_ in given):
+                continue
+            unit, differing = pieced(fresh, versions, label)
+            if id_ in given or all(mark in said for _, mark in self._fields(unit, label)):
+                units.append(unit)
+                lost += [f"{now.keys[id_]}, {UNIT_FIELDS.get(name, name)}" for name in differing]
             else:
-                clashes |= any(mark in said for mark in self._contents(old))
-                units.append(old)
-        units += given.values()
-        if len({unit.key for unit in units}) < len(units):
-            return Merged(now, clashes=True)
-        update = kept(now, new) | {"evidence": tuple(units), "originals": now.originals}
-        return Merged(new.model_copy(update=update), clashes)
+                lost.append(now.keys[id_])
+        record, differing = pieced(new, list(revisions))
+        titles = new.field_titles | {"extra": "Unread fields"}
+        named = [titles.get(name) or name.replace("_", " ").capitalize() for name in differing]
+        return record.model_copy(update={"evidence": tuple(units)}), named + lost

@@ -29,6 +29,7 @@ from adjudication.trajectories.formats import ExportedTrajectory, RunFormat, Run
 from adjudication.trajectories.models import Run, Trajectory
 from cases.anonymising import Anonymiser
 from cases.blackouts import apply_blackouts
+from cases.export_stamps import Stamps
 from cases.formats.case_format import Cases
 from cases.formats.fields import merged
 from cases.formats.found_pictures import image_path
@@ -99,10 +100,11 @@ def export_cases(project: Project, *, by: Member | None = None, progress: Progre
     apply_blackouts(project)
     upgrade_stacks(project, progress)
     with snapshot():
-        withheld, anonymiser = withheld_counts(project), Anonymiser(project)
+        withheld, anonymiser, stamps = withheld_counts(project), Anonymiser(project), Stamps(project)
         for case in each_exported(project, progress):
             key = case.data.case_id
-            cases.append((key, anonymiser.of_case(key, case.data.record).exported(case.reference)))
+            record = anonymiser.of_case(key, case.data.record).exported(case.reference)
+            cases.append((key, stamps.added_to(key, record)))
             sources.update(case.reference_sources.values())
             unsettled += standing(case).status != Status.SETTLED
     documents = cases[0][1].benchmark.case_format.export(cases)

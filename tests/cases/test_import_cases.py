@@ -73,7 +73,8 @@ def test_the_same_file_does_not_undo_a_curators_change(team):
     )
     assert counts(team.import_cases([case_entry()])) == (0, 0, 1)
     assert record().history == "Edited."
-    assert "replaces a curator's changes" in team.import_cases([case_entry(section="Brain")])["warnings"][0]
+    assert team.import_cases([case_entry(section="Brain")])["warnings"] == []
+    assert (record().history, record().section) == ("Edited.", "Brain")
 
 
 @pytest.mark.parametrize("layout", ["folder", "zip", "root", "images", "data beside images", "backslashes"])

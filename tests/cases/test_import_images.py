@@ -104,7 +104,8 @@ def test_the_case_file_imported_again_keeps_the_images(team, command, examinatio
     assert stack_unit(team)
 
     report = team.import_cases([case_entry(final_diagnosis="Metastasis")])
-    assert "stay in revision 2" in " ".join(report["warnings"])
+    assert (report["warnings"], team.case().revision.record.diagnosis) == ([], "Metastasis")
+    assert stack_unit(team).stack.frames == 5
 
 
 def test_images_can_go_into_a_new_cases_draft(team, command, examination):

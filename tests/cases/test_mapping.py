@@ -171,7 +171,7 @@ def test_the_columns_of_a_sheet_of_answers_are_remembered(bring, command, tmp_pa
     assert command("import_run", "p", path)["unchanged"] == 1
 
 
-def test_a_second_upload_keeps_corrections_or_says_that_it_does_not(bring, team):
+def test_a_second_upload_keeps_corrections_and_names_what_both_changed(bring, team):
     def sheet(history, title):
         return bring(f"id,history,title\nc1,{history},{title}\n", "s.csv", "bench")["warnings"]
 
@@ -180,7 +180,10 @@ def test_a_second_upload_keeps_corrections_or_says_that_it_does_not(bring, team)
     revise(team.case(), corrected, based_on=2, by=team.curator, reason="")
     assert sheet("Pain.", "Second") == sheet("Pain.", "Third") == []
     assert (team.case().revision.record.history, team.case().revision.record.title) == ("Toe pain.", "Third")
-    assert sheet("Knee pain.", "Third") == ["Case c1 replaces a curator's changes, which stay in revision 5."]
+    assert sheet("Knee pain.", "Third") == [
+        "Case c1: both the file and a curator have changed “History”. The curator's version stays."
+    ]
+    assert team.case().revision.record.history == "Toe pain."
 
 
 def test_a_real_teaching_file_needs_no_correction(shared, command):

@@ -96,7 +96,7 @@ def test_the_same_file_never_undoes_a_correction(command, team, tmp_path, kind):
     path.write_text(path.read_text().replace("A fit.", "Other.").replace("Three weeks", "Days"))
     report = command("import_cases", "bench", path, "--draft")
     assert (report["updated"], report["unchanged"]) == (0, 1)
-    assert "The source differs from what the project has for c2" in report["warnings"][-1]
+    assert "Case c2: both the file and a curator have changed “History”" in report["warnings"][-1]
     assert team.project.cases.get(key="c2").revision.record.history == "Corrected."
 
 

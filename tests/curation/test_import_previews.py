@@ -137,7 +137,7 @@ def test_a_case_edited_since_the_preview_is_previewed_again(curator, team):
     edited = team.case().revision.record.model_copy(update={"diagnosis": "Lymphoma"})
     revise(team.case(), edited, based_on=1, by=team.lead, reason="")
     press(curator, page, "confirm")
-    assert "<del>Lymphoma</del>" in held_page(curator, finish_job()).text
+    assert "a curator have changed “Diagnosis”" in held_page(curator, finish_job()).text
     assert team.case().revision.record == edited
 
 

@@ -14,7 +14,8 @@ from adjudication.review.eligibility import avoids_references
 from adjudication.trajectories.draft_cases import naming_drafts
 from adjudication.trajectories.formats import answer_sheet_for
 from cases.case_files import format_of_table, pictures_beside, read_known_table
-from cases.corrections import REPLACES
+from cases.corrections import KEPT
+from cases.export_stamps import STAMP
 from cases.formats.case_format import case_sheet_for
 from cases.formats.case_ids import number_in
 from cases.formats.detection import table_holds
@@ -65,8 +66,13 @@ class Preview:
     kept: list[str] = field(default_factory=list)
 
     @property
-    def overwritten(self) -> int:
-        return sum(REPLACES in warning for warning in self.warnings)
+    def clashing(self) -> list[str]:
+        """The warnings that name what both the file and a curator have changed."""
+        return [warning for warning in self.warnings if warning.endswith(KEPT)]
+
+    @property
+    def other_warnings(self) -> list[str]:
+        return [warning for warning in self.warnings if not warning.endswith(KEPT)]
 
     @property
     def identifying(self) -> list[str]:
@@ -75,7 +81,7 @@ class Preview:
 
     @property
     def stored(self) -> list[str]:
-        return [title for title in self.kept if title not in self.identifying]
+        return [title for title in self.kept if title not in (*self.identifying, STAMP)]
 
 
 def read_sheet(me: Member, what: str, data: bytes, name: str) -> WholeTable:

@@ -27,6 +27,7 @@ from cases import draft_queue
 from cases.anonymising import Anonymiser
 from cases.benchmark_types import BenchmarkType, benchmark_types
 from cases.bulk import BulkChange, change_cases, checked_value
+from cases.export_stamps import Stamps
 from cases.formats.case_format import case_sheet_for
 from cases.formats.spreadsheet import MEDIA_TYPES
 from cases.models import Case
@@ -230,9 +231,11 @@ def _record_exposure(me: Member, ids: Sequence[int], *, agreed: bool) -> None:
 def _export(
     request: HttpRequest, me: Member, ids: Sequence[int], format: Literal["csv", "xlsx"]
 ) -> HttpResponse:
-    anonymiser, records = Anonymiser(me.project), {}
+    # The stamps come first: one that is too old makes an import keep a correction, and never undo one.
+    stamps, anonymiser, records = Stamps(me.project), Anonymiser(me.project), {}
     for case in _cases(ids):
-        records[case.key] = anonymiser.of_case(case.key, case.revision.record).exported(case.revision.record)
+        record = anonymiser.of_case(case.key, case.revision.record).exported(case.revision.record)
+        records[case.key] = stamps.added_to(case.key, record)
     sheet = case_sheet_for(benchmark_of(me.project)).write(records, format)
     for warning in anonymiser.warnings():
         messages.warning(request, f"In the sheet that you downloaded: {warning}")
