@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -26,6 +25,7 @@ from cases.intake import quarantine
 from cases.models import HeldUpload
 from projects.models import Job, Member
 from projects.purged_text import purged_texts
+from projects.scratch import scratch_folder
 from scoring.errors import InputError
 
 KEPT_FOR = timedelta(days=1)
@@ -43,10 +43,8 @@ def unpacked(path: Path) -> Iterator[Path]:
     if not is_zip(path) or is_sheet(path):
         yield path
         return
-    # Beside an upload, so that the job's clean-up covers it even after a kill.
-    parent = path.parent if path.is_relative_to(settings.WORKUP_SCRATCH) else settings.WORKUP_SCRATCH
-    with tempfile.TemporaryDirectory(dir=parent) as scratch:
-        folder = Path(scratch) / path.name
+    with scratch_folder(settings.WORKUP_SCRATCH) as scratch:
+        folder = scratch / path.name
         folder.mkdir()
         unpack_zip(path, folder, name=path.name)
         _rename_data_files(folder)
@@ -68,8 +66,8 @@ def data_of(file: IO[bytes], name: str) -> Iterator[tuple[Path, list[str] | None
             raise InputError(f"{name} has too much text for a preview. Split it, or import it by command.")
         return is_data_file(inner)
 
-    with tempfile.TemporaryDirectory(dir=settings.WORKUP_SCRATCH) as scratch:
-        path = Path(scratch) / Path(name).name.encode()[-200:].decode(errors="ignore")
+    with scratch_folder(settings.WORKUP_SCRATCH) as scratch:
+        path = scratch / Path(name).name.encode()[-200:].decode(errors="ignore")
         if is_archive:
             path.mkdir()
             listed = unpack_zip(file, path, name=name, only=is_wanted)
@@ -100,16 +98,11 @@ def stored_name(what: str, file_name: str) -> str:
 @contextmanager
 def uploaded(job: Job) -> Iterator[Path]:
     """A local copy of the job's upload, under its own name so that messages can use it."""
-    folder: Path = settings.WORKUP_SCRATCH / f"job-{job.pk}"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    try:
+    with scratch_folder(settings.WORKUP_SCRATCH) as folder:
         path = folder / Path(job.arguments["file_name"]).name.encode()[-200:].decode(errors="ignore")
         with _opened(job) as source, path.open("wb") as target:
             shutil.copyfileobj(source, target)
         yield path
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

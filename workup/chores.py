@@ -27,6 +27,7 @@ from projects.authentication.attempts import forget_old_attempts
 from projects.jobs import LIVE, delete_stale_uploads, start_sweeping
 from projects.models import Job
 from projects.workers import finish_chores, is_working, pulse_file, repeat, store_pulse
+from workup.home import clear_scratch
 from workup.resting import LINGERING_SECONDS, RESTING, RESTS_AFTER, Writes
 
 
@@ -48,6 +49,7 @@ def start_chores() -> None:
 
 
 def tidy() -> None:
+    clear_scratch()
     discard_expired()
     quarantine.sweep()
     forget_old_attempts()

@@ -5,12 +5,14 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
+from projects.scratch import clear_orphans
 from projects.storage import UNFINISHED
 
 DATABASE = "workup.sqlite3"
@@ -21,8 +23,10 @@ SCRATCH = "scratch"
 QUARANTINE = "quarantine"
 QUEUE_BINDINGS = f"{QUEUE}/control"
 
-# A job's folder, or a name from `tempfile`. Anything else in scratch/ is not Workup's to delete.
+# What earlier versions left, without a lock: a job's folder, or a name from `tempfile`.
+# Anything else in scratch/ is not Workup's to delete.
 _LEFTOVER = re.compile(r"job-\d+|tmp[a-z0-9_]{8}(\.upload.*)?")
+_LONGEST_USE_SECONDS = 24 * 3600
 
 
 def home() -> Path:
@@ -75,16 +79,24 @@ def _clear_leftovers() -> None:
     # The worker writes these again, and cannot start if a power cut left one empty.
     shutil.rmtree(home() / QUEUE_BINDINGS, ignore_errors=True)
     shutil.rmtree(home() / FILES / UNFINISHED, ignore_errors=True)
-    for path in (home() / SCRATCH).glob("*"):
-        if not _LEFTOVER.fullmatch(path.name):
-            continue
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink()
+    clear_scratch(is_alone=True)
+
+
+def clear_scratch(*, is_alone: bool = False) -> None:
+    """Removes what killed processes left there."""
+    clear_orphans(home() / SCRATCH)
+    for path in (each for each in (home() / SCRATCH).glob("*") if _LEFTOVER.fullmatch(each.name)):
+        with suppress(FileNotFoundError):
+            if not is_alone and path.stat().st_mtime > time.time() - _LONGEST_USE_SECONDS:
+                continue
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink()
 
 
 def create_home() -> None:
+    """The site, the worker and every command begin here."""
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     with setup_lock():
         for folder in (FILES, QUEUE, SCRATCH):
@@ -92,6 +104,7 @@ def create_home() -> None:
         if not stored_secret_key():
             (home() / SECRET_KEY).touch(mode=0o600)
             (home() / SECRET_KEY).write_text(secrets.token_urlsafe(50))
+    clear_scratch()
 
 
 def stored_secret_key() -> str:

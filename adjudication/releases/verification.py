@@ -43,6 +43,7 @@ from adjudication.releases.contents.schemas import SCHEMA_PATHS
 from adjudication.releases.contents.scratch import ScratchFiles
 from cases.benchmark_types import BenchmarkType
 from cases.formats.archive import is_zip, unpack_zip
+from projects.scratch import scratch_folder
 from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.judge_names import NAMED
@@ -152,14 +153,12 @@ def verify_release(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} does not exist. Check the path.")
     if is_zip(folder):
         # Not the data folder's scratch space, since whoever verifies may have none.
-        with tempfile.TemporaryDirectory() as scratch:
-            unpack_zip(folder, Path(scratch), name=folder.name)
-            inner = release_in(Path(scratch))
+        with scratch_folder(Path(tempfile.gettempdir())) as scratch:
+            unpack_zip(folder, scratch, name=folder.name)
+            inner = release_in(scratch)
             if not (inner / MANIFEST).is_file():
                 raise InputError(f"{folder} has no {MANIFEST}. Give a release's folder or zip.")
-            if beside := sorted(
-                each.name for each in Path(scratch).iterdir() if inner not in (each, each.parent)
-            ):
+            if beside := sorted(each.name for each in scratch.iterdir() if inner not in (each, each.parent)):
                 raise InputError(f"{beside[0]} has been added. {REMEDY}")
             found = verified(inner)
     else:

@@ -15,6 +15,7 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.db.migrations.loader import MigrationLoader
 
 from projects.progress import Progress, counted
+from projects.scratch import scratch_folder
 from projects.storage import UPLOADS, names_under
 from scoring.errors import InputError
 from workup.backups import embedded, postgresql
@@ -103,8 +104,7 @@ def _holds_data() -> bool:
 
 def _replace_data(archive: Archive, *, keep_old: bool, progress: Progress) -> Path | None:
     (home() / SCRATCH).mkdir(mode=0o700, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=home() / SCRATCH) as scratch:
-        new = Path(scratch)
+    with scratch_folder(home() / SCRATCH) as new:
         (new / FILES).mkdir(mode=0o700)
         for name in counted(list(archive.manifest.sha256), "Restoring files", progress):
             archive.extract(name, new)
@@ -160,8 +160,7 @@ def _restore_servers(archive: Archive, *, force: bool, progress: Progress) -> tu
         old_data = home() / f"before-restore-{datetime.now().astimezone():%Y%m%d-%H%M%S}.zip"
         save_backup(old_data, progress)
 
-    with tempfile.TemporaryDirectory(dir=home() / SCRATCH) as folder:
-        scratch = Path(folder)
+    with scratch_folder(home() / SCRATCH) as scratch:
         database = archive.extract(DATABASE, scratch)
         # Files come first and go last, so that the database never names one that is missing.
         for stored, name in counted(list(arriving.items()), "Restoring files", progress):

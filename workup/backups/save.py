@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from projects.progress import Progress
+from projects.scratch import scratch_folder
 from scoring.errors import InputError
 from workup.backups import embedded, postgresql
 from workup.backups.archive import stored_name, write_archive
@@ -33,8 +34,8 @@ class _OvertakenError(Exception):
 def save_backup(target: Path, progress: Progress) -> Saved:
     _check_target(target)
     for _ in range(_TRIES):
-        with suppress(_OvertakenError), tempfile.TemporaryDirectory(dir=home() / SCRATCH) as scratch:
-            return _save(target, Path(scratch), progress)
+        with suppress(_OvertakenError), scratch_folder(home() / SCRATCH) as scratch:
+            return _save(target, scratch, progress)
     raise InputError("Images kept being deleted during the backup, so none was written. Try again.")
 
 

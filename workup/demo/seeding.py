@@ -1,6 +1,5 @@
 """Building the demo project through the real importers."""
 
-import tempfile
 from pathlib import Path
 
 from django.conf import settings
@@ -17,6 +16,7 @@ from projects.membership import add_member, create_project
 from projects.models import Project, Role, User
 from projects.progress import Progress, silent
 from projects.protocols import current_protocol, set_protocol
+from projects.scratch import scratch_folder
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
 from workup.demo.files import write_demo_files
@@ -80,8 +80,7 @@ def _is_built(project: Project) -> bool:
 
 
 def _import_everything(project: Project, others: dict[str, Project], progress: Progress) -> None:
-    with tempfile.TemporaryDirectory(dir=settings.WORKUP_SCRATCH) as scratch:
-        folder = Path(scratch)
+    with scratch_folder(settings.WORKUP_SCRATCH) as folder:
         progress("Drawing phantoms", 0, 1)
         write_demo_files(folder)
         progress("Drawing phantoms", 1, 1)
