@@ -17,8 +17,9 @@ from adjudication.review.blinding.visibility import Scope
 from adjudication.review.case_versions import case_versions
 from adjudication.review.loading import each_case_data
 from adjudication.review.models import Phase, Purpose, Question, Read, Selected
+from adjudication.review.project_kinds import kinds_of
 from adjudication.review.reading_plans import current_plans
-from adjudication.review.refresh_plan import answers_wanted
+from adjudication.review.refresh_plan import wanted_if_asked
 from adjudication.trajectories.runs import published_trajectories
 from cases.caching import CaseCache
 from cases.revisions import active_cases, benchmark_of
@@ -164,7 +165,7 @@ def _share(case: CaseGold) -> dict[int, Any]:
     data, found = case.data, defaultdict[int, Any](lambda: defaultdict(Counter))
     runs = {each.run for each in data.trajectories if not each.is_withdrawn}
     for label in case.labels.values():
-        kind, wanted = label.kind, answers_wanted(label.gold)
+        kind, wanted = label.kind, wanted_if_asked(case, label)
         if kind.phase != "trajectory" or not wanted or not kind.is_asked_under(data.protocol):
             continue
         places = [(place, place.trajectory) for place in label.subjects if place.trajectory]
@@ -188,7 +189,8 @@ def _need(case: CaseGold, label: Label) -> tuple[str, int, bool, int]:
     """Its kind, the answers wanted, whether they may differ, and how many readers cannot give one."""
     gold, authors = label.gold, kept_from(case, label)
     left_out = authors | {each.person for each in gold.answers} if authors else set()
-    return label.kind.name, answers_wanted(gold), gold.rule.readers > 1, len(left_out)
+    may_differ = gold.rule.readers > 1 and label.kind.makes_gold
+    return label.kind.name, wanted_if_asked(case, label), may_differ, len(left_out)
 
 
 def _pace(project: Project, shown: Q, role: Role) -> _Rate:
@@ -208,7 +210,8 @@ def _pace(project: Project, shown: Q, role: Role) -> _Rate:
 def _dispute_rate(project: Project, shown: Q) -> _Rate:
     asked = Question.objects.filter(shown, case__project=project, phase=Phase.TRAJECTORY, asked=True)
     # An impression is ruled on for want of a reader, and not because readers differ.
-    answered = asked.filter(own_words_of="")
+    contestable = [kind.name for kind in kinds_of(project).values() if kind.makes_gold]
+    answered = asked.filter(own_words_of="", kind__in=contestable)
     rows = answered.filter(state__in=(State.AGREED, State.DISPUTED, State.RULED)).values_list("kind")
     return _Rate.of(
         list(rows.annotate(contested=Count("pk", filter=~Q(state=State.AGREED)), all=Count("pk")))

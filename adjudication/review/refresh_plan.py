@@ -235,16 +235,12 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
     gold = label.gold
     # A first impression comes along with a case read, but is never a reason for one.
     asked = label.asked and not label.kind.is_blind
-    wanted = answers_wanted(gold) if asked else 0
-    if asked and label.parent and not label.applies:
-        # Or else it would be given, alone, to someone who has not answered its parent.
-        wanted = min(wanted, _wanted_along(case, case.labels[label.parent]))
     return {
         "in_force": True,
         "asked": asked,
         "is_live": not label.kind.is_blind and stands.is_live(label),
         "state": gold.state.value,
-        "wanted": wanted,
+        "wanted": wanted_if_asked(case, label) if asked else 0,
         "sitting_rank": _sitting_rank(label, ranks),
         "own_words_of": _between_commas(kept_from(case, label)),
         "owed_by": _between_commas(case.still_owing(label)),
@@ -252,10 +248,14 @@ def _cache(case: CaseGold, label: Label, stands: Standing, ranks: dict[int, str]
     }
 
 
-def _wanted_along(case: CaseGold, label: Label) -> int:
-    while label.parent and not label.applies:
-        label = case.labels[label.parent]
-    return answers_wanted(label.gold)
+def wanted_if_asked(case: CaseGold, label: Label) -> int:
+    """Until gold calls for a follow-up, it goes only to those who have yet to answer its parent."""
+    deciding = label
+    while not deciding.applies:
+        if not (deciding.parent and deciding.parent in case.labels):
+            return 0
+        deciding = case.labels[deciding.parent]
+    return min(answers_wanted(label.gold), answers_wanted(deciding.gold))
 
 
 def _sitting_rank(label: Label, ranks: dict[int, str]) -> str:

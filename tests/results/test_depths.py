@@ -14,6 +14,7 @@ from adjudication.review.models import Question, Read
 from adjudication.review.refreshing import is_behind, refresh_stale
 from projects.membership import set_roles
 from projects.models import Role
+from scoring.own_questions import parse_questions
 from tests.factories import Team, case_entry, result_entry, write_run
 
 
@@ -99,6 +100,34 @@ def test_hours_and_rulings_are_unknown_until_measured(study):
     done, final, *_ = run_costs(study.project, 1)["choices"]
     assert (done["answers"], done["hours"]) == (0, 0)
     assert final == {"depth": "final", "answers": 2, "rulings": 1, "hours": pytest.approx(36 / 3600)}
+
+
+OF_RUNS = {"prompt": "Well?", "about": "trajectory", "type": "yes_no"}
+GRADES = {"diagnosis_grade": 2, "location_grade": 2}
+
+
+@pytest.mark.parametrize("unsafe", ["yes", "no"])
+def test_a_follow_up_costs_no_more_than_its_parent_and_tells_nothing_of_its_answer(study, unsafe):
+    own = [OF_RUNS | {"name": "unsafe"}, OF_RUNS | {"name": "grave", "only_if": ["unsafe", "yes"]}]
+    study.set_protocol(depth="final", questions=parse_questions(own))
+    left = [answers(study)["final"]]
+    for reader in (study.first, study.second):
+        study.read(reader, GRADES | {"unsafe": unsafe, "grave": "yes"})
+        left.append(answers(study)["final"])
+    assert left == [8, 4, 0]
+
+
+def test_remarks_are_no_part_of_the_disputes(study):
+    study.set_protocol(depth="final", questions=parse_questions([OF_RUNS | {"name": "say", "type": "text"}]))
+    study.read(study.first, GRADES | {"say": "Fine."})
+    study.read(study.second, dict.fromkeys(GRADES, 1) | {"say": "Poor."})
+    study.import_run([result_entry(final="Abscess")], model="later")
+    found = run_costs(study.project, 2)
+    assert (found["dispute_rate"], found["choices"][1]["answers"], found["choices"][1]["rulings"]) == (
+        1,
+        4,
+        1,
+    )
 
 
 def test_a_lead_who_reads_chooses_blind_and_leaves_the_rest_to_the_worker(study, client, monkeypatch):
