@@ -53,8 +53,8 @@ def own_figures(runs: Sequence[RunInfo], cases: Sequence[CaseScores]) -> dict[in
                 "columns": _columns(question, counted),
                 "on_shared_cases": on_shared,
                 "sources": dict(sorted(sources.items())),
-                "settled": sum(bool(each.values) for each in own.values()),
-                "of": sum(bool(each.values or each.unsettled) for each in own.values()),
+                "settled": sum(len(each.values) for each in own.values()),
+                "of": sum(len(each.values) + each.unsettled for each in own.values()),
                 "on_own_cases": _columns(question, own),
             }
     return found

@@ -63,6 +63,14 @@ def test_runs_are_compared_on_shared_cases_and_a_release_says_the_same(rated, co
     assert [run["questions"] for run in command("score", "bench", "--release", "1.0")["runs"]] == [a, b, c]
 
 
+def test_a_question_on_turns_counts_each_turn_that_is_unsettled(team, command):
+    team.set_protocol(readers=1, questions=parse_questions(QUESTIONS[2:3]))
+    team.import_run(model="a")
+    team.import_reads([("c1", "Rater 1", "tone", "a | 1", "Warm")])
+    tone = command("score", "bench")["runs"][0]["questions"]["tone"]
+    assert (tone["settled"], tone["of"]) == (1, len(result_entry()["turns"]))
+
+
 def test_pages_and_downloads_have_the_columns(rated, client):
     client.force_login(rated.lead.user)
 
