@@ -27,7 +27,6 @@ from scoring.agreement import (
     summarise_by_degrees,
 )
 from scoring.boxes import Boxes, overlaps_between
-from scoring.gold import counting_answers
 from scoring.intervals import pooled_ratio
 from scoring.protocol import ProtocolSettings
 from scoring.values import OneOffered, Text, Value
@@ -218,8 +217,7 @@ class AgreementTally:
         for label in (
             label for label in case.labels.values() if len(label.answers) > 1 and not label.kind.is_remark
         ):
-            independent = [each for each in label.answers if each.independent and each.purpose == "primary"]
-            if len(answers := sorted(counting_answers(independent), key=attrgetter("id"))) > 1:
+            if len(answers := sorted(label.independent_answers, key=attrgetter("id"))) > 1:
                 said = [Rating(a.person, a.value, a.confirms, a.proposal_hidden) for a in answers]
                 compared = compare(
                     label.kind,

@@ -67,6 +67,11 @@ class Label(NamedTuple):
         return "mixed" if len(hidden) > 1 else "proposal_hidden" if True in hidden else "proposal_shown"
 
     @property
+    def independent_answers(self) -> tuple[AnswerData, ...]:
+        """What agreement rests on: each reader's last answer before they could know another's."""
+        return counting_answers(each for each in _primary(self.answers) if each.independent)
+
+    @property
     def authors(self) -> set[str]:
         """Those who gave these words as their first impression."""
         return {subject.given_by for subject in self.subjects if subject.given_by and subject.depth}

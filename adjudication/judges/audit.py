@@ -183,7 +183,7 @@ def _settled(case: CaseGold, by_judge: Mapping[str, Sequence[_Pair]]) -> list[Se
             pair.kind,
             pair.physicians,
             pair.source,
-            [answer.value for answer in case.labels[question].gold.answers],
+            [answer.value for answer in case.labels[question].independent_answers],
             said[question],
         )
         for question, pair in first.items()

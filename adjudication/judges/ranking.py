@@ -19,7 +19,7 @@ class SettledAnswer(NamedTuple):
     kind: str
     settled: Value
     source: str
-    # Each reader's own answer, in the order of the readers.
+    # Each reader's independent answer, in the order of the readers.
     readers: Sequence[Value]
     by_judge: Mapping[str, Value]
 

@@ -22,7 +22,7 @@ from adjudication.releases.verification import verify_release
 from adjudication.results.leaderboard import how_ranked
 from adjudication.results.plans import choose_plan
 from adjudication.review.blinding.visibility import StillBlindError
-from adjudication.review.models import Selected
+from adjudication.review.models import ExposureType, Selected
 from adjudication.trajectories.records import Remark
 from cases.formats.spreadsheet import write_sheet
 from projects.membership import set_roles
@@ -444,6 +444,17 @@ def test_judges_are_ranked_on_the_same_answers_beside_the_readers(team, grades):
         False,
         False,
     )
+
+
+def test_a_reader_who_came_round_with_hindsight_does_not_raise_the_readers_agreement(team):
+    team.set_protocol(accept_reference=True)
+    team.import_run()
+    team.import_reads([("c1", f"R{n}", "diagnosis_grade", "High-grade glioma", n) for n in (1, 2)])
+    swayed = team.project.members.get(name="R1")
+    swayed.exposures.create(case=team.case(), of=ExposureType.TRAJECTORY_ANSWERS, through_run=1)
+    team.import_reads([("c1", "R1", "diagnosis_grade", "High-grade glioma", 2)])
+    (table,) = audit_judges(team.project)["rankings"]
+    assert (table["settled"], table["between_readers"]["exact"]) == (1, 0)
 
 
 def test_a_judge_of_few_answers_does_not_narrow_the_others_ranking(team):
