@@ -69,12 +69,15 @@ def _scored(release: Release, judge: str, held_out: bool, against: list[RunInfo]
 
     cases, sampled = [], sampled_runs(release_data.runs)
     for case_data in map(_as_imported, release_data.cases) if release.is_imported else release_data.cases:
+        was_played = bool(case_data.trajectories)
         if added := trajectories.get(case_data.case_id):
             # Judged apart, since the release's own trajectories keep the verdicts that they were frozen with.
             apart = replace(case_data, trajectories=added, thesaurus=thesaurus)
             judged = with_verdicts(gold_for_scoring(apart), OWN_JUDGES, llm)
             case_data = replace(case_data, trajectories=(*case_data.trajectories, *judged.data.trajectories))
-        cases.append(score_case(gold_for_scoring(case_data), judge, sampled))
+        scores = score_case(gold_for_scoring(case_data), judge, sampled)
+        # The release has grades for the first impressions of just the cases that had a run.
+        cases.append(scores if was_played else replace(scores, impressions=()))
     return Board(
         release_data.benchmark, judge, [*release_data.runs, *later], cases, numbers, release_data.reveal
     )

@@ -20,7 +20,8 @@ from adjudication.review.models import Question
 from adjudication.review.refreshing import refresh_stale
 from projects.membership import set_roles
 from projects.models import Project, Role
-from tests.factories import complete, member
+from tests.agents import Agent
+from tests.factories import case_entry, complete, member
 
 MODELS = "high-grade glioma"
 
@@ -185,3 +186,19 @@ def test_the_row_outlasts_a_purge_and_an_import_of_its_release(team, tmp_path):
     import_release("copy", tmp_path / "release")
     copied = project_scores(Project.objects.get(slug="copy"), "physicians")["first_impressions"]
     assert (copied["metrics"], copied["origins"]) == (before["metrics"], {"imported": 2})
+
+
+def test_a_run_that_is_played_against_a_release_leaves_its_row_as_frozen(team, command):
+    team.import_cases([case_entry("c2")])
+    read_case(team, "Lymphoma", "Abscess")
+    for reader in (team.first, team.second):
+        while read := queue.next_read(reader, Role.READER):
+            complete(read)
+    freeze(team.project, version="1.0", provisional=True)
+    frozen = command("score", "bench", "--release", "1.0")["first_impressions"]
+    agent = Agent(team, release="1.0", cases=["c2"])
+    agent.start()
+    assert agent.stop().status_code == 200
+    now = command("score", "bench", "--release", "1.0")["first_impressions"]
+    assert frozen["metrics"]["S_dx"]["mean"] is not None
+    assert (now["metrics"], now["cases"]) == (frozen["metrics"], 1)
