@@ -28,7 +28,7 @@ MOST_FILE_BYTES = 1_000_000
 About = Literal["case", "evidence", "trajectory", "turn"]
 AnswerType = Literal["yes_no", "choice", "multiple", "scale", "number", "text"]
 Change = Literal["added", "removed", "same", "reworded", "asked_again"]
-_WITH_OPTIONS = ("choice", "multiple", "scale")
+WITH_OPTIONS = ("choice", "multiple", "scale")
 _CONDITION = re.compile(r"([\w-]{1,30}) ?(?:==?|:| is ) ?(.+)")
 _CONDITION_FIELDS = {"name": "question", "equals": "value", "is": "value", "answer": "value"}
 
@@ -119,9 +119,9 @@ class OwnQuestion(_Frozen):
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
-        if self.type in _WITH_OPTIONS and len(self.options) < 2:
+        if self.type in WITH_OPTIONS and len(self.options) < 2:
             raise ValueError(f"A question of the type “{self.type}” needs at least two options.")
-        if self.type not in _WITH_OPTIONS and self.options:
+        if self.type not in WITH_OPTIONS and self.options:
             raise ValueError(f"A question of the type “{self.type}” has no options.")
         if len(set(map(normalise, self.options))) < len(self.options):
             raise ValueError("Two of its options are the same.")

@@ -239,6 +239,10 @@ class Groups(_UnitSets):
 
     between, within = "; ", " or "
 
+    @staticmethod
+    def heading(group: Sequence[str]) -> str:
+        return f"{'Either' if len(group) == 2 else 'Any one'} of these is enough"
+
     def clean(self, value: object, keys: Keys) -> list[list[str]]:
         groups = sorted(super().clean(value, keys))
         if any(len(group) < 2 for group in groups):

@@ -53,9 +53,7 @@ class EvidenceNames:
             return []
         return [
             Part(
-                f"Step {number}"
-                if isinstance(kind.value_type, Order)
-                else f"{'Either' if len(units) == 2 else 'Any one'} of these is enough",
+                f"Step {number}" if isinstance(kind.value_type, Order) else Groups.heading(units),
                 [each for unit, each in self.by_id.items() if unit in units],
             )
             for number, units in enumerate(value, 1)

@@ -10,7 +10,6 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from adjudication.curation.check_reports import MOST_IN_A_FORM
@@ -47,6 +46,7 @@ from cases.revisions import active_cases, benchmark_of, published_cases, publish
 from cases.text_search.withholding import within_a_request
 from projects import audit
 from projects.access import for_roles
+from projects.downloads import saved_as
 from projects.membership import MANAGERS
 from projects.models import Member, Role
 from projects.transactions import writing
@@ -189,8 +189,7 @@ def release_response(me: Member, release: Release) -> StreamingHttpResponse:
     reveal(me, EVERYTHING)
     record_curators_answers(me, published_revisions(me.project))
     audit.record(me.project, me, "release.downloaded", f"Downloaded release {release}")
-    disposition = content_disposition_header(True, f"{release.folder_name}.zip")
-    headers = {"Content-Disposition": disposition or ""}
+    headers = saved_as(f"{release.folder_name}.zip")
     return StreamingHttpResponse(zip_stream(release), content_type="application/zip", headers=headers)
 
 
@@ -268,7 +267,7 @@ def export_response(me: Member, what: str, query: Any) -> StreamingHttpResponse:
     else:
         bundle = export_cases(me.project, by=me, progress=within_a_request())
     name = f"{me.project.slug}-{what}"
-    headers = {"Content-Disposition": content_disposition_header(True, f"{name}.zip") or ""}
+    headers = saved_as(f"{name}.zip")
     stream = zipped(bundle.files(name), timezone.now())
     return StreamingHttpResponse(stream, content_type="application/zip", headers=headers)
 
@@ -284,9 +283,7 @@ def _training(me: Member, form: RewardForm) -> Bundle:
 
 def run_response(me: Member, number: int) -> HttpResponse:
     data, *_ = export_run(get_object_or_404(published_runs(me.project), number=number), by=me)
-    headers = {
-        "Content-Disposition": content_disposition_header(True, run_format_of(me.project).file_name) or ""
-    }
+    headers = saved_as(run_format_of(me.project).file_name)
     return HttpResponse(data, content_type="application/json", headers=headers)
 
 

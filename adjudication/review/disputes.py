@@ -107,7 +107,7 @@ def marked_lines(
     if isinstance(value_type, Groups):
         return [
             _headed(
-                "Either of these is enough" if len(group) == 2 else "Any one of these is enough",
+                Groups.heading(group),
                 group,
                 group if any(group not in other for other in everyone) else (),
                 case,

@@ -8,7 +8,7 @@ from django import forms
 from adjudication.gold.own_kinds import possible_parents
 from cases.benchmark_types import BenchmarkType
 from scoring.errors import InputError
-from scoring.own_questions import About, OwnQuestion, parse_questions
+from scoring.own_questions import WITH_OPTIONS, About, OwnQuestion, parse_questions
 from scoring.own_values import as_text
 
 # What was typed in each field.
@@ -28,7 +28,6 @@ _TYPES = {
     "number": "A number",
     "text": "A remark, which is optional",
 }
-_WITH_OPTIONS = ("choice", "multiple", "scale")
 
 
 class QuestionFields(forms.Form):
@@ -72,7 +71,7 @@ def _conditions(earlier: Sequence[Typed], about: str, benchmark: BenchmarkType) 
 
 
 def _options(typed: Typed) -> list[str]:
-    lines = typed.get("options", "").splitlines() if typed.get("type") in _WITH_OPTIONS else ()
+    lines = typed.get("options", "").splitlines() if typed.get("type") in WITH_OPTIONS else ()
     return [" ".join(line.split()) for line in lines if line.strip()]
 
 

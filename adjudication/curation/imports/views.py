@@ -159,8 +159,6 @@ def _blank_sheet(benchmark: BenchmarkType, what: str, format: SheetFormat) -> by
 @for_roles(*MANAGERS)
 def import_preview(request: HttpRequest, me: Member, upload_id: int) -> HttpResponse:
     held = get_object_or_404(waiting_for(me), what__in=IMPORTS, pk=upload_id)
-    if held.what == "grades":
-        return redirect("grades-preview", me.project.slug, held.pk)
     if "picture" in request.GET:
         if not (picture := held_picture(held, request.GET["picture"])):
             raise Http404

@@ -10,7 +10,6 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from adjudication.curation.search import DRAFT, RETIRED, Search, facet_values, matching_cases, matching_drafts
@@ -34,6 +33,7 @@ from cases.models import Case
 from cases.revisions import benchmark_of, published_cases
 from projects import audit
 from projects.access import for_roles
+from projects.downloads import saved_as
 from projects.jobs import start_job
 from projects.membership import MANAGERS
 from projects.models import Member
@@ -240,8 +240,8 @@ def _export(
     for warning in anonymiser.warnings():
         messages.warning(request, f"In the sheet that you downloaded: {warning}")
     audit.record(me.project, me, "cases.exported", f"Exported {count_of(len(ids), 'case')} as {format}")
-    disposition = content_disposition_header(True, f"{me.project.slug}-cases.{format}")
-    return HttpResponse(sheet, content_type=MEDIA_TYPES[format], headers={"Content-Disposition": disposition})
+    headers = saved_as(f"{me.project.slug}-cases.{format}")
+    return HttpResponse(sheet, content_type=MEDIA_TYPES[format], headers=headers)
 
 
 def _cases(ids: Sequence[int]) -> Iterator[Case]:

@@ -11,7 +11,6 @@ from django.core.paginator import Page, Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
@@ -37,6 +36,7 @@ from adjudication.results.table_files import MEDIA_TYPES, write_table
 from adjudication.review.models import Answer, Purpose
 from cases.revisions import drafted_by
 from projects.access import for_roles
+from projects.downloads import saved_as
 from projects.membership import MANAGERS
 from projects.models import Member
 from projects.protocols import current_protocol
@@ -247,8 +247,7 @@ def table_file(request: HttpRequest, selection: ChosenResults, table: str, endin
 
 
 def _attachment(selection: ChosenResults, data: bytes, name: str, media_type: str) -> HttpResponse:
-    disposition = content_disposition_header(True, f"{selection.project.slug}-{name}") or ""
-    return HttpResponse(data, content_type=media_type, headers={"Content-Disposition": disposition})
+    return HttpResponse(data, content_type=media_type, headers=saved_as(f"{selection.project.slug}-{name}"))
 
 
 @for_roles(*MANAGERS)

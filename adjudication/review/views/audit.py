@@ -10,7 +10,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -23,6 +22,7 @@ from adjudication.review.models import ExposureType
 from projects import audit
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView
+from projects.downloads import saved_as
 from projects.forms import AuditFilterForm
 from projects.models import AuditEvent, Member, Role
 from scoring.errors import InputError
@@ -53,11 +53,10 @@ def audit_trail(request: HttpRequest, me: Member) -> HttpResponseBase:
         return _verify(request, me)
     form = AuditFilterForm(me.project, request.GET)
     if form.is_valid() and (ending := request.GET.get("export", "")) in audit.MEDIA_TYPES:
-        name = content_disposition_header(True, f"{me.project.slug}-audit.{ending}")
         return StreamingHttpResponse(
             _exported(me, ending, **form.cleaned_data),
             content_type=audit.MEDIA_TYPES[ending],
-            headers={"Content-Disposition": str(name)},
+            headers=saved_as(f"{me.project.slug}-audit.{ending}"),
         )
     ids = StandIns(me)
     found = _found(me, ids, **form.cleaned_data) if form.is_valid() else me.project.events.none()

@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -31,6 +30,7 @@ from cases.revisions import benchmark_of
 from projects.access import for_roles
 from projects.api_base import ProjectAPIView
 from projects.declarations import LONGEST_REASON
+from projects.downloads import saved_as
 from projects.models import Member, Role
 from projects.protocols import current_protocol
 from projects.versions import StaleError
@@ -151,10 +151,8 @@ def _preview(typed: Typed, place: int) -> str:
 @require_safe
 def questions_file(request: HttpRequest, me: Member) -> HttpResponse:
     content = as_json(as_documents(current_protocol(me.project).settings.questions))
-    disposition = content_disposition_header(True, f"{me.project.slug}-questions.json") or ""
-    return HttpResponse(
-        content, content_type="application/json", headers={"Content-Disposition": disposition}
-    )
+    headers = saved_as(f"{me.project.slug}-questions.json")
+    return HttpResponse(content, content_type="application/json", headers=headers)
 
 
 class OwnQuestionsSerializer(serializers.Serializer[None]):
