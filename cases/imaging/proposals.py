@@ -5,23 +5,11 @@ import math
 import numpy as np
 from pydicom import Dataset
 
+from cases.imaging import vocabulary
 from cases.imaging.dicom_tags import items_of, number_of, text_of
 from cases.imaging.manifest import Vector
 from cases.imaging.slices import Proposal
-from cases.imaging.vocabulary import (
-    DUAL_ECHO,
-    NEEDS_CONTRAST,
-    PD,
-    PLAIN_CT,
-    T1,
-    T2,
-    T2_STAR,
-    contrast_in,
-    mr_label,
-    section,
-    shows,
-    term_for,
-)
+from cases.imaging.vocabulary import contrast_in, mr_label, section, shows, term_for
 
 # Routine brain and disc planes are tilted by up to 30 degrees, and still go by their plain names.
 _MOST_TILT = math.radians(35)
@@ -37,10 +25,10 @@ _FUNCTIONAL_GROUPS = (
     "ContrastBolusUsageSequence",
 )
 _ENHANCED_CONTRASTS = {
-    "T1": T1,
-    "T2": T2,
-    "PROTON_DENSITY": PD,
-    "T2_STAR": T2_STAR,
+    "T1": vocabulary.T1,
+    "T2": vocabulary.T2,
+    "PROTON_DENSITY": vocabulary.PD,
+    "T2_STAR": vocabulary.T2_STAR,
     "FLUID_ATTENUATED": "FLAIR",
     "STIR": "STIR",
     "DIFFUSION": "DWI",
@@ -88,7 +76,7 @@ def propose(
         acquisition = _mr_acquisition(tags, b_value, contrast)
     elif modality == "CT":
         acquisition = _ct_acquisition(tags, contrast)
-        contrast = contrast or ("YES" if acquisition in NEEDS_CONTRAST else "")
+        contrast = contrast or ("YES" if acquisition in vocabulary.NEEDS_CONTRAST else "")
     elif modality == "Scintigraphy" and "TOMO" in tags.image_type:
         modality = "SPECT"
     elif modality == "Mammography":
@@ -180,10 +168,10 @@ def _ct_acquisition(tags: _Tags, contrast: str) -> str:
     if "LOCALIZER" in tags.image_type:
         return "localizer"
     named = term_for("ct", tags.description or tags.protocol)
-    if contrast == "NO" and named in NEEDS_CONTRAST:
+    if contrast == "NO" and named in vocabulary.NEEDS_CONTRAST:
         named = ""
     kernel = term_for("ct_kernels", tags.text("ConvolutionKernel", "ConvolutionKernelGroup"))
-    return named or kernel or PLAIN_CT.get(contrast, "")
+    return named or kernel or vocabulary.PLAIN_CT.get(contrast, "")
 
 
 def _mr_acquisition(tags: _Tags, b_value: float | None, contrast: str) -> str:
@@ -210,10 +198,12 @@ def _mr_sequence(tags: _Tags, b_value: float | None) -> str:
     if not b_value and _is_plain_gradient_echo(tags):
         named, typed = ("" if term == "DWI" else term for term in (named, typed))
     # One name covers both echoes of a dual echo, and "TIRM" or "T2" says nothing of what is nulled.
-    if named in (T2, PD, DUAL_ECHO, "STIR") and timed in ("FLAIR", "STIR"):
+    if named in (vocabulary.T2, vocabulary.PD, vocabulary.DUAL_ECHO, "STIR") and timed in ("FLAIR", "STIR"):
         return timed
-    has_two_echoes = named == DUAL_ECHO or (named in (T2, PD) and shows("dual_echo", tags.description))
-    if has_two_echoes and timed in (T2, PD):
+    has_two_echoes = named == vocabulary.DUAL_ECHO or (
+        named in (vocabulary.T2, vocabulary.PD) and shows("dual_echo", tags.description)
+    )
+    if has_two_echoes and timed in (vocabulary.T2, vocabulary.PD):
         return timed
     return (
         named
@@ -240,17 +230,17 @@ def _weighting(tags: _Tags) -> str:
         return ""
     if "GR" in kinds or "GRADIENT" in kinds:
         if echo >= 13:
-            return T2_STAR
+            return vocabulary.T2_STAR
         spoiled = "SP" in tags.text("SequenceVariant").split()
-        return T1 if echo < 8 and (inversion > 0 or spoiled) else ""
+        return vocabulary.T1 if echo < 8 and (inversion > 0 or spoiled) else ""
     if inversion >= 1500 and echo >= 60:
         return "FLAIR"
     if 100 <= inversion <= 260 and repetition >= 1500:
         return "STIR"
     if inversion > 260:
-        return T1 if echo < 40 and inversion < 1300 else ""
+        return vocabulary.T1 if echo < 40 and inversion < 1300 else ""
     if echo >= 70 and repetition >= 1000:
-        return T2
+        return vocabulary.T2
     if echo <= 30 and 200 <= repetition <= 900:
-        return T1
-    return PD if echo <= 45 and repetition >= 1800 else ""
+        return vocabulary.T1
+    return vocabulary.PD if echo <= 45 and repetition >= 1800 else ""
