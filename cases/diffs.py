@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from cases.evidence import Evidence, Picture, StackRef
 from cases.kind_parts import Part
 from cases.records import BaseCase
+from projects.append_only import REMOVED
 from scoring.wording import count_of
 
 Run = tuple[Literal["same", "removed", "added"], str]
@@ -37,6 +38,7 @@ class ChangedPicture(NamedTuple):
     # Empty for one that may not be shown.
     sha256: str
     state: Literal["", "removed", "added"]
+    is_purged: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,13 @@ class Change:
 
     def as_shown(self, copies: Mapping[str, str], withheld: Container[str]) -> "Change":
         """With clean copies in place of blacked-out pictures, and without those that nobody may see."""
-        shown = (each._replace(sha256=copies.get(each.sha256, each.sha256)) for each in self.pictures)
+        shown = (
+            each._replace(
+                sha256=copies.get(each.sha256, each.sha256),
+                is_purged=each.is_purged or copies.get(each.sha256) == "",
+            )
+            for each in self.pictures
+        )
         pictures = (each._replace(sha256="") if each.sha256 in withheld else each for each in shown)
         return replace(self, pictures=tuple(pictures))
 
@@ -107,9 +115,17 @@ def _pairs(old: BaseCase, new: BaseCase, copies: Mapping[str, str]) -> Iterator[
                 )
             yield from _in_images(was, now, copies)
         else:
-            pictures = side_by_side(was.images if was else (), now.images if now else ())
+            pictures = side_by_side(_pictured(was), _pictured(now))
             yield Change("Evidence", _summary(was), _summary(now), pictures)
     yield from _own_parts(old.own_parts(), new.own_parts())
+
+
+def _is_purged(picture: Picture) -> bool:
+    return not picture.sha256 and picture.name == REMOVED
+
+
+def _pictured(unit: Evidence | None) -> list[Picture]:
+    return [each for each in unit.pictures if each.sha256 or _is_purged(each)] if unit else []
 
 
 def _in_images(was: Evidence, now: Evidence, copies: Mapping[str, str]) -> Iterator[Change]:
@@ -121,14 +137,14 @@ def _in_images(was: Evidence, now: Evidence, copies: Mapping[str, str]) -> Itera
         # As when a blackout is undone.
         return "Another copy of the same image" if old.pixels == new.pixels else ""
 
-    pictures = list(was.images)
-    for index, (old, new) in enumerate(zip(was.images, now.images, strict=False)):
+    pictures, after = _pictured(was), _pictured(now)
+    for index, (old, new) in enumerate(zip(_pictured(was), after, strict=False)):
         if how := how_replaced(old, new):
             yield Change(f"{now.key}, picture {index + 1}", "", how, (ChangedPicture(True, new.sha256, ""),))
             pictures[index] = new
-    if [each.sha256 for each in pictures] != [each.sha256 for each in now.images]:
-        counts = (count_of(len(each), "picture") for each in (pictures, now.images))
-        yield Change(f"{now.key}, images", next(counts), next(counts), side_by_side(pictures, now.images))
+    if [each.sha256 for each in pictures] != [each.sha256 for each in after]:
+        counts = (count_of(len(each), "picture") for each in (pictures, after))
+        yield Change(f"{now.key}, images", next(counts), next(counts), side_by_side(pictures, after))
     if was.stack and now.stack and (how := how_replaced(was.stack, now.stack)):
         yield Change(f"{now.key}, series", "", how)
         was = was.model_copy(update={"stack": now.stack})
@@ -153,8 +169,14 @@ def in_words(value: object) -> str:
 def side_by_side(before: Sequence[Picture], after: Sequence[Picture]) -> tuple[ChangedPicture, ...]:
     kept = {each.sha256 for each in before} & {each.sha256 for each in after}
     return (
-        *(ChangedPicture(False, each.sha256, "" if each.sha256 in kept else "removed") for each in before),
-        *(ChangedPicture(True, each.sha256, "" if each.sha256 in kept else "added") for each in after),
+        *(
+            ChangedPicture(False, each.sha256, "" if each.sha256 in kept else "removed", _is_purged(each))
+            for each in before
+        ),
+        *(
+            ChangedPicture(True, each.sha256, "" if each.sha256 in kept else "added", _is_purged(each))
+            for each in after
+        ),
     )
 
 

@@ -133,7 +133,7 @@ def test_an_image_that_was_taken_out_is_purged_outright(team, client, tmp_path, 
     assert image not in client.get(url).text
     assert (gold(team), pinned(), marked(), stack_files(team, image)) == (before, [], [], [])
     assert unit.pictures[0].sha256 not in set(stored_blobs())
-    assert client.get(reverse("revisions", args=["bench", team.case().pk])).status_code == 200
+    assert "This picture was purged" in client.get(reverse("revisions", args=["bench", team.case().pk])).text
     write_folder(team.project.releases.get(version="1.1"), tmp_path / "out")
     verify_release(tmp_path / "out")
 
