@@ -1,11 +1,14 @@
 """The jobs that import images: from an upload, and from the PACS."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from cases.drafts import GoneError
+from cases.identifiers.file_names import quotable, upload_name
 from cases.imaging.slices import Proposal
 from cases.imaging.sources import Source, check_upload, expanded
 from cases.imaging.text_proposals import describe
@@ -19,6 +22,7 @@ from cases.pacs.studies import accession_numbers
 from projects.jobs import job_task, start_job
 from projects.models import Job, Member
 from projects.progress import Progress
+from projects.purged_text import purged_texts
 from projects.secrets import decrypt, encrypt
 from scoring.errors import InputError
 
@@ -31,14 +35,37 @@ def _numbered(source: Source) -> str:
 @job_task("import_images")
 def import_images_job(job: Job, progress: Progress) -> dict[str, Any]:
     given = job.arguments
+
+    def zip_called(source: Source) -> str:
+        place = source.name.partition("/")[0]
+        name = given.get("zips", {}).get(place)
+        return f"“{name}”" if name else f"the upload's zip at place {int(place) + 1}"
+
     with (
         quarantine.taken(given["quarantined"], given["sizes"]) as files,
-        expanded(_with_descriptions(files, given.get("described", {})), _numbered) as sources,
+        expanded(_with_descriptions(files, given.get("described", {})), zip_called) as sources,
     ):
         target, same_patient = _target_of(job), given.get("same_patient", False)
-        return add_images(
-            target, sources, "File {}".format, job.started_by, progress, same_patient=same_patient
-        )
+        try:
+            return add_images(
+                target, sources, "File {}".format, job.started_by, progress, same_patient=same_patient
+            )
+        except InputError as error:
+            # It is read on the list of jobs too, where no browser has the names.
+            inside = {f"File {n}": zip_called(each) for n, each in enumerate(sources, 1) if "/" in each.name}
+            error.args = (re.sub(r"\bFile \d+", partial(_with_its_zip, inside), str(error)),)
+            raise
+
+
+def _with_its_zip(inside: Mapping[str, str], file: re.Match[str]) -> str:
+    return f"{file[0]} (in {inside[file[0]]})" if file[0] in inside else file[0]
+
+
+def _zip_names(names: Mapping[str, str], zips: Iterable[str], by: Member) -> dict[str, str]:
+    """Those that cannot be a patient's, which may therefore wait with the job."""
+    purged = purged_texts(by.project)
+    given = {place: names[place] for place in zips if place in names}
+    return {at: name for at, name in given.items() if name == purged.cleaned(quotable(upload_name(name)))}
 
 
 def _descriptions(names: Mapping[str, str]) -> dict[str, dict[str, str]]:
@@ -70,7 +97,9 @@ def start_image_import(
     same_patient: bool = False,
     names: Sequence[str] = (),
 ) -> tuple[Job, list[tuple[int, str]]]:
-    """``chunks`` are the files end to end. Their ``names``, never kept, describe them and word a refusal.
+    """``chunks`` are the files end to end. Their ``names`` describe them and word a refusal.
+
+    None is kept, but a zip's that identifies nobody.
 
     Also returns, for the uploader's screen alone, each numbered file's place in the upload and in its zip.
     """
@@ -86,6 +115,7 @@ def start_image_import(
             quarantined=token,
             sizes=list(sizes),
             described=_descriptions(known),
+            zips=_zip_names(known, {place for place, _, entry in places if entry}, by),
             is_draft=isinstance(target, Draft),
             target=target.pk,
             same_patient=same_patient,

@@ -1,4 +1,4 @@
-// Uploads an examination, follows its job, and reports on each file. Only a picture's or a volume's own name is sent, to describe it.
+// Uploads an examination, follows its job, and reports on each file. Only a picture's, volume's or zip's own name is sent.
 import { csrfToken } from "./posting.js";
 
 // Django's limit on the files in one form.
@@ -6,11 +6,11 @@ const MAX_PICTURES = 100;
 const PNG_BIT_DEPTH_AT = 24;
 // As many as a case can hold.
 const MAX_NAMES = 500;
-const DESCRIBED_BY_NAME = /\.(png|jpe?g|gif|tiff?|bmp|webp|hei[cf]|nii(\.gz)?)$/i;
+const DESCRIBED_BY_NAME = /\.(png|jpe?g|gif|tiff?|bmp|webp|hei[cf]|nii(\.gz)?|zip)$/i;
 const POLL_MS = 250;
 
 export const nameOf = (file) => file.path || file.webkitRelativePath || file.name;
-const withNames = (text, names) => text.replace(/\bFile (\d+)/g, (whole, number) => names[number - 1] ?? whole);
+const withNames = (text, names) => text.replace(/\bFile (\d+)(?: \(in (?:“[^”]*”|the upload[^)]*)\))?/g, (whole, number) => names[number - 1] ?? whole);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const element = (tag, ...children) => {
   const made = document.createElement(tag);

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 
 import numpy as np
@@ -213,6 +214,22 @@ class TestTheJob:
         assert "File 1: " in job["error"]
         assert "Planted" not in job["error"]
         assert in_quarantine() == []
+
+    def test_a_failure_says_which_zip_by_a_name_that_is_nobodys(self, team):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+            archive.writestr("PlantedFile.dcm", b"intact")
+        damaged = buffer.getvalue().replace(b"intact", b"broken")
+
+        job = ended(
+            team, upload(team, ("a.txt", b"a"), ("ct_head.zip", damaged), ("John Smith.zip", damaged))
+        )
+
+        assert "File 2 (in “ct_head.zip”): " in job["error"]
+        assert "File 3 (in the upload's zip at place 3): " in job["error"]
+        assert not re.search("Smith|Planted", str(list(team.project.jobs.values())))
+        assert (
+            "John Smith.zip is a zip that is damaged" in upload(team, ("John Smith.zip", damaged[:-9])).text
+        )
 
     def test_a_killed_one_is_not_resumed(self, team, examination):
         response = upload(team, ("a.zip", zip_of(examination)))

@@ -297,7 +297,7 @@ def upload(request: HttpRequest, me: Member, draft_id: int) -> JsonResponse:
     """The body is a line with the files' sizes, and then the files end to end.
 
     Unlike a form, that takes any number of files, and their folders' names never leave the browser.
-    A picture or a NIfTI file has ``[size, name]``, to be described by.
+    A picture, a NIfTI file or a zip has ``[size, name]``, to be described or called by.
     """
     draft = open_draft(me, draft_id)
     try:
