@@ -63,7 +63,7 @@ class Marker:
         def pieced(fresh: _Part, versions: list[_Part], label: str | None = None) -> tuple[_Part, list[str]]:
             found = {
                 name: getattr(each, name)
-                for each in (*versions, fresh)
+                for each in [*versions, fresh]
                 for name, mark in self._fields(each, label)
                 if mark in said
             }

@@ -161,6 +161,9 @@ def test_every_kind_merges_part_by_part(crew, command, tmp_path, kind, was_draft
     report = bring(_with_part(changed(source), 0, "Theirs"))
     assert (report["updated"], now()) == (0, expected)
     assert "both the file and a curator have changed" in report["warnings"][-1]
+    edited = _with_part(now(), 0, "Exported")
+    bring(Stamps(crew.project).added_to("c1", edited))
+    assert now() == edited
 
 
 def test_an_export_is_not_taken_for_the_source_of_a_draft(crew, command, tmp_path):
