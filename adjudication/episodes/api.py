@@ -30,7 +30,7 @@ from projects.api_base import ProjectAPIView, VersionedSerializer
 from projects.models import Role
 from scoring.protocol import REVEAL_RULES
 
-_NAMES = OpenApiParameter("names", bool, description="A reader asks for the models' names, on the record.")
+_NAMES = OpenApiParameter("names", bool, description="Show a reader the models' names. This unblinds them.")
 
 
 def _reveal_field() -> serializers.ChoiceField:
@@ -49,7 +49,7 @@ class ModelRunSerializer(ChatOptionsSerializer):
     endpoint = serializers.CharField(required=False, help_text="Its name. Needed if there are several.")
     name = serializers.CharField(required=False)
     cases = serializers.ListField(child=serializers.CharField(), required=False)
-    release = serializers.CharField(required=False, help_text="Play its cases as it has them.")
+    release = serializers.CharField(required=False, help_text="Use the cases of this release.")
     limit = serializers.IntegerField(required=False)
     seed = serializers.IntegerField(required=False)
     concurrency = serializers.IntegerField(required=False)
@@ -151,7 +151,7 @@ class AdmissionSerializer(serializers.Serializer[None]):
     setting = serializers.ChoiceField(SETTINGS, default="official")
     seed = serializers.IntegerField(default=0)
     cases = serializers.ListField(child=serializers.CharField(), default=list, help_text="By default, all.")
-    release = serializers.CharField(default="", allow_blank=True, help_text="Play its cases as it has them.")
+    release = serializers.CharField(default="", allow_blank=True, help_text="Use the cases of this release.")
     points = serializers.BooleanField(default=False, help_text=POINTS_HELP)
     reveal = _reveal_field()
 

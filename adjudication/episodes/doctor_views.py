@@ -29,7 +29,9 @@ from scoring.errors import InputError
 from scoring.wording import count_of
 
 _SEEN_ELSEWHERE = "You have seen that case elsewhere, so it is left out of your baseline."
-_PLAYED_ELSEWHERE = "That turn was played in another tab, which stands. What you typed is below, unsent."
+_PLAYED_ELSEWHERE = (
+    "You answered that turn in another tab, and that answer counts. What you typed here is below."
+)
 
 
 def _room_context(position: Position) -> dict[str, Any]:

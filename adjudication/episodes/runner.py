@@ -64,7 +64,7 @@ class _Lease:
         found = runners.get()
         # A holder that was killed stops renewing, so its lease is worth waiting out.
         while (runner := runners.get()).is_held and runner.lease_until == found.lease_until:
-            progress("Waiting for an earlier attempt to lapse", 0, 0)
+            progress("Waiting for an earlier attempt to end", 0, 0)
             time.sleep(_TICK)
         with writing(play.run.project):
             if runners.get().is_held:

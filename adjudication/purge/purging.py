@@ -156,7 +156,7 @@ def _checked_reason(reason: str, text: str) -> str:
             f"Say why, in at most {LONGEST_REASON} characters. The audit trail keeps the reason."
         )
     if text and Identifier(text).is_in(reason):
-        raise InputError("The reason holds the very text, and is kept for good. Word it without.")
+        raise InputError("The reason is kept for good, so leave the purged text out of it.")
     return reason
 
 

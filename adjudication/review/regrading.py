@@ -23,7 +23,7 @@ from projects.versions import StaleError
 from scoring.errors import InputError
 
 REASON = "Undone and graded again on the quick-grading screen."
-_CHANGED = "This answer has been changed elsewhere since, and what is stored stands."
+_CHANGED = "This answer has been changed elsewhere since, so this change was not saved."
 _OVERTAKEN = "An answer or a ruling has come since yours, so yours was not changed. Rule again from the case."
 
 

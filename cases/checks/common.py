@@ -162,7 +162,7 @@ UNPLACED_SERIES = Check(
     "unplaced_series", "Time point not set", _unplaced_series, blocks=True, can_be_waived=False
 )
 OUTDATED_SERIES = Check("outdated_series", "Series to import again")
-PROPOSED = Check("proposed", "Taken from the files", _proposed_units)
+PROPOSED = Check("proposed", "Description to confirm", _proposed_units)
 MISSING_LICENCE = Check("missing_licence", "Missing licence", _missing_licence)
 # What is incomplete cannot be read.
 INCOMPLETE = Check(

@@ -114,7 +114,7 @@ async function load(page, choose, isUnattended = false) {
   const response = await fetch(`?part&page=${page}`, { headers, redirect: "manual" }).catch(() => null);
   const html = response?.ok && (await response.text());
   if (turn !== loads || (isUnattended && !isIdle())) return;
-  if (!html) return say("The sheet could not be brought up to date. Reload the page.", true);
+  if (!html) return say("The list could not be brought up to date. Reload the page.", true);
   const fresh = new DOMParser().parseFromString(html, "text/html");
   const isSame = fresh.getElementById("entries").textContent === find("#entries").textContent;
   // An image must never change under a finger that is about to press a key.

@@ -130,7 +130,7 @@ def test_a_stop_with_a_request_still_typed_is_asked_about_and_an_old_tab_loses_n
     page.reload()
     expect(page.get_by_label("Next examination")).to_have_value("DWI")
     old.locator("#stop").click()
-    expect(old.get_by_role("alert")).to_contain_text("played in another tab")
+    expect(old.get_by_role("alert")).to_contain_text("answered that turn in another tab")
     expect(old.get_by_label("Diagnosis 1")).to_have_value("Old idea")
 
     answer_next(page, "accept")

@@ -109,7 +109,7 @@ def test_a_refused_change_of_grade_is_not_shown_as_given(graded, visit):
     purge(graded.project, text="Zebedee Quux", reason="A name", by=graded.lead)
     answer(reader, "Glioma of c2", "u")
     answer(reader, "Glioma of c1", "3")
-    expect(reader.page.get_by_text("what is stored stands")).to_be_visible()
+    expect(reader.page.get_by_text("this change was not saved")).to_be_visible()
     expect(reader.page.locator("#previous")).to_be_empty()
     assert list(Answer.objects.values_list("value", "note")) == [(2, "Ask [removed]")]
 

@@ -87,7 +87,7 @@ def test_a_curator_who_reads_is_told_before_seeing_a_draft(team):
     assert "you count as its author" in told
     assert "Meningioma" not in told
     assert not draft.editors.exists()
-    assert "You are an author of this case" in Screen(team.curator).page.text
+    assert "You now count as an author of this case" in Screen(team.curator).page.text
 
 
 def test_series_are_moved_split_merged_and_grouped(team):

@@ -138,7 +138,7 @@ def test_a_double_submit_stores_once_and_a_stale_tab_changes_nothing(two):
     doctor.ask("CT head")
     assert "Turn 2 <" in doctor.ask("CT head", turn=1)
     stale = doctor.ask("DWI", turn=1, diagnosis1="Typed in the old tab")
-    assert all(text in stale for text in ("which stands", "Turn 2 <", '"DWI"', '"Typed in the old tab"'))
+    assert all(text in stale for text in ("answer counts", "Turn 2 <", '"DWI"', '"Typed in the old tab"'))
     doctor.stop()
     second, doctor.address = doctor.address, first
     doctor.stop(turn=2)

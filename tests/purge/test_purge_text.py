@@ -202,7 +202,7 @@ def test_a_withdrawn_release_says_so_everywhere_and_the_others_stay_whole(team, 
         ("workup", REASON, "fixed word"),
         ("unanimous", REASON, "fixed word"),
         ("headache", " ", "Say why"),
-        ("headache", "It says HEADACHE.", "holds the very text"),
+        ("headache", "It says HEADACHE.", "leave the purged text out"),
         ("", REASON, "either"),
     ],
 )

@@ -148,10 +148,10 @@ def _sides(text: str) -> set[str]:
 
 
 NO_ESSENTIAL = Check("no_essential", "No essential evidence", _no_essential)
-UNREQUESTABLE = Check("unrequestable", "Essential evidence out of reach", _unrequestable)
+UNREQUESTABLE = Check("unrequestable", "Essential evidence cannot be requested", _unrequestable)
 OVER_BUDGET = Check("over_budget", "Over the budget", _over_budget, settings=("budget", "reveal"))
 UNGROUPED = Check("ungrouped", "Series not grouped", ungrouped, settings=("reveal",))
-INDISTINGUISHABLE = Check("indistinguishable", "Evidence described alike", _indistinguishable)
+INDISTINGUISHABLE = Check("indistinguishable", "Evidence with the same description", _indistinguishable)
 SIDE = Check("side", "Side contradicted", _contradicted_side)
 
 CHECKS = (

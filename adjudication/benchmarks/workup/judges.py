@@ -428,7 +428,7 @@ JUDGES = Judges(
     audit=Audit(
         questions=[AuditedQuestion(kind) for kind in GRADE_KINDS],
         answers=_audited,
-        reading="The judge's final grade less the settled one, on the scale of 0 to 3, with 95% intervals. "
+        reading="The judge's final grade minus the settled one, on the scale of 0 to 3, with 95% intervals. "
         "Above 0, the judge is too generous.",
     ),
 )

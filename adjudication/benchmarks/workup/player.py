@@ -56,7 +56,7 @@ PLAYER = Player(
         "history-only": "history-only: no evidence",
         "all-images-at-once": "all-images-at-once: everything in one turn",
         "random-order-reveal": "random-order-reveal: one examination a turn, shuffled",
-        "gold-order-reveal": "gold-order-reveal: one examination a turn, in gold order",
+        "gold-order-reveal": "gold-order-reveal: one examination a turn, in the physicians' order",
     },
     option="setting",
     sends="histories and images",

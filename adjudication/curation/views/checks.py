@@ -138,10 +138,12 @@ def act(request: HttpRequest, me: Member) -> JsonResponse:
         given = json.loads(request.body)
         serializer, action = IMAGE_ACTIONS[given["action"]]
     except (ValueError, LookupError, TypeError):
-        return JsonResponse({"error": "That is not an action. Reload the page."}, status=400)
+        return JsonResponse({"error": "Workup did not understand that. Reload the page."}, status=400)
     bound = serializer(data=given)
     if not bound.is_valid() or ("image" in given and "version" not in given):
-        return JsonResponse({"error": "That could not be done as it was sent. Reload the page."}, status=400)
+        return JsonResponse(
+            {"error": "Workup could not do that. Reload the page, and try again."}, status=400
+        )
     try:
         return JsonResponse(action(me, **bound.validated_data))
     except InputError as error:

@@ -22,7 +22,10 @@ class Command(WorkupCommand):
         change.add_argument("--add", nargs=2, metavar=pair, help="Add one synonym.")
         change.add_argument("--remove", nargs=2, metavar=pair, help="Remove one synonym.")
         parser.add_argument(
-            "--of", choices=Terminology.Of.values, default="diagnosis", help="What they name."
+            "--of",
+            choices=Terminology.Of.values,
+            default="diagnosis",
+            help="Whether the terms are diagnoses or sites.",
         )
         parser.add_argument("--name", default="", help="For --load. By default, the file's.")
         add_encoding_argument(parser)

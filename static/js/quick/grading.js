@@ -222,7 +222,7 @@ for (const type of ["input", "change"]) {
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 watch((all, trouble) => {
   const unsent = all.filter((each) => !each.refusal);
-  byId("save-state").textContent = trouble ? describe(trouble, unsent) : unsent.length ? "Saving…" : all.length ? "Not all is saved" : "Saved";
+  byId("save-state").textContent = trouble ? describe(trouble, unsent) : unsent.length ? "Saving…" : all.length ? "Some grades are not saved" : "Saved";
 });
 
 open(new Sitting(document.querySelector(".sitting")));

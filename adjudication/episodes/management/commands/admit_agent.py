@@ -18,9 +18,9 @@ class Command(WorkupCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
         parser.add_argument("--model", required=True, help="What the results call it.")
-        parser.add_argument("--name", default="", help="The run's. By default, the model and setting.")
+        parser.add_argument("--name", default="", help="The run's name. By default, the model and setting.")
         parser.add_argument("--setting", choices=SETTINGS, default="official")
-        parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")
+        parser.add_argument("--release", default="", metavar="VERSION", help="Use the cases of this release.")
         parser.add_argument("--points", action="store_true", help=POINTS_HELP)
         parser.add_argument("--reveal", choices=list(REVEAL_RULES), default="", help=REVEAL_HELP)
         parser.add_argument("--seed", type=int, default=0, help="For random-order-reveal.")

@@ -32,7 +32,7 @@ class Command(WorkupCommand):
             "--instructions",
             type=Path,
             metavar="FILE",
-            help="Your own, as text. By default, those that it has.",
+            help="Your instructions, as text. By default, the judge's last.",
         )
         add_chat_arguments(parser)
 

@@ -26,7 +26,7 @@ class Command(WorkupCommand):
             "--judge",
             choices=REWARD_JUDGES,
             default="best",
-            help="For the rewards. Soundness is never a judge's.",
+            help="It gives the rewards. Only readers say what is sound.",
         )
 
     def run(self, progress: Progress, **options: Any) -> Report:

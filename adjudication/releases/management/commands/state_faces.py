@@ -17,9 +17,13 @@ class Command(WorkupCommand):
         parser.add_argument("statement", nargs="?", choices=Says.values)
         parser.add_argument("cases", nargs="*", metavar="ID", help="For every head volume of these cases.")
         parser.add_argument(
-            "--stack", action="append", default=[], metavar="HASH", help="For this one. It can be repeated."
+            "--stack",
+            action="append",
+            default=[],
+            metavar="HASH",
+            help="For this volume. It can be repeated.",
         )
-        parser.add_argument("--all", action="store_true", help="For every one that lacks a statement.")
+        parser.add_argument("--all", action="store_true", help="For every volume that lacks a statement.")
         parser.add_argument("--reason", default="", help="Needed to change or withdraw a statement.")
 
     def run(self, progress: Progress, **options: Any) -> Report:

@@ -19,7 +19,9 @@ class Command(WorkupCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
         parser.add_argument("run", type=int, help="The run's number.")
-        parser.add_argument("depth", nargs="?", choices=(*DEPTHS, _PROTOCOL), help="The one to read it at.")
+        parser.add_argument(
+            "depth", nargs="?", choices=(*DEPTHS, _PROTOCOL), help="How deeply physicians read it."
+        )
 
     def run(self, progress: Progress, **options: Any) -> Report:
         project, number = find_project(options["project"]), options["run"]

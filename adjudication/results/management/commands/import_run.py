@@ -30,7 +30,7 @@ class Command(WorkupCommand):
             action="append",
             default=[],
             metavar="HEADER",
-            help="Import this model's column, and none that is not named.",
+            help="Import only this model's column. It can be repeated.",
         )
         add_depth_argument(parser)
         add_encoding_argument(parser)

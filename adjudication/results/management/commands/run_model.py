@@ -32,7 +32,7 @@ class Command(WorkupCommand):
             parser.add_argument(f"--{option}", default=default, choices=choices, help=use)
         parser.add_argument("--name", default="", help="By default, the model and setting.")
         parser.add_argument("--cases", action="append", default=[], metavar="ID,ID", help="Only these cases.")
-        parser.add_argument("--release", default="", metavar="VERSION", help="Play its cases as it has them.")
+        parser.add_argument("--release", default="", metavar="VERSION", help="Use the cases of this release.")
         parser.add_argument("--points", action="store_true", help=POINTS_HELP)
         parser.add_argument("--reveal", choices=list(REVEAL_RULES), default="", help=REVEAL_HELP)
         parser.add_argument("--limit", type=int, metavar="N", help="Only the first N cases.")
