@@ -40,7 +40,7 @@ class StillBlindError(PermissionDenied):
     def __init__(
         self, what: Collection[ExposureType], cases: int, only: Case | None, to_play: bool = False
     ) -> None:
-        verb, tasks = ("work up", "workups") if to_play else ("read", "reads")
+        verb, tasks = ("work up", "baseline cases") if to_play else ("read", "reads")
         super().__init__(
             f"You may still be asked to {verb} {count_of(cases, 'case')} blind, and this would give it away. "
             f"Finish those {tasks} first, or take yourself off those cases."
