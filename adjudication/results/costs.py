@@ -118,8 +118,8 @@ def basis_in_words(costs: Mapping[str, Any]) -> str:
     """What the figures rest on, and what has not been measured."""
     cases, pace = count_of(costs["cases"], "case"), costs["seconds_per_answer"]
     said = [
-        f"For {cases} and {count_of(costs['readers'], 'reader')}. Answers that are settled, need no physician "
-        "or count with another run are left out."
+        f"For {cases} and {count_of(costs['readers'], 'reader')}. Answers that are settled, need no "
+        "physician or count with another run are left out."
     ]
     if costs["cases_counted"] < costs["cases"]:
         said.append(f"Estimated from {costs['cases_counted']} of the cases.")

@@ -205,8 +205,9 @@ class MetricSet(ABC):
     correction: Correction | None = None
     # The kind and subject of each question on a trajectory that its automatic judge cannot settle alone.
     unsure: Callable[[CaseGold[Any], TrajectoryData[Any, Any]], Iterable[tuple[str, str]]] | None = None
-    # How to read the leaderboard.
+    # How to read the leaderboard, as a release's card says it, and as the page does if that differs.
     reading: str = ""
+    page_reading: str = ""
 
     def takes(self, judge: str) -> bool:
         """A team's own judges grade what `llm` does."""

@@ -90,6 +90,9 @@ def test_pages_and_downloads_have_the_columns(rated, client):
     rows = table("trajectories", by="question:unsafe", value="yes")
     assert [(row["run"], row["case_id"], row["question harm"]) for row in rows] == [("a", "c1", "2.0")]
     assert "<td>Warm; Cold</td>" in get("run-results", 1)
+    own = get("results").partition('id="own-questions"')[2].partition("</table>")[0]
+    assert "Not all by physicians (imported)." in own
+    assert '<small class="hint detail">n = 2</small>' in own
     assert 'data-column="tone: Cold"' in get("results", by="question:hard", value="yes")
     assert "Question hard</option>" in get("result-slices", by="question:unsafe")
     assert client.get(reverse("results", args=["bench"]), {"by": "question:other"}).status_code == 404

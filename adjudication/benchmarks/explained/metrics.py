@@ -1,4 +1,4 @@
-"""Scoring an explained differential. Each entry of the reference is matched at most once."""
+"""Scoring an explained differential. Each item of the reference is matched at most once."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -199,7 +199,11 @@ METRICS = CountedMetrics(
         {"final": _CORRECTED[:2], "standard": _CORRECTED, "full": _CORRECTED}, watched=_CORRECTED[:1]
     ),
     unsure=_unsure,
-    reading="Each entry of the reference is matched at most once, and findings count only under the right "
+    page_reading="Each diagnosis or finding of the reference can be matched once, and a finding counts only "
+    "under the right diagnosis. The rule judge compares words, so it leaves a possible paraphrase unjudged. "
+    "A figure counts only what was judged, and “up to” shows it if the unjudged answers counted too. Settled "
+    "grades and language models give a figure once they cover every trajectory.",
+    reading="Each item of the reference is matched at most once, and findings count only under the right "
     "diagnosis. The rules compare words, and leave unjudged what may be a paraphrase. A figure then counts "
     "only what was judged, and “up to” is what it would be if the unjudged counted too. Settled "
     "matches and the language model give a figure only when no trajectory lacks one.",
