@@ -2,7 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 
-from adjudication.results.signals import release_board_wanted
+from adjudication.results.signals import blockers_wanted, release_board_wanted
 
 
 class ReleasesConfig(AppConfig):
@@ -10,6 +10,7 @@ class ReleasesConfig(AppConfig):
 
     def ready(self) -> None:
         release_board_wanted.connect(_give_board)
+        blockers_wanted.connect(_give_blockers)
 
 
 def _give_board(sender: Any, version: str, judge: str, held_out: bool, **_: object) -> object:
@@ -17,3 +18,9 @@ def _give_board(sender: Any, version: str, judge: str, held_out: bool, **_: obje
     from adjudication.releases.scores import release_board
 
     return release_board(sender, version, judge, held_out=held_out)
+
+
+def _give_blockers(sender: Any, **_: object) -> object:
+    from adjudication.releases.readiness import blockers
+
+    return blockers(sender)

@@ -95,6 +95,7 @@ def freeze(
     upgrade_stacks(project, progress)
     if public:
         finish_search(project, progress)
+    snapshot_at = timezone.now()
     with _scratch() as lines, _scratch() as held_out_lines:
         with snapshot():
             purges, seen = audit.purge_count(project), _removals(project)
@@ -153,6 +154,7 @@ def freeze(
                 files=files,
                 held_out_files=held_out_files,
                 created_by=by,
+                snapshot_at=snapshot_at,
             )
     except InputError:
         # The purge could not see the files that were written after it.

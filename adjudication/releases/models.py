@@ -19,6 +19,8 @@ class Release(AppendOnly):
     # The same for the record of the held-out cases, which is never exported.
     held_out_files = models.JSONField(default=dict)
     created_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+    # What was stored after this is not in it, and freezing can take minutes. Null where it is not known.
+    snapshot_at = models.DateTimeField(null=True)
     # Set by a purge, which also empties both. The row stays, so that the version is never used again.
     withdrawn_at = models.DateTimeField(null=True)
     withdrawn_because = models.TextField(blank=True)

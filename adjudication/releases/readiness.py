@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from adjudication.curation.check_reports import findings_open_to, record_showing
@@ -14,7 +15,7 @@ from adjudication.releases.contents.gathering import Gathered
 from adjudication.releases.contents.manifest import NO_WINDOW
 from adjudication.releases.contents.member_names import MemberNames
 from adjudication.releases.contents.public_fields import allowed_case
-from adjudication.releases.faces import head_volumes
+from adjudication.releases.faces import head_volumes, volumes_shown_to
 from adjudication.releases.placements import (
     cases_in_window,
     exportable_cases,
@@ -22,6 +23,7 @@ from adjudication.releases.placements import (
     left_out_of,
     releasable_cases,
 )
+from adjudication.results.signals import Blocker, Blockers
 from adjudication.review.blinding.stand_ins import StandIns
 from adjudication.review.models import Answer, Ruling
 from adjudication.review.project_kinds import kinds_of
@@ -77,6 +79,17 @@ class Obstacle:
     cases: list[dict[str, str]]
 
 
+class _Found(NamedTuple):
+    """An `Obstacle`, with the keys and primary keys of its cases."""
+
+    kind: str
+    title: str
+    blocks: str
+    fix: str
+    remedy: str
+    cases: dict[str, int]
+
+
 def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, Any]:
     """``not_checked`` counts the cases whose findings are kept from a member who may yet read them."""
     project = me.project
@@ -86,26 +99,60 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
     rows = _blocking(project, rows, intake.keys)
     record_showing(me, rows)
     ids = StandIns(me)
-    unsettled = releasable_cases(project).exclude(standing__status=Status.SETTLED)
 
-    def obstacle(
-        kind: str, title: str, blocks: str, fix: str, remedy: str, cases: dict[str, int]
-    ) -> Obstacle:
+    def listed(found: _Found) -> Obstacle:
         pages = [
             {"case_id": ids.of(key), "page": reverse("case", args=[project.slug, pk])}
-            for key, pk in cases.items()
+            for key, pk in found.cases.items()
         ]
-        return Obstacle(kind, title, blocks, fix, remedy, pages)
+        return Obstacle(found.kind, found.title, found.blocks, found.fix, found.remedy, pages)
 
+    counted = {"window": intake.stated["window"] | {"inside": len(intake.keys)}} if window else {}
+    return {
+        "obstacles": list(map(listed, _obstacles(me, rows, intake.keys))),
+        "not_checked": not_checked,
+        "purges_owed": len(owed_purges(project)),
+        "unsearched_images": search_progress(project)["pending"],
+        **counted,
+    }
+
+
+def blockers(me: Member) -> Blockers:
+    """`readiness` in counts. It names no case, so it costs its viewer no blind read."""
+    project = me.project
+    if unsettled := _unsettled(project).count():
+        return Blockers(unsettled)
+    rows, not_checked = findings_open_to(me)
+    keys = cases_in_window(project, NO_WINDOW).keys
+    rows = _blocking(project, rows, keys)
+    # A watermark stands only in the way of a public release.
+    held = {row.key for row in rows if row.finding.check == BURNED_IN.name and row.finding.blocks}
+    of_final, of_public = [], []
+    for each in _obstacles(me, rows, keys):
+        blocker = Blocker(each.title, len(each.cases), each.remedy, each.fix)
+        of_public.append(blocker)
+        if each.blocks == _BOTH:
+            of_final.append(blocker)
+        elif each.kind == BURNED_IN.name and held:
+            of_final.append(blocker._replace(cases=len(held)))
+    return Blockers(0, tuple(of_final), tuple(of_public), not_checked)
+
+
+def _unsettled(project: Project) -> QuerySet[Case]:
+    return releasable_cases(project).exclude(standing__status=Status.SETTLED)
+
+
+def _obstacles(me: Member, rows: list[CaseFinding], keys: set[str]) -> list[_Found]:
+    project = me.project
     progress = reverse("progress", args=[project.slug])
     found = [
-        obstacle(
+        _Found(
             UNSETTLED,
             "Not settled",
             _FINAL,
             progress,
             "See the progress",
-            {key: pk for key, pk in unsettled.values_list("key", "pk") if key in intake.keys},
+            {key: pk for key, pk in _unsettled(project).values_list("key", "pk") if key in keys},
         )
     ]
     for check, blocks in _BLOCKING.items():
@@ -114,35 +161,29 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
         remedy = "See the findings"
         if check == BURNED_IN:
             fix, remedy = reverse("contact-sheet", args=[project.slug]), "Review the text in images"
-        found.append(obstacle(check.name, check.title, blocks, fix, remedy, cases))
+        found.append(_Found(check.name, check.title, blocks, fix, remedy, cases))
     purge = reverse("purge", args=[project.slug])
     for kind, title, cases in (
-        ("member_named", "A member's name or address", _naming_members(project, intake.keys)),
+        ("member_named", "A member's name or address", _naming_members(project, keys)),
         (
             "identifier_in_reason",
             "A likely identifier in the reason for leaving out",
             _identifying_reasons(project),
         ),
     ):
-        found.append(obstacle(kind, title, _PUBLIC, purge, "Edit it, or purge it", cases))
+        found.append(_Found(kind, title, _PUBLIC, purge, "Edit it, or purge it", cases))
+    volumes = volumes_shown_to(me, head_volumes(project, keys))
     found.append(
-        obstacle(
+        _Found(
             "face",
             "No statement about the face",
             f"{_PUBLIC} with DICOM",
             reverse("faces", args=[project.slug]),
             "Make the statement",
-            {each.case_id: each.case_pk for each in head_volumes(project, intake.keys) if not each.statement},
+            {each.case_id: each.case_pk for each in volumes if not each.statement},
         )
     )
-    counted = {"window": intake.stated["window"] | {"inside": len(intake.keys)}} if window else {}
-    return {
-        "obstacles": [each for each in found if each.cases],
-        "not_checked": not_checked,
-        "purges_owed": len(owed_purges(project)),
-        "unsearched_images": search_progress(project)["pending"],
-        **counted,
-    }
+    return [each for each in found if each.cases]
 
 
 def references_unread(project: Project) -> bool:

@@ -4,19 +4,20 @@ It rests only on counts that leave out what its viewer may still read blind, so 
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Q
 from django.urls import reverse
 
 from adjudication.gold.standing import Status
 from adjudication.results.progress import case_statuses, grading_states
+from adjudication.results.release_news import Frozen, latest_release
+from adjudication.results.signals import Blocker, Blockers, blockers_wanted
 from adjudication.review.assignments import stranded_cases
 from adjudication.review.blinding.visibility import Scope
 from adjudication.trajectories.runs import published_runs
 from cases import draft_queue
-from cases.revisions import published_revisions
 from projects import invitations
 from projects.membership import PEOPLE
 from projects.models import Member, Role
@@ -47,13 +48,6 @@ class NextStep(NamedTuple):
     other: Link | None = None
 
 
-class Frozen(NamedTuple):
-    version: str
-    is_provisional: bool
-    # Cases or runs have been added or edited since.
-    is_behind: bool
-
-
 @dataclass(frozen=True)
 class Overview:
     me: Member
@@ -69,6 +63,7 @@ class Overview:
     lacking: str
     runs: int
     release: Frozen | None
+    blockers: Blockers
 
     @classmethod
     def of(cls, me: Member, *, held_up: int) -> "Overview":
@@ -79,10 +74,12 @@ class Overview:
         short = current_protocol(project).settings.readers - holders[Role.READER]
         lacking = [count_of(short, "more reader")] * (short > 0)
         lacking += ["an adjudicator"] * (not holders[Role.ADJUDICATOR])
+        scope = Scope.of(me)
+        ((_, blockers),) = blockers_wanted.send(me)
         return cls(
             me=me,
             statuses=case_statuses(me),
-            grading=grading_states(Scope.of(me)),
+            grading=grading_states(scope),
             drafts=draft_queue.waiting(project).count(),
             held_up=held_up,
             stranded=len(stranded_cases(project)) if me.leads else 0,
@@ -90,7 +87,8 @@ class Overview:
             invited=len(invited),
             lacking=" and ".join(lacking),
             runs=published_runs(project).count(),
-            release=_latest_release(me),
+            release=latest_release(scope),
+            blockers=blockers,
         )
 
     @property
@@ -108,7 +106,7 @@ class Overview:
     @property
     def is_released(self) -> bool:
         release = self.release
-        return bool(release and not (release.is_provisional or release.is_behind or self.unsettled))
+        return bool(release and not (release.is_provisional or release.news or self.blockers.unsettled))
 
     @property
     def stages(self) -> list[Stage]:
@@ -125,7 +123,7 @@ class Overview:
             frozen = "Nothing is frozen"
         else:
             frozen = "Provisional" if release.is_provisional else "Final"
-            frozen += ", before the latest changes" * release.is_behind
+            frozen += f". New since: {', '.join(release.news)}" * bool(release.news)
         return [
             Stage(
                 "Cases",
@@ -162,7 +160,7 @@ class Overview:
                 "Release",
                 release.version if release else "None yet",
                 frozen,
-                self.is_released,
+                self.is_released and not self.blockers.of_final,
                 self._address("releases") * self.me.leads,
             ),
         ]
@@ -193,26 +191,43 @@ class Overview:
 
     def _way_on(self) -> NextStep:
         progress, releases = self._link("See progress", "progress"), None
-        if self.me.leads and not self.unsettled:
+        unsettled, news = self.blockers.unsettled, self._news
+        if self.me.leads and not unsettled:
             words = "Open the releases" if self.is_released else "Prepare a release"
             releases = self._link(words, "releases")
+        if blockers := self.blockers.of_final:
+            text = f"Every case is settled. Fix before a final release: {_listed(blockers)}."
+            fix = Link(blockers[0].remedy, blockers[0].fix)
+            return NextStep("Release", "Fix what blocks a release", news + text, fix, releases)
         if self.is_released and self.release:
             text = "Its files never change. Later answers and changes go into the next version."
             results = self._link("See the results", "results")
             return NextStep("Release", f"Share release {self.release.version}", text, releases, results)
-        if not self.runs:
+        if not (self.runs or news):
             text = "There is no model's run to grade yet. "
-            text += "Cases can be read meanwhile." if self.unsettled else "A release needs none."
+            text += "Cases can be read meanwhile." if unsettled else "A release needs none."
             return NextStep("Runs", "Add a run", text, self._link("Import runs", "imports"), releases)
-        if self.unsettled:
-            text = f"{count_of(self.unsettled, 'case waits', 'cases wait')} for readers or an adjudicator."
+        if unsettled:
+            text = f"{count_of(unsettled, 'case waits', 'cases wait')} for readers or an adjudicator."
             return NextStep("Case reads", "Settle the cases", text, progress)
         if self.ungraded:
             text = f"{count_of(self.ungraded, 'question')} on trajectories still to settle. "
             text += "A release need not wait for that."
-            return NextStep("Grading", "Finish the grading", text, progress, releases)
+            return NextStep("Grading", "Finish the grading", news + text, progress, releases)
         text = f"Every case is settled, so {'you' if self.me.leads else 'a lead'} can freeze a final release."
-        return NextStep("Release", "Freeze a release", text, releases)
+        if blockers := self.blockers.of_public:
+            text += f" Fix before a public one: {_listed(blockers)}."
+        if hidden := self.blockers.not_checked:
+            text += (
+                f" This leaves out the findings of {count_of(hidden, 'case')} that you may still read blind."
+            )
+        return NextStep("Release", "Freeze a release", news + text, releases)
+
+    @property
+    def _news(self) -> str:
+        if not ((release := self.release) and release.news):
+            return ""
+        return f"There is something new to release since {release.version}: {', '.join(release.news)}. "
 
     def _address(self, route: str) -> str:
         return reverse(route, args=[self.me.project.slug])
@@ -225,10 +240,5 @@ def _disputed(count: int) -> str:
     return f", {count:,}\N{NO-BREAK SPACE}disputed" if count else ""
 
 
-def _latest_release(me: Member) -> Frozen | None:
-    standing = me.project.releases.filter(withdrawn_at=None).order_by("pk")
-    if not (latest := standing.values_list("version", "provisional", "created_at").last()):
-        return None
-    since = Q(created_at__gt=latest[2])
-    changes = published_runs(me.project).filter(since), published_revisions(me.project).filter(since)
-    return Frozen(latest[0], latest[1], any(each.exists() for each in changes))
+def _listed(blockers: Sequence[Blocker]) -> str:
+    return "; ".join(f"{each.title} ({count_of(each.cases, 'case')})" for each in blockers)

@@ -1,15 +1,23 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.releases import freezing
 from adjudication.releases.freezing import freeze
+from adjudication.releases.importing import import_release
+from adjudication.releases.placements import place
+from adjudication.releases.stored import write_folder
 from adjudication.review import queue
 from adjudication.review.models import Read
 from projects import invitations
 from projects.membership import set_roles
-from projects.models import Role
+from projects.models import Project, Role
+from scoring.errors import InputError
 from tests import factories
 from tests.factories import case_entry, result_entry
+from tests.releases.test_publishing import edit, licensed
+from tests.stacks import ramp, stack_unit
 
 HOME, START = reverse("project", args=["bench"]), reverse("start-reading", args=["bench"])
 
@@ -130,7 +138,88 @@ def test_one_next_step_leads_from_an_empty_project_to_a_released_one(team, clien
     assert all(each.is_done for each in stages)
     team.import_run(model="another-model")
     assert step() == "Freeze a release"
-    assert overview_for(team.lead, client).stages[-1].note == "Final, before the latest changes"
+    assert overview_for(team.lead, client).stages[-1].note == "Final. New since: runs"
+
+
+@pytest.mark.parametrize(("is_ruling", "news"), [("", "answers"), ("yes", "rulings")])
+def test_an_answer_or_ruling_after_a_release_is_something_new_to_release(team, client, is_ruling, news):
+    team.read_twice()
+    freeze(team.project, "1.0", provisional=False)
+    team.import_reads([("c1", "Ann", "laterality", "", "left", is_ruling)])
+    overview = overview_for(team.lead, client)
+    assert (overview.stages[-1].note, overview.stages[-1].is_done) == (f"Final. New since: {news}", False)
+    assert overview.next_step.title == "Freeze a release"
+    assert overview.next_step.text.startswith(f"There is something new to release since 1.0: {news}.")
+    freeze(team.project, "1.1", provisional=False)
+    assert overview_for(team.lead, client).next_step.title == "Share release 1.1"
+
+
+def test_an_answer_that_came_while_a_release_was_frozen_is_new(team, client, monkeypatch):
+    team.read_twice()
+    store = freezing._store_files
+
+    def overtaken(*arguments):
+        team.import_reads([("c1", "Ann", "laterality", "", "left")])
+        return store(*arguments)
+
+    monkeypatch.setattr(freezing, "_store_files", overtaken)
+    freeze(team.project, "1.0", provisional=False)
+    assert overview_for(team.lead, client).release.news == ["answers"]
+
+
+def test_an_imported_release_lacks_nothing(team, client, tmp_path):
+    team.import_run()
+    team.read_twice()
+    write_folder(freeze(team.project, "1.0", provisional=False), tmp_path / "1.0")
+    import_release("again", tmp_path / "1.0")
+    lead = factories.member(Project.objects.get(slug="again"), "Another lead", Role.LEAD)
+    assert overview_for(lead, client).release.news == []
+
+
+def test_a_lead_who_reads_is_not_told_of_news_on_what_they_may_still_be_asked(team, client):
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    freeze(team.project, "0.1", provisional=True)
+    team.read(team.first, {"usable": "no"})
+    assert overview_for(team.lead, client).release.news == []
+    assert overview_for(team.curator, client).release.news == ["answers"]
+
+
+def test_a_finding_that_blocks_a_release_is_the_next_step_until_its_case_is_left_out(team, client):
+    team.set_protocol(accept_reference=True)
+    team.import_cases([licensed("burnt")])
+    unit = stack_unit(team.project, ramp()).model_copy(update={"unconfirmed": "it is a screenshot"})
+    edit(team.case("burnt"), team.curator, evidence=(unit,))
+    for member in (team.lead, team.curator):
+        step = overview_for(member, client).next_step
+        assert (step.title, client.get(step.link.address).status_code) == ("Fix what blocks a release", 200)
+    with pytest.raises(InputError, match="nobody has checked"):
+        freeze(team.project, "1.0", provisional=False)
+    place(team.project, "left_out", cases=["burnt"], reason="A screenshot.")
+    freeze(team.project, "1.0", provisional=False)
+    assert overview_for(team.lead, client).next_step.title == "Share release 1.0"
+
+
+def test_an_unsettled_case_that_is_left_out_does_not_hold_up_the_release(team, client):
+    team.import_run()
+    team.read_twice()
+    team.read_twice()
+    team.import_cases([case_entry("unread")])
+    assert overview_for(team.lead, client).next_step.title == "Settle the cases"
+    place(team.project, "left_out", cases=["unread"], reason="Too late.")
+    assert overview_for(team.lead, client).next_step.title == "Freeze a release"
+
+
+def test_what_blocks_a_public_release_is_counted_for_whoever_may_know(team, client):
+    team.import_cases([licensed(clinical_history="Known glioblastoma.")])
+    team.import_run()
+    team.read_twice()
+    team.read_twice()
+    assert "Fix before a public one: " in overview_for(team.lead, client).next_step.text
+    assert not team.lead.exposures.exists()
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    overview = overview_for(team.lead, client)
+    assert (overview.blockers.of_public, overview.blockers.not_checked) == ((), 1)
+    assert "findings of 1 case that you may still read blind" in overview.next_step.text
 
 
 def test_the_overview_links_only_to_pages_that_a_curator_may_open(team, client):
