@@ -20,7 +20,7 @@ def _give_board(sender: Any, version: str, judge: str, held_out: bool, **_: obje
     return release_board(sender, version, judge, held_out=held_out)
 
 
-def _give_blockers(sender: Any, **_: object) -> object:
+def _give_blockers(sender: Any, public: bool, **_: object) -> object:
     from adjudication.releases.readiness import blockers
 
-    return blockers(sender)
+    return blockers(sender, public=public)

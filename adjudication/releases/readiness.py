@@ -89,6 +89,10 @@ class _Found(NamedTuple):
     remedy: str
     cases: dict[str, int]
 
+    @property
+    def counted(self) -> Blocker:
+        return Blocker(self.title, len(self.cases), self.remedy, self.fix)
+
 
 def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, Any]:
     """``not_checked`` counts the cases whose findings are kept from a member who may yet read them."""
@@ -108,8 +112,13 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
         return Obstacle(found.kind, found.title, found.blocks, found.fix, found.remedy, pages)
 
     counted = {"window": intake.stated["window"] | {"inside": len(intake.keys)}} if window else {}
+    found = (
+        _of_unsettled(project, intake.keys),
+        *_of_findings(project, rows),
+        *_of_publishing(me, intake.keys),
+    )
     return {
-        "obstacles": list(map(listed, _obstacles(me, rows, intake.keys))),
+        "obstacles": [listed(each) for each in found if each.cases],
         "not_checked": not_checked,
         "purges_owed": len(owed_purges(project)),
         "unsearched_images": search_progress(project)["pending"],
@@ -117,7 +126,7 @@ def readiness(me: Member, window: PublicationWindow = NO_WINDOW) -> dict[str, An
     }
 
 
-def blockers(me: Member) -> Blockers:
+def blockers(me: Member, *, public: bool) -> Blockers:
     """`readiness` in counts. It names no case, so it costs its viewer no blind read."""
     project = me.project
     if unsettled := _unsettled(project).count():
@@ -127,14 +136,13 @@ def blockers(me: Member) -> Blockers:
     rows = _blocking(project, rows, keys)
     # A watermark stands only in the way of a public release.
     held = {row.key for row in rows if row.finding.check == BURNED_IN.name and row.finding.blocks}
-    of_final, of_public = [], []
-    for each in _obstacles(me, rows, keys):
-        blocker = Blocker(each.title, len(each.cases), each.remedy, each.fix)
-        of_public.append(blocker)
-        if each.blocks == _BOTH:
-            of_final.append(blocker)
-        elif each.kind == BURNED_IN.name and held:
-            of_final.append(blocker._replace(cases=len(held)))
+    found = _of_findings(project, rows)
+    of_final = [
+        each.counted._replace(cases=len(held)) if each.kind == BURNED_IN.name else each.counted
+        for each in found
+        if each.blocks == _BOTH or (each.kind == BURNED_IN.name and held)
+    ]
+    of_public = [each.counted for each in (*found, *_of_publishing(me, keys))] if public else []
     return Blockers(0, tuple(of_final), tuple(of_public), not_checked)
 
 
@@ -142,19 +150,14 @@ def _unsettled(project: Project) -> QuerySet[Case]:
     return releasable_cases(project).exclude(standing__status=Status.SETTLED)
 
 
-def _obstacles(me: Member, rows: list[CaseFinding], keys: set[str]) -> list[_Found]:
-    project = me.project
+def _of_unsettled(project: Project, keys: set[str]) -> _Found:
+    cases = {key: pk for key, pk in _unsettled(project).values_list("key", "pk") if key in keys}
     progress = reverse("progress", args=[project.slug])
-    found = [
-        _Found(
-            UNSETTLED,
-            "Not settled",
-            _FINAL,
-            progress,
-            "See the progress",
-            {key: pk for key, pk in _unsettled(project).values_list("key", "pk") if key in keys},
-        )
-    ]
+    return _Found(UNSETTLED, "Not settled", _FINAL, progress, "See the progress", cases)
+
+
+def _of_findings(project: Project, rows: list[CaseFinding]) -> list[_Found]:
+    found = []
     for check, blocks in _BLOCKING.items():
         fix = reverse("checks", args=[project.slug], query={"check": check.name})
         cases = {row.key: row.case_id for row in rows if row.finding.check == check.name}
@@ -162,6 +165,12 @@ def _obstacles(me: Member, rows: list[CaseFinding], keys: set[str]) -> list[_Fou
         if check == BURNED_IN:
             fix, remedy = reverse("contact-sheet", args=[project.slug]), "Review the text in images"
         found.append(_Found(check.name, check.title, blocks, fix, remedy, cases))
+    return [each for each in found if each.cases]
+
+
+def _of_publishing(me: Member, keys: set[str]) -> list[_Found]:
+    """What no check finds, and blocks only a public release."""
+    project, found = me.project, []
     purge = reverse("purge", args=[project.slug])
     for kind, title, cases in (
         ("member_named", "A member's name or address", _naming_members(project, keys)),

@@ -6,7 +6,7 @@ It rests only on counts that leave out what its viewer may still read blind, so 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from django.urls import reverse
 
@@ -75,11 +75,13 @@ class Overview:
         lacking = [count_of(short, "more reader")] * (short > 0)
         lacking += ["an adjudicator"] * (not holders[Role.ADJUDICATOR])
         scope = Scope.of(me)
-        ((_, blockers),) = blockers_wanted.send(me)
+        grading = grading_states(scope)
+        # Only the last step speaks of a public release, whose checks open every case.
+        ((_, blockers),) = blockers_wanted.send(me, public=grading["settled"] == grading["total"])
         return cls(
             me=me,
             statuses=case_statuses(me),
-            grading=grading_states(scope),
+            grading=grading,
             drafts=draft_queue.waiting(project).count(),
             held_up=held_up,
             stranded=len(stranded_cases(project)) if me.leads else 0,
@@ -88,7 +90,7 @@ class Overview:
             lacking=" and ".join(lacking),
             runs=published_runs(project).count(),
             release=latest_release(scope),
-            blockers=blockers,
+            blockers=cast(Blockers, blockers),
         )
 
     @property

@@ -1,9 +1,9 @@
 """What the latest release lacks, as far as one member may know."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from adjudication.review.blinding.visibility import Scope
 from adjudication.review.models import Answer, CuratorDecision, Purpose, Ruling
@@ -37,7 +37,7 @@ def _news(scope: Scope, since: datetime) -> list[str]:
     said = later & Q(question__case__in=cases) & (scope.shown("question__") | Q(member=scope.me))
     decided = CuratorDecision.objects.filter(later, case__in=cases).exclude(case__in=scope.whole)
     events = project.events.filter(later)
-    sources = {
+    sources: dict[str, list[QuerySet[Any]]] = {
         "cases": [published_revisions(project).filter(later), decided, events.filter(action__in=_OF_CASES)],
         "runs": [published_runs(project).filter(later), events.filter(action__in=_OF_RUNS)],
         "answers": [Answer.objects.filter(said).exclude(purpose=Purpose.TRAINING)],

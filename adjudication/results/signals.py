@@ -6,7 +6,7 @@ from django.dispatch import Signal
 
 # Sent by a project, with `version`, `judge` and `held_out`. Its one receiver returns the board.
 release_board_wanted = Signal()
-# Sent by a member. Its one receiver returns `Blockers`.
+# Sent by a member, with `public` if it wants `of_public` too. Its one receiver returns `Blockers`.
 blockers_wanted = Signal()
 
 
