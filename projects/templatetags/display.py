@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
 from django import template
+from django.utils import dateformat
+from django.utils.html import format_html
 
 from scoring import text_tables, wording
 
@@ -26,6 +29,16 @@ def item(mapping: Mapping[str, object], key: str) -> object:
 @register.filter
 def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.0%}"
+
+
+@register.filter
+def moment(at: datetime | None, form: str = "j M, H:i") -> str:
+    """In UTC, until local_time.js puts it in the viewer's zone. That knows only the letters jMYHis."""
+    if not at:
+        return ""
+    at = at.astimezone(UTC)
+    stamp, text = at.isoformat(timespec="seconds"), dateformat.format(at, form)
+    return format_html('<time datetime="{}" data-format="{}">{} UTC</time>', stamp, form, text)
 
 
 @register.filter
