@@ -38,6 +38,8 @@ from scoring.errors import InputError
 from scoring.gold import State
 
 LONGEST_REASON = 1000
+# The reason is drafted as the note of one more reply, with this in place of a question's id.
+REASON = -1
 _SAY_WHY = f"Say why you are amending this read, in at most {LONGEST_REASON:,} characters."
 _CLOSED = "That amendment was submitted or discarded. To change more, amend the read again."
 _NOT_DISCARDED = "You changed this amendment in another tab or on another device, so nothing was discarded."
@@ -94,14 +96,6 @@ def begin(read: Read, reason: str = "") -> Amendment:
         return amendment
 
 
-def keep_reason(read: Read, key: str, reason: str) -> None:
-    """For a reader who finishes later. ``key`` names the amendment that their page showed."""
-    with writing(read.member.project):
-        amendment = Amendment.objects.filter(read=read).first()
-        if amendment and amendment.pk.hex == key:
-            _take_reason(amendment, reason)
-
-
 def _take_reason(amendment: Amendment, reason: str) -> None:
     if len(reason := reason.strip()) > LONGEST_REASON or "\0" in reason:
         raise InputError(_SAY_WHY)
@@ -134,6 +128,7 @@ def amendment_context(amendment: Amendment) -> dict[str, Any]:
         "steps": [step for step in context["steps"] if step.id in answers],
         "marking": marking if marking and (marking["question"] in answers or not marking["draws"]) else None,
         "amendment": amendment,
+        "reason_id": REASON,
         "longest_reason": LONGEST_REASON,
         "submission_key": amendment.pk.hex,
     }
@@ -146,7 +141,7 @@ def save_draft(read: Read, replies: dict[int, Reply]) -> Draft:
             raise ReadClosedError(_CLOSED)
         draft = _latest_draft(read, amendment)
         # A question that an edit has put out of force comes back if the edit is undone.
-        merge_replies(draft, replies, _not_final(read))
+        merge_replies(draft, replies, {*_not_final(read), REASON})
         amendment.draft |= {id_: draft[id_] for id_ in draft.keys() & map(str, replies)}
         amendment.save(update_fields=["draft"])
     return {} if is_rereading(read) else draft

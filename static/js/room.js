@@ -288,12 +288,23 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     return current.handleKey(event) || marks?.handleKey(key.toLowerCase()) || viewer.handleKey(key.toLowerCase());
   }
 
+  // It is one more reply in the draft. Its basis keeps it out of a later amendment.
+  function keepReason() {
+    const [{ id }, basis] = [why.dataset, form.dataset.key];
+    drafts.follow(id, basis, state.draft[id], (reply) => void (reply && (why.value = reply.note)));
+    why.addEventListener("input", () => {
+      drafts.dropRivals(id);
+      drafts.put(id, { basis, note: why.value });
+    });
+  }
+
   function open(followsSubmit) {
     [isAfterSubmit, lastTry] = [followsSubmit, performance.now()];
     drafts = new Drafts({ url: form.dataset.draft, store: form.dataset.store, status: byId("save-state"), onNews });
     for (const step of steps) drafts.follow(step.id, step.basis, state.draft[step.id], (reply, rivals) => showReply(step, reply, rivals));
     marks?.restore(markedStep?.marks);
     keepMeasurements(viewer, drafts);
+    if (why) keepReason();
     startAfresh();
     const toAmend = why && (asked().find((step) => `#q${step.id}` === location.hash) ?? unanswered()[0] ?? asked()[0]);
     const first = toAmend ?? needed().find(isToCome) ?? needed().at(-1);
@@ -318,7 +329,6 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   byId("leave").addEventListener("formdata", ({ formData }) => {
     const seen = JSON.stringify({ key: form.dataset.key, replies: drafts.seen });
     if (formData.has("discard")) formData.set("discard", seen);
-    else if (why?.value.trim()) Object.entries({ key: form.dataset.key, reason: why.value }).forEach((entry) => formData.set(...entry));
   });
 
   for (const step of steps) {

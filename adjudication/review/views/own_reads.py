@@ -131,10 +131,4 @@ def leave(request: HttpRequest, me: Member, read_id: UUID) -> HttpResponse:
         except (ValidationError, StaleError) as error:
             messages.error(request, str(error) if isinstance(error, StaleError) else "Try that again.")
             return go_to(request, room)
-    elif "reason" in request.POST:
-        try:
-            amendments.keep_reason(read, request.POST.get("key", ""), request.POST["reason"])
-        except InputError as error:
-            messages.error(request, str(error))
-            return go_to(request, room)
     return go_to(request, _address(me, read))
