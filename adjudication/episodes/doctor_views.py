@@ -6,6 +6,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from adjudication.episodes import baselines
@@ -20,6 +21,7 @@ from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.panes import belief_bars
 from adjudication.review.views.awaiting_search import until_searched
 from adjudication.review.views.pictures import image_response
+from adjudication.review.views.room import go_to
 from cases.removed_images import shown_as
 from cases.terms.suggestions import FIELDS, suggest
 from cases.text_search.withholding import WAITS
@@ -85,6 +87,9 @@ def start(request: HttpRequest, me: Member, number: int) -> HttpResponse:
 
 @for_roles(*DOCTORS)
 def room(request: HttpRequest, me: Member, episode_id: UUID) -> HttpResponse:
+    # Nothing is stored. The script asks only so that it leaves the page once the server is known to answer.
+    if "later" in request.POST:
+        return go_to(request, reverse("project", args=[me.project.slug]))
     episode = _own_episode(me, episode_id)
     play, form = episode.play, TurnForm(request.POST) if request.method == "POST" else None
     if not form and (waiting := until_searched(request, me.project, unsearched_for_doctor(episode))):
@@ -169,7 +174,7 @@ def _play_turn(request: HttpRequest, me: Member, episode: Episode, form: TurnFor
 def _go_on(request: HttpRequest, me: Member, play: Play) -> HttpResponse:
     try:
         if episode := baselines.next_case(play):
-            return redirect("baseline-room", me.project.slug, episode.token)
+            return go_to(request, reverse("baseline-room", args=[me.project.slug, episode.token]))
         if left := (progress := _progress(play))["left"]:
             messages.info(
                 request, f"{count_of(left, 'case waits', 'cases wait')} for a curator. Come back later."
@@ -180,4 +185,4 @@ def _go_on(request: HttpRequest, me: Member, play: Play) -> HttpResponse:
             )
     except CancelledError as error:
         messages.info(request, str(error))
-    return redirect("project", me.project.slug)
+    return go_to(request, reverse("project", args=[me.project.slug]))

@@ -1,7 +1,9 @@
 // A doctor's turn: the keys, the shares of the differential, and keeping what is typed.
 import "./autocomplete.js";
 import { isTyping, onKey } from "./keys.js";
+import { sayNotDone } from "./leaving.js";
 import { Pointing } from "./pointing.js";
+import { csrfToken, post } from "./posting.js";
 import { Viewer } from "./viewer/viewer.js";
 
 const byId = (id) => document.getElementById(id);
@@ -18,6 +20,8 @@ const PAGES = { PageDown: 1, PageUp: -1 };
 const POINTS = { ArrowUp: 5, ArrowDown: -5 };
 // A turn is final, so the second half of a double click or key press must not play the next one.
 const SETTLING_MS = 1200;
+let isAsking = false;
+let isReachable = false;
 const stored = () => JSON.parse(localStorage.getItem(form.dataset.store));
 
 // The server's own arithmetic, so that the doctor sees what will be stored.
@@ -99,6 +103,25 @@ byId("ask")?.addEventListener("click", (event) => {
   if (isFilled(byId("request"))) return;
   event.preventDefault();
   byId("request").focus();
+});
+// A turn is a plain form, so the server is tried first: otherwise the browser's own error page would replace the room.
+form.addEventListener("submit", async (event) => {
+  if (isReachable) return;
+  event.preventDefault();
+  if (isAsking) return;
+  isAsking = true;
+  const asking = new FormData();
+  asking.set("later", "");
+  try {
+    await post(location.href, asking, { "X-Wants-Address": "yes" });
+    // The page's token ends with its login.
+    form.elements.csrfmiddlewaretoken.value = csrfToken();
+    isReachable = true;
+    form.requestSubmit(event.submitter);
+  } catch (error) {
+    sayNotDone(byId("leave"), error);
+  }
+  isAsking = isReachable = false;
 });
 form.addEventListener("input", () => {
   allowSending();

@@ -11,6 +11,11 @@ function whatNow() {
   return "Your answers are kept, even if you close this tab.";
 }
 
+export function sayNotDone(form, error) {
+  notice.replaceChildren(...(error instanceof Unreachable ? explain(error.message, whatNow()) : [error.message]));
+  form.append(notice);
+}
+
 addEventListener("submit", async (event) => {
   const { target: form, submitter } = event;
   if (!form.matches("[data-leave]")) return;
@@ -26,13 +31,12 @@ addEventListener("submit", async (event) => {
     await flush();
     location.assign((await post(form.action, body, { "X-Wants-Address": "yes" })).next);
   } catch (error) {
-    notice.replaceChildren(...(error instanceof Unreachable ? explain(error.message, whatNow()) : [error.message]));
-    form.append(notice);
+    sayNotDone(form, error);
     // Or the Enter that submits the read would press it again.
     submitter?.blur();
   }
   isLeaving = false;
 });
 // It lies over the question.
-addEventListener("keydown", () => notice.remove());
+addEventListener("keydown", () => notice.remove(), { capture: true });
 addEventListener("click", ({ target }) => notice.contains(target) || notice.remove(), { capture: true });

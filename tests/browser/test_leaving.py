@@ -6,6 +6,7 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from adjudication.episodes.baselines import enrol
 from adjudication.review.models import Amendment, Answer, Concern
 
 pytestmark = pytest.mark.browser
@@ -61,10 +62,13 @@ def test_an_amendment_opens_on_the_first_or_the_chosen_question_and_asks_why_las
     reader.enter_room()
     assert reader.step.get_attribute("data-id") == page.locator(".step").first.get_attribute("data-id")
     page.get_by_label("Reason for amending").fill("Not sure.")
+    page.reload()
+    expect(page.get_by_label("Reason for amending")).to_have_value("Not sure.")
     reader.click("Finish later")
-    assert Amendment.objects.get().reason == "Not sure."
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
     reader.click("Continue amending")
     reader.enter_room()
+    expect(page.get_by_label("Reason for amending")).to_have_value("Not sure.")
     reader.click("Discard changes")
     assert not Amendment.objects.exists()
 
@@ -76,3 +80,28 @@ def test_an_amendment_opens_on_the_first_or_the_chosen_question_and_asks_why_las
     page.keyboard.type("A slip.")
     reader.submit()
     assert Answer.objects.exclude(supersedes=None).values_list("value", "reason").get() == (None, "A slip.")
+
+
+def test_a_doctor_stays_in_the_room_when_offline_and_goes_on_after_signing_in_again(team, visit):
+    enrol(team.first, by=team.lead, setting="official")
+    doctor = visit(team.first)
+    page, context = doctor.page, doctor.page.context
+    doctor.click("Start working up")
+    page.wait_for_selector("#turn[data-ready]")
+    page.get_by_label("Next examination").fill("CT of the head")
+    page.get_by_label("Diagnosis 1").fill("Zebra tumour")
+
+    context.set_offline(True)
+    for button in ("Finish later", "Request Enter"):
+        page.get_by_role("button", name=button).click()
+        expect(page.locator("#leave [role=alert]")).to_contain_text("No connection, so that was not done")
+    context.set_offline(False)
+
+    for token, button in (("m", "Request Enter"), ("n", "Finish later")):
+        # Signing in changes the token.
+        context.add_cookies([{"name": "csrftoken", "value": token * 32, "url": urljoin(page.url, "/")}])
+        doctor.click(button)
+        if token == "m":
+            expect(page.locator("#turn h2").first).to_contain_text("Turn 2")
+            page.wait_for_selector("#turn[data-ready]")
+    assert page.url.endswith(reverse("project", args=["bench"]))
