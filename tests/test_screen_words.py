@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urljoin, urlsplit
 import pytest
 from django.urls import resolve, reverse
 
-from tests.factories import case_entry
+from tests.factories import case_entry, result_entry
 
 ROOT = Path(__file__).resolve().parents[1]
 JARGON = re.compile(
@@ -67,7 +67,7 @@ def pages_from(client, *starts):
 def test_no_page_shows_jargon_to_any_role(team, client):
     team.import_cases([case_entry("c2"), case_entry("c3")])
     for model in ("one", "two"):
-        team.import_run(model=model)
+        team.import_run([result_entry(key) for key in ("c1", "c2", "c3")], model=model)
     team.read_twice()
     team.import_reads(
         [("c2", "Rater 1", "supported", "", "specifically"), ("c2", "Rater 2", "supported", "", "no")]

@@ -306,13 +306,15 @@ def rules_differ(first: RunInfo, second: RunInfo) -> str:
     )
 
 
-def how_ranked(runs: Sequence[Summary]) -> str:
+def how_ranked(runs: Sequence[Summary], titles: Mapping[str, str] | None = None) -> str:
+    """Pages give the metrics' titles. Files, a release's card among them, use their names."""
     if not (bases := [run["ranked_on"] for run in runs if run["rank"]]):
         return ""
     corrected = ", corrected by a sample where there is one," * any(each["corrected"] for each in bases)
     metric, cases = bases[0]["metric"], count_of(bases[0]["n"], "case")
     rule = " A request revealed a whole examination." * any(run["rank"] and "reveal" in run for run in runs)
-    how = f"Ranked by {metric}{corrected} on the {cases} that all ranked runs have."
+    by = f"“{titles[metric]}”" if titles else metric
+    how = f"Ranked by {by}{corrected} on the {cases} that all ranked runs have."
     return f"{how}{rule}{_mixed(runs, metric)}"
 
 

@@ -15,6 +15,7 @@ from adjudication.review.models import Answer, Read
 from projects.membership import set_roles
 from projects.models import Role
 from tests.factories import Team, case_entry, member, result_entry
+from tests.page_words import at_first_sight
 
 
 def get(who, route, **query):
@@ -129,7 +130,7 @@ def test_the_hours_left_follow_the_timed_reads_alone(team):
     assert [work["median_seconds"] for work in found["time"]["work"]] == [20 * per_read, 90]
     assert found["time"]["untimed_reads"] == 3
     assert behind(team.lead, figure="time", work="ruling") == {"c1": 90}
-    assert "1 min 30 s" in get(team.lead, "progress").text
+    assert "The adjudicator 1 min 30 s 1" in at_first_sight(get(team.lead, "progress").text)
 
 
 def test_nothing_that_a_blind_lead_gets_depends_on_colleagues_answers(db, tmp_path):

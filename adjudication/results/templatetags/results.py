@@ -40,10 +40,10 @@ def coverage_of(run: Summary) -> str:
 
 
 @register.filter
-def how_ranked(runs: Sequence[Summary]) -> str:
+def how_ranked(runs: Sequence[Summary], titles: Mapping[str, str] | None = None) -> str:
     from adjudication.results import leaderboard
 
-    return leaderboard.how_ranked(runs)
+    return leaderboard.how_ranked(runs, titles)
 
 
 @register.filter

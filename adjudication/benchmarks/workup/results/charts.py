@@ -208,7 +208,7 @@ _UNGRADED = "It needs a run that this judge has graded in full"
 CHARTS = {
     "recall": Chart(
         "Diagnosis score against essential recall",
-        "With its intervals wholly above the diagonal, a run is right more often than it asks for evidence.",
+        "A run whose intervals lie above the diagonal often gets the diagnosis without the evidence for it.",
         f"{_UNGRADED}, and that requested evidence.",
         "leaderboard",
         _recall,
