@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from adjudication.review.models import Answer, CaseStanding
-from cases.models import TextSearch
+from cases.models import Draft, TextSearch
 from cases.pictures import store_key_image
 from cases.stacks import stored_stack
 from cases.text_search.findings import text_findings
@@ -17,6 +17,8 @@ from workup.demo.seeding import seed_demo
 def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(command, client):
     links = seed_demo()
     assert not any(map(pending_hashes, Project.objects.all()))
+    drafts = Draft.objects.filter(project__slug="demo")
+    assert sorted(drafts.values_list("key", flat=True)) == ["demo-11", "demo-12", "demo-13"]
     labels = command("gold", "demo")["labels"]
     for graded in (False, True):
         states = {label["state"] for label in labels if label["question"].endswith("_grade") == graded}
@@ -58,7 +60,7 @@ def test_the_demo_has_cases_in_every_state_and_nothing_passes_for_a_physicians(c
 
     answers = Answer.objects.count()
     assert seed_demo().keys() == links.keys()
-    assert (Project.objects.count(), Answer.objects.count()) == (4, answers)
+    assert (Project.objects.count(), Answer.objects.count(), drafts.count()) == (4, answers, 3)
 
 
 def _assert_key_images_are_frames_of_one_space(project, key):

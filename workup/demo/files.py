@@ -24,6 +24,7 @@ from workup.demo.scripts import (
 )
 
 SOURCE = "Synthetic phantom drawn by Workup"
+LICENCE = "Synthetic, and holds no patient data"
 
 _LABELS = {3: "E", 2: "A", 1: "A", 0: "U"}
 
@@ -60,7 +61,7 @@ def case_entry(case: Case) -> dict[str, Any]:
         "case_id": case.id,
         "case_title": f"Synthetic: {case.title}",
         "source": SOURCE,
-        "workup": {"licence": "Synthetic, and holds no patient data", "tags": ["synthetic"], **picked},
+        "workup": {"licence": LICENCE, "tags": ["synthetic"], **picked},
         "section": "Neuroradiology",
         "area_of_interest": "Brain",
         "clinical_history": case.history,

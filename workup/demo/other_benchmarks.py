@@ -13,11 +13,11 @@ from adjudication.benchmarks.multiple_choice.records import QuestionCase
 from cases.benchmark_types import benchmark_type
 from cases.records import load_case
 from scoring.highlights import anchor
-from workup.demo.files import SOURCE
+from workup.demo.files import LICENCE, SOURCE
 from workup.demo.simulated_reads import ADJUDICATOR, FIRST, SECOND, Row
 
 OTHER_BENCHMARKS: tuple[str, ...] = ("staged", "explained", "tools")
-_COMMON = {"source": SOURCE, "licence": "Synthetic, and holds no patient data", "tags": ["synthetic"]}
+_COMMON = {"source": SOURCE, "licence": LICENCE, "tags": ["synthetic"]}
 
 
 @dataclass(frozen=True)

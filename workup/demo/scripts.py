@@ -89,6 +89,22 @@ class Case(Record):
         }
 
 
+class DraftFigure(Record):
+    description: str
+    sequence: str
+    level: str
+    caption: str
+
+
+class Draft(Record):
+    disease: str
+    history: str
+    diagnosis: str
+    differential: str
+    site: dict[str, str] = {}
+    evidence: tuple[DraftFigure, ...]
+
+
 class Diagnosis(Record):
     text: str
     grade: int
@@ -133,6 +149,10 @@ def cases() -> tuple[Case, ...]:
     names = sorted(file.name for file in files("workup.demo").joinpath("data/cases").iterdir())
     ids = [name.removesuffix(".toml") for name in names if name.endswith(".toml")]
     return tuple(Case.model_validate({"id": case_id, **_read(f"cases/{case_id}")}) for case_id in ids)
+
+
+def drafts() -> dict[str, Draft]:
+    return {key: Draft.model_validate(entry) for key, entry in _read("drafts").items()}
 
 
 @cache

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
+from adjudication.curation.imports.cases import import_with_impact
 from adjudication.review.loading import project_gold
 from adjudication.review.reads_import import import_reads
 from adjudication.trajectories.importing import import_runs
@@ -19,6 +20,7 @@ from projects.protocols import current_protocol, set_protocol
 from projects.scratch import scratch_folder
 from scoring.errors import InputError
 from scoring.protocol import ProtocolSettings
+from workup.demo.drafts import write_drafts
 from workup.demo.files import write_demo_files
 from workup.demo.other_benchmarks import OTHER_BENCHMARKS, Script
 from workup.demo.series import add_series
@@ -100,6 +102,8 @@ def _import_workups(project: Project, folder: Path, progress: Progress) -> None:
         )
     import_cases(SLUG, folder / "cases.json", progress=progress)
     add_series(project)
+    sheet, evidence = write_drafts(folder / "drafts")
+    import_with_impact(SLUG, sheet, evidence=evidence, drafting="all")
     _note_no_text(project)
     import_runs(project, folder / "runs", progress=progress)
     for write in (write_case_reads, write_trajectory_reads):
