@@ -15,7 +15,7 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-head
 # The tests start many processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint bench stress lock chromium
+.PHONY: help demo test lint bench stress screenshots lock chromium
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -25,6 +25,7 @@ help:
 	@echo "make lint   Check style, types, layers, migrations and the API's schema"
 	@echo "make bench  Measure speed and memory against their targets (BENCH='$(BENCH)')"
 	@echo "make stress Kill, fill and fuzz a site on loopback, and run the lengthy tests (STRESS='$(STRESS)')"
+	@echo "make screenshots  Retake the pictures in docs/images from the demo"
 	@echo "make lock   Update requirements/ from pyproject.toml (needs uv)"
 
 demo: $(STAMPS)/runtime $(STAMPS)/project
@@ -51,6 +52,9 @@ stress: $(STAMPS)/dev $(STAMPS)/project
 	  export WORKUP_TEST_EVERY_CASE=1; WORKUP_TEST_FUZZ_ROUNDS=500 $(MAKE) test ARGS=tests/test_fuzzing.py || failed=1; \
 	  $(BIN)/python -m pytest $(PARALLEL) -m lengthy || failed=1; \
 	  $(BIN)/python -m tests.on_postgresql $(PARALLEL) || failed=1; exit $$failed
+
+screenshots: $(STAMPS)/dev $(STAMPS)/project chromium
+	$(BIN)/python -m bench.screenshots
 
 lock:
 	$(COMPILE) pyproject.toml --output-file requirements/runtime.txt

@@ -13,6 +13,7 @@ from bench.browsing import chromium
 from bench.site import WORKUP, serving, stack
 from tests.browser.people import Person
 from workup.demo.files import simulated_grades
+from workup.demo.scripts import model_names
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 _SIGN_IN_LINK = re.compile(r"^ +([\w ]+): (http\S+/demo/\S+)$", re.MULTILINE)
@@ -31,7 +32,7 @@ def save(page: Page, name: str) -> None:
     # This method keeps the rare colours, such as a reader's box, beside a scan's many greys.
     palette = picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE)
     palette.save(path := IMAGES / f"{name}.png", optimize=True)
-    print(f"{path.name}: {path.stat().st_size // 1000} KB")
+    sys.stdout.write(f"{path.name}: {path.stat().st_size // 1000} KB\n")
 
 
 def visit(person: Person, path: str) -> None:
@@ -139,15 +140,20 @@ def of_disputes(adjudicator: Person) -> None:
         save(adjudicator.page, name)
 
 
-def of_quick_grading(lead: Person, reader: Person) -> None:
-    for run in (1, 2, 3):
+def choose_depth(lead: Person, depth: str) -> None:
+    for run in range(1, len(model_names()) + 1):
         visit(lead, "demo/plans")
         lead.page.locator(f"#depth-of-{run} > summary").click()
-        follow(lead, f"#depths-{run} button[value=diagnosis]")
-    visit(reader, "demo")
-    follow(reader, ".task button")
+        follow(lead, f"#depths-{run} button[value={depth}]")
+
+
+def of_quick_grading(lead: Person, reader: Person) -> None:
+    choose_depth(lead, "diagnosis")
+    follow(reader, "button[name=grading]")
     reader.page.wait_for_selector("#trail[data-ready]")
     save(reader.page, "quick-grading")
+    reader.go("Home")
+    choose_depth(lead, "standard")
 
 
 def main() -> None:
@@ -163,11 +169,11 @@ def main() -> None:
             for role in ("Lead", "Curator", "Reader", "Second reader", "Adjudicator")
         )
         of_the_lead(lead)
+        of_quick_grading(lead, second)
         of_case_reads(first)
         of_grading(second)
         of_disputes(adjudicator)
         of_the_curator(curator)
-        of_quick_grading(lead, second)
     if left := [path.name for path, time in before.items() if path.stat().st_mtime_ns == time]:
         sys.exit(f"Nothing here retakes {', '.join(left)}.")
 

@@ -1,10 +1,11 @@
-"""Results, the editor's evidence and the doctor's room on a tablet and on a phone."""
+"""Results, the editor, the draft queue and the doctor's room on a tablet and on a phone."""
 
 import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
 from adjudication.episodes.baselines import enrol
+from tests.drafted import arrive
 from tests.factories import result_entry
 
 SIZES = ({"width": 768, "height": 1024}, {"width": 390, "height": 844})
@@ -50,6 +51,12 @@ def test_pages_fit_and_a_wide_table_scrolls_beside_its_first_column(visit, team,
     page.goto(live_server.url + reverse("case", args=["bench", team.project.cases.get().pk]))
     lead.click("Edit")
     fits(page, ".evidence .field > :is(input, select)", at_least=120)
+
+    arrive(team.project, {})
+    page.goto(live_server.url + reverse("draft-queue", args=["bench"]))
+    page.set_viewport_size(SIZES[0])
+    assert page.locator("#stage img").first.bounding_box()["height"] > 200
+    expect(page.locator("#panel")).to_be_in_viewport()
 
     enrol(team.first, by=team.lead)
     doctor = visit(team.first)
