@@ -155,6 +155,7 @@ def test_its_own_fields_are_edited_compared_checked_and_exported(toy, command, t
 
     command("export_cases", "bench", "--out", tmp_path / "export")
     exported = document(tmp_path / "export", "referrals.jsonl")
+    assert exported[0].pop("workup_revision").startswith("r2")
     assert exported == [
         CASES[0] | {"urgency": "soon", "workup": {"advice": "Ring the stroke team."}},
         *CASES[1:],
