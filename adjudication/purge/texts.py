@@ -4,7 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any
 
 from django.db import models
@@ -184,11 +185,20 @@ def _cleaned(
     if load:
         try:
             load(value)
-        except ValidationError:
-            raise InputError(_OWN_WORD) from None
+        except ValidationError as error:
+            _cut_to_fit(value, error)
         if cell.place in CASE_PLACES:
             keep_names_distinct(value)
     return value
+
+
+def _cut_to_fit(record: Any, error: ValidationError) -> None:
+    """What stands in for a short name can take a text past its limit. Any other fault refuses the purge."""
+    for fault in error.errors():
+        if not (isinstance(fault["input"], str) and (longest := fault.get("ctx", {}).get("max_length"))):
+            raise InputError(_OWN_WORD) from None
+        *path, last = fault["loc"]
+        reduce(getitem, path, record)[last] = fault["input"][:longest]
 
 
 def _what_stays(project: Project, identifier: Identifier) -> list[str]:

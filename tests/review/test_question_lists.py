@@ -8,6 +8,7 @@ from django.core.management import CommandError
 from django.urls import reverse
 
 from adjudication.gold.own_kinds import own_kind
+from adjudication.purge.purging import purge
 from adjudication.review.question_lists import set_questions
 from adjudication.review.room import preview_step
 from projects.models import Role
@@ -130,3 +131,13 @@ def test_a_release_blanks_an_identifier_in_a_questions_words(team, release, comm
 def test_a_numbered_option_has_its_own_key(type_, options, keys):
     (question,) = parse_questions([CLEAR | {"type": type_, "options": list(options)}])
     assert "".join(each.key for each in preview_step(own_kind(question), 0).options) == keys
+
+
+def test_a_name_can_be_purged_from_wording_that_is_as_long_as_it_may_be(team):
+    prompt = "Was Zeb right? ".ljust(1000, "x")
+    asked = {"name": "right", "prompt": prompt, "about": "case", "type": "yes_no"}
+    team.set_protocol(questions=parse_questions([asked]), instructions=prompt.ljust(20_000, "x"))
+    purge(team.project, text="Zeb", reason="A name", by=team.lead)
+    settings = current_protocol(team.project).settings
+    for text in (settings.questions[0].prompt, settings.instructions):
+        assert text.startswith("Was [removed] right? x")
