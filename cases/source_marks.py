@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import TypeVar
 
 from django.utils.crypto import salted_hmac
@@ -63,7 +64,7 @@ class Marker:
         def pieced(fresh: _Part, versions: list[_Part], label: str | None = None) -> tuple[_Part, list[str]]:
             found = {
                 name: getattr(each, name)
-                for each in [*versions, fresh]
+                for each in chain(versions, [fresh])
                 for name, mark in self._fields(each, label)
                 if mark in said
             }
