@@ -118,17 +118,20 @@ def answer_blind(reader: Person, *keys: str) -> None:
     reader.enter_room()
 
 
+def grade_until(reader: Person, slug: str, kind: str) -> None:
+    visit(reader, slug)
+    follow(reader, "button[name=grading]")
+    reader.enter_room()
+    answer_until(reader, kind)
+
+
 def of_grading(reader: Person) -> None:
-    for slug, kind, name in (
-        ("demo", "location_grade", "reading-room"),
-        ("demo-tools", "measurement_valid", "tools"),
-    ):
-        visit(reader, slug)
-        follow(reader, "button[name=grading]")
-        reader.enter_room()
-        answer_until(reader, kind)
-        save(reader.page, name)
-        reader.go("Home")
+    grade_until(reader, "demo", "location_grade")
+    # The last turn, since the first has no image.
+    reader.page.locator(".timeline li:visible").last.click()
+    save(reader.page, "reading-room")
+    grade_until(reader, "demo-tools", "measurement_valid")
+    save(reader.page, "tools")
 
 
 def of_disputes(adjudicator: Person) -> None:

@@ -2,9 +2,12 @@
 import { controlFor, isTyping, onKey } from "./keys.js";
 import { Unreachable, post } from "./posting.js";
 
-const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -3, ArrowDown: 3 };
+const STEPS = { ArrowLeft: -1, ArrowRight: 1 };
+const ROWS = { ArrowUp: -1, ArrowDown: 1 };
 const POLL_MS = 4000;
 const SMALLEST_BOX = 3;
+
+const tilesInARow = () => getComputedStyle(document.querySelector(".tiles-of-images")).gridTemplateColumns.split(" ").length;
 
 const sheet = document.getElementById("sheet");
 const find = (selector) => document.querySelector(selector);
@@ -242,6 +245,7 @@ onKey((event) => {
     say("This text can only be waived together with the rest of its kind. Black out what must go, and then waive what is left.", true);
   } else if (control) control.click();
   else if (current && event.key in STEPS) move(STEPS[event.key]);
+  else if (current && event.key in ROWS) move(ROWS[event.key] * tilesInARow());
   else if (current?.frames && event.key.startsWith("Page")) showFrame(frame + (event.key === "PageUp" ? -1 : 1));
   else return false;
   return true;
