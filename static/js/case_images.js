@@ -1,4 +1,5 @@
 // The case page: a picture of the gallery opens the viewer.
+import { keepFromQuickFind } from "./keys.js";
 import { Viewer } from "./viewer/viewer.js";
 
 const dialog = document.getElementById("images");
@@ -12,6 +13,7 @@ for (const button of document.querySelectorAll("[data-view]")) {
     viewer.root.focus();
   });
 }
+dialog.addEventListener("keydown", keepFromQuickFind);
 dialog.addEventListener("keydown", (event) => {
   const isOurs = !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select"));
   if (isOurs && viewer?.handleKey(event.key)) event.preventDefault();

@@ -1,4 +1,5 @@
 // The viewer in the editor: picking key images, drawing a proposal, blacking out text, and confirming that none is left.
+import { keepFromQuickFind } from "./keys.js";
 import { Proposal } from "./proposal.js";
 import { pictureOf } from "./reformat_picture.js";
 import { Viewer } from "./viewer/viewer.js";
@@ -18,6 +19,7 @@ export class ImageDialog {
       const button = target.closest("[data-do], [data-send]");
       if (button) this.#once(() => (button.dataset.do ? this[button.dataset.do]() : this.#send(button.dataset.send)));
     });
+    dialog.addEventListener("keydown", keepFromQuickFind);
     dialog.addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
       // Space presses a button that has the focus.

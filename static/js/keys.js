@@ -2,10 +2,16 @@
 
 export const isTyping = (target) => target.matches("select, textarea, input:not([type=radio], [type=checkbox])");
 
+// Firefox opens its Quick Find at / or ', or at any character if it is set to, and that takes the keys that follow.
+export function keepFromQuickFind(event) {
+  if (/^\S$/u.test(event.key) && !(event.ctrlKey || event.metaKey || event.altKey || isTyping(event.target))) event.preventDefault();
+}
+
 // `handle` returns true for a key that it has used.
 export function onKey(handle, signal) {
   const help = document.getElementById("keys");
   document.getElementById("show-keys").addEventListener("click", () => help.showModal(), { signal });
+  addEventListener("keydown", keepFromQuickFind, { signal, capture: true });
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || help.open) return;
     if (document.querySelector("dialog:popover-open")) return;
