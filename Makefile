@@ -3,6 +3,7 @@ PORT ?= 8000
 UV ?= uv
 BENCH ?= case_list curating intake pacs burned_in viewer quick_grading judging accuracy intervals sampling results release peer peer_commands load scale
 STRESS ?= kills full_disk limits api_fuzzing
+ROOM_TESTS ?= room* disputes quick_grading viewer boxes marks leaving stale_room reformats workstation baseline draft_queue whole_job
 
 BIN := .venv/bin
 STAMPS := .venv/stamps
@@ -15,13 +16,14 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-head
 # The tests start many processes, and each would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint bench stress screenshots lock chromium
+.PHONY: help demo test firefox lint bench stress screenshots lock chromium
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
 help:
 	@echo "make demo   Start the site with a synthetic project (PORT=$(PORT))"
 	@echo "make test   Run the tests, and the core ones again on PostgreSQL (ARGS go to pytest)"
+	@echo "make firefox Run the reading room's tests in the Firefox on PATH (ARGS go to pytest)"
 	@echo "make lint   Check style, types, layers, migrations and the API's schema"
 	@echo "make bench  Measure speed and memory against their targets (BENCH='$(BENCH)')"
 	@echo "make stress Kill, fill and fuzz a site on loopback, and run the lengthy tests (STRESS='$(STRESS)')"
@@ -34,6 +36,10 @@ demo: $(STAMPS)/runtime $(STAMPS)/project
 test: $(STAMPS)/dev $(STAMPS)/project chromium
 	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
 	$(BIN)/python -m tests.on_postgresql $(PARALLEL) $(ARGS)
+
+firefox: $(STAMPS)/dev $(STAMPS)/project $(STAMPS)/firefox-driver
+	WORKUP_TEST_BROWSER=firefox PYTHONPATH=$(abspath .venv/firefox-driver) \
+	  $(BIN)/python -m pytest $(ROOM_TESTS:%=tests/browser/test_%.py) $(ARGS)
 
 lint: $(STAMPS)/dev $(STAMPS)/project
 	$(BIN)/ruff check .
@@ -67,6 +73,11 @@ chromium: $(STAMPS)/dev
 	@{ command -v chromium-headless-shell || command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
 	  $(BIN)/python -m playwright install chromium || \
 	  { echo "The browser tests need Chromium, and none could be downloaded. Put one on PATH." >&2; exit 1; }
+
+# Later Playwrights begin with emulation.setMediaFeaturesOverride, a command that Firefox 157 does not have.
+$(STAMPS)/firefox-driver: $(STAMPS)/venv
+	$(INSTALL) --upgrade --target .venv/firefox-driver playwright==1.64.1
+	@touch $@
 
 $(STAMPS)/venv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \

@@ -1,9 +1,12 @@
 """People at a browser: they click, type and look, and never reach behind the page."""
 
+import os
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
+IN_FIREFOX = os.environ.get("WORKUP_TEST_BROWSER") == "firefox"
 PASSWORD = "a long enough phrase"
 # The key that a reader presses for each kind of question, unless a test says otherwise.
 USUAL_KEYS = {
@@ -14,6 +17,12 @@ USUAL_KEYS = {
     # Diffuse, which takes no side and sends no image back to the curator.
     "lesion": "3",
 }
+
+
+def rest_needs(feature):
+    """In Firefox, ends the test as skipped, once all that came before has been checked."""
+    if IN_FIREFOX:
+        pytest.skip(f"Playwright cannot do this in Firefox: {feature}.")
 
 
 class Person:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from adjudication.review.models import Answer
 from cases.blackouts import black_out
 from cases.revisions import revise
-from tests.browser.people import Person
+from tests.browser.people import Person, rest_needs
 from tests.browser.test_room_controls import barriers, fits
 from tests.factories import Team, case_entry, result_entry
 from tests.release_files import document
@@ -58,6 +58,7 @@ def drag(someone, start, end, size=KEY_IMAGE):
 
 
 def swipe(someone, start, end):
+    rest_needs("touch")
     session = someone.page.context.new_cdp_session(someone.page)
     for kind, points in (("touchStart", [start]), ("touchMove", [end]), ("touchEnd", [])):
         touches = [dict(zip("xy", on_screen(someone, KEY_IMAGE, *each), strict=True)) for each in points]

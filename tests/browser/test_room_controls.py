@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.people import Person
+from tests.browser.people import Person, rest_needs
 from tests.homes import demo_home
 from tests.site import running_site
 
@@ -57,6 +57,7 @@ def test_undo_flags_the_sheet_and_touch_work_and_axe_finds_nothing_serious(site,
     found += barriers(page)
     expect(page.locator("#save-state")).to_have_attribute("data-state", "saved")
 
+    rest_needs("touch")
     context = browser.new_context(viewport={"width": 768, "height": 1024}, has_touch=True, is_mobile=True)
     tablet = Person(context, site.link("  Reader:"))
     assert tablet.start()

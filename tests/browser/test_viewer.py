@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 from cases.evidence import KeyImage, Window
 from cases.imaging.frame_values import windowed
+from tests.browser.people import rest_needs
 from tests.browser.viewer_case import BLOCK, COLUMNS, PHOTO, ROWS, STACKS
 from tests.homes import empty_home
 from tests.site import running_site, workup
@@ -127,6 +128,7 @@ def test_every_kind_of_value_is_drawn_as_numpy_renders_it(visit):
     dragged = rendering("ct", 5, Window(level=level, width=width))
     port.assert_shows(dragged)
 
+    rest_needs("a change of pixel density")
     sharp = {"width": 1366, "height": 700, "deviceScaleFactor": 2, "mobile": False}
     page.context.new_cdp_session(page).send("Emulation.setDeviceMetricsOverride", sharp)
     expect(port.canvas).to_have_js_property("width", round(2 * port.canvas.bounding_box()["width"]))
@@ -359,6 +361,7 @@ def test_the_case_page_opens_the_viewer_and_fingers_work_it(visit):
     lead.press("s")
     port.says(slice="9/16")
     port.settle()
+    rest_needs("touch")
     screen = page.context.new_cdp_session(page)
 
     def touch(*gesture):
