@@ -118,11 +118,15 @@ def test_a_tilted_phantom_is_reformatted_as_scipy_does_it(team, visit, tmp_path)
         page.get_by_label("Slab").select_option(label="No slab")
 
     page.keyboard.press("l")
-    pane.point_at(shown.size, (-15, -20))
+    # In whole pixels of the screen, to which Firefox rounds the pointer.
+    box = pane.canvas.bounding_box()
+    x, y = round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2)
+    page.mouse.move(x - 108, y - 144)
     page.mouse.down()
-    pane.point_at(shown.size, (15, 20))
+    page.mouse.move(x + 108, y + 144)
     page.mouse.up()
-    pane.says(length=re.compile(r"^(49\.9|50\.[01]) mm$"))
+    pixels_per_mm = min(np.array([box["width"], box["height"]]) / shown.size)
+    pane.says(length=f"{np.hypot(216, 288) / pixels_per_mm:.1f} mm")
 
 
 @pytest.mark.parametrize(
