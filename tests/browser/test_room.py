@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.people import Person
+from tests.browser.people import Person, rest_needs
 from tests.homes import demo_home
 from tests.site import running_site, wait_until, workup
 
@@ -165,6 +165,7 @@ def test_the_board_takes_the_mouse_and_whole_examinations_and_alternatives_follo
     tier = reader.step.locator(".tier")
     reader.press("Shift+Digit2")
     expect(tier.nth(2).locator(".unit")).to_have_count(4)
+    rest_needs("drag and drop")
     reader.step.locator(".unit", has_text="DWI").drag_to(tier.nth(3))
     reader.step.locator(".unit", has_text="(prior)").drag_to(tier.nth(1))
     assert reader.kind == "usable"
