@@ -126,7 +126,8 @@ class Person:
 
 class ReaderAhead(Person):
     def settle(self) -> None:
-        self.page.wait_for_selector("main[data-ahead]")
+        # A read whose later turns are held back fetches ahead only from its last page.
+        self.page.wait_for_selector("main[data-ahead], main[data-settled] [data-locks]")
 
 
 class ReaderWithNothingAhead(Person):

@@ -147,6 +147,9 @@ def faults_in_answers(acknowledged: dict[str, int]) -> list[str]:
         map(str, given.exclude(question__kind="first_impression").values_list("read", flat=True))
     )
     submitted = set(map(str, Read.objects.filter(state=Read.State.SUBMITTED).values_list("pk", flat=True)))
+    # These two are stored before the rest of their read.
+    late = given.exclude(question__kind__in=("first_impression", "request_match"))
+    begun = set(map(str, late.values_list("read", flat=True)))
     doubled = given.values("question", "member").annotate(count=Count("pk")).filter(count__gt=1).count()
     return [
         *(
@@ -154,7 +157,7 @@ def faults_in_answers(acknowledged: dict[str, int]) -> list[str]:
             for read, count in acknowledged.items()
             if stored[read] != count
         ),
-        *(f"Read {read} is half stored." for read in submitted ^ stored.keys()),
+        *(f"Read {read} is half stored." for read in (submitted - stored.keys()) | (begun - submitted)),
         *[f"{doubled} answers are doubled."] * bool(doubled),
     ]
 

@@ -229,7 +229,7 @@ def _with_hindsight(read: Read, changes: list[Answer]) -> set[int]:
         answer.question_id
         for answer in changes
         if read.kind(answer.question.kind).told_by_later_turns
-        and (earlier := answer.supersedes)
+        and isinstance(earlier := answer.supersedes, Answer)
         and (answer.value != earlier.value or not earlier.independent)
     }
     return told | set(unaided) & {answer.question_id for answer in changes if not answer.proposal_hidden}

@@ -117,6 +117,19 @@ def test_a_repeat_does_not_open_with_the_locked_answer(team, read, is_submitted)
     assert leases.lease(team.first, Role.READER, read.case, asked, Purpose.REPEAT).draft == {}
 
 
+def test_an_adjudicator_who_answers_first_is_held_back_too_and_then_gets_the_dispute(team, read):
+    team.set_protocol(adjudicators_answer_first=True)
+    complete(read)
+    team.read(team.second, {"request_match": "inappropriate", "stopping": "late"})
+    blind = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
+    assert turns_in(page_of(RoomTab(blind))) == ["A1"]
+    lock_all(blind)
+    complete(blind)
+    assert requests(purpose=Purpose.PRE_RULING, independent=True).count() == 2
+    ruling = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
+    assert (ruling.is_ruling, ruling.questions.count()) == (True, 3)
+
+
 def test_a_sitting_shows_no_trajectory_whose_requests_come_in_a_later_one(team, monkeypatch):
     monkeypatch.setattr(sittings, "SITTING_SIZE", 1)
     for number in (1, 2, 3):
