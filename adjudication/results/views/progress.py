@@ -104,7 +104,7 @@ def cases(request: HttpRequest, me: Member) -> HttpResponse:
     kind = kinds_of(me.project).get(chosen.get("kind", ""))
     labels = {str(value): label for value, label in scale(kind).items()} if kind else {}
     words = [
-        kind and kind.listed_title,
+        kind.listed_title if kind else None,
         chosen.get("state"),
         WORK.get(chosen.get("work")),
         " and ".join(names[chosen[key]] for key in ("reader", "other") if chosen.get(key) in names),
