@@ -314,3 +314,5 @@ def test_the_next_read_has_its_pictures_though_the_worker_did_not_load(reader):
     reader.answer_all(lambda *question: None)
     reader.submit()
     expect(page.locator(".pane:visible .frame[data-status=ready]").first).to_be_visible()
+    # Firefox reports the worker that this test broke as an error of the page.
+    reader.faults[:] = [fault for fault in reader.faults if "/healthz” was blocked" not in fault]

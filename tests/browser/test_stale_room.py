@@ -232,7 +232,9 @@ def test_a_second_enter_gives_no_empty_impression_however_late(team, visit):
     page.get_by_role("button", name="Show the proposal").click()
     expect(page.get_by_text("Type a diagnosis")).to_be_visible()
     slow = hold(page, "**/js/look.js")
-    page.reload(wait_until="commit")
+    # In Firefox, `page.reload` waits for the script that is held.
+    with page.expect_navigation(wait_until="commit"):
+        page.evaluate("setTimeout(() => location.reload())")
     page.get_by_label("Diagnosis").press("Enter")
     wait_on(page, lambda: slow)
     slow[0].continue_()
