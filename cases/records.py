@@ -100,13 +100,18 @@ class BaseCase(Record):
     def requestable(self) -> list[Evidence]:
         return [unit for unit in self.evidence if unit.can_be_requested]
 
+    def examination_names(self) -> dict[str, str]:
+        """By unit, for those that are part of one."""
+        return {unit.id: unit.examination for unit in self.evidence if unit.examination.strip()}
+
     def taken_with(self, unit_id: str) -> list[Evidence]:
         """The rest of its examination that can be requested. A prior never comes with a current series."""
+        names = self.examination_names()
 
         def examination(unit: Evidence) -> object:
-            return normalise(unit.examination), unit.is_prior and unit.time_past
+            return normalise(names.get(unit.id, "")), unit.is_prior and unit.time_past
 
-        own = [examination(unit) for unit in self.evidence if unit.id == unit_id and unit.examination.strip()]
+        own = [examination(unit) for unit in self.evidence if unit.id == unit_id and unit.id in names]
         return [unit for unit in self.requestable if unit.id != unit_id and examination(unit) in own]
 
     def by_examination(self, units: Iterable[Evidence]) -> list[list[Evidence]]:

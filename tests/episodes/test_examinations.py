@@ -280,6 +280,17 @@ def test_the_editor_previews_reveals_under_the_protocols_rule(team):
     assert previewed() == [1, 3, 1]
 
 
+def test_a_case_that_groups_no_series_reveals_those_of_one_modality_and_time_together(db, tmp_path):
+    team = Team.create(tmp_path, cases=[grouped() | {"workup": {}}])
+    assert shown(play(team, CT, BOTH)) == ["u1", "u3 u2 u4"]
+    assert shown(play(team, BOTH, model="other", reveal="series")) == ["u3"]
+
+
+def test_a_cases_own_grouping_is_never_widened(db, tmp_path):
+    own = {"examinations": {"Figure 2": "First", "Figure 3": "First"}}
+    assert shown(play(Team.create(tmp_path, cases=[grouped() | {"workup": own}]), BOTH)) == ["u3 u2"]
+
+
 def test_an_examination_takes_one_request_of_the_budget(team, command):
     team.set_protocol(budget=1)
     assert command("check_cases", "bench")["counts"]["over_budget"] == 1

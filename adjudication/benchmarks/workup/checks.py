@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from adjudication.benchmarks.workup.proposals.series import propose_examinations
 from adjudication.benchmarks.workup.records import WorkupCase
 from adjudication.benchmarks.workup.rubrics.check import RUBRIC
 from cases.checks.common import MISSING_IMAGES, missing_images
@@ -72,11 +71,11 @@ def _over_budget(record: WorkupCase, budget: int, reveal: RevealRule) -> Iterato
 def ungrouped(record: WorkupCase, reveal: RevealRule) -> Iterator[Finding]:
     if reveal == "series" or any(unit.examination for unit in record.evidence):
         return
-    grouped = propose_examinations(record)
-    if units := [unit for unit in grouped.requestable if grouped.taken_with(unit.id)]:
+    if units := [unit for unit in record.requestable if record.taken_with(unit.id)]:
         message = (
-            f"No series are grouped, so these take a request each: {some_of([unit.key for unit in units])}. "
-            "Press “Group into examinations” in the editor."
+            "No series are grouped, so Workup groups these by modality, region and time: "
+            f"{some_of([unit.key for unit in units])}. "
+            "To check that, press “Group into examinations” in the editor."
         )
         yield UNGROUPED.finding(message, [unit.id for unit in units], place=f"{units[0].id}.examination")
 

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
+from adjudication.benchmarks.workup.examinations import presumed_examinations
 from adjudication.gold.questions import picture_subject
 from adjudication.trajectories.records import EpisodeTrajectory
 from cases.kind_parts import MarkingScheme, Merger, rubric_of
@@ -110,6 +111,9 @@ class WorkupCase(BaseCase):
     def with_lesion_images(self, proposals: Mapping[str, Sequence[dict[str, float]]]) -> Self:
         picks = (LesionImage(image=image, proposal=tuple(proposals[image])) for image in sorted(proposals))
         return self.model_copy(update={"lesion_images": tuple(picks)})
+
+    def examination_names(self) -> dict[str, str]:
+        return super().examination_names() or presumed_examinations(self.evidence)
 
     def default_lesion_images(self) -> set[str] | None:
         """The first key image of its first essential imaging. None if no unit with an image is essential."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from adjudication.benchmarks.workup.proposals.series import as_requested
+from adjudication.benchmarks.workup.examinations import as_requested
 from adjudication.benchmarks.workup.records import WorkupCase
 from cases.evidence import Evidence
 from cases.imaging.descriptions import describe
