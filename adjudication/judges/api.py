@@ -92,7 +92,7 @@ class JudgeList(ProjectAPIView):
 class WithdrawJudge(ProjectAPIView):
     @extend_schema(request=JudgeWithdrawalSerializer, responses=OpenApiTypes.OBJECT)
     def post(self, request: Request, slug: str) -> Response:
-        """Take an imported judge out of results, the jury and later releases."""
+        """Take a judge out of results, the jury and later releases."""
         given = self.valid(JudgeWithdrawalSerializer)
         return Response(withdraw_judge(self.me.project, seen=given.pop("version"), by=self.me, **given))
 

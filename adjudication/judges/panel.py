@@ -64,8 +64,9 @@ class Panel:
 
     def key_of(self, typed: str) -> str:
         """A name will do without its `llm:` or `imported:`, if only one judge has it."""
-        keys = [key for key, each in self.judges.items() if each.name == typed]
-        return keys[0] if len(keys) == 1 and typed not in self.judges else typed
+        keys = [key for key, each in self.latest.items() if each.name and each.name == typed]
+        keys = [key for key in keys if key in self.judges] or keys
+        return keys[0] if len(keys) == 1 and typed not in self.latest else typed
 
     def described(self) -> dict[str, Any]:
         versions = {name: each.version for name, each in self.seated.items()}

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from adjudication.episodes.chat import endpoints
 from adjudication.episodes.forms import ChatOptionsForm, valid_options
 from adjudication.judges.grade_sheets import plan_grades
-from adjudication.judges.models import IMPORTED, current_judge
+from adjudication.judges.models import current_judge
 from adjudication.judges.panel import Panel, set_jury
 from adjudication.judges.tasks import admit_sheet, start_importing, start_judging
 from adjudication.judges.withdrawals import withdraw_judge
@@ -68,7 +68,6 @@ def _page(request: HttpRequest, me: Member, **more: Any) -> HttpResponse:
     panel = Panel.of(me.project)
     context = {
         "panel": panel.described(),
-        "imported": [each for each in panel.judges.values() if each.source == IMPORTED],
         "encodings": encoding_choices(),
         "is_llm_open": True,
         **llm_form(me.project, request.GET.get("judge", "")),

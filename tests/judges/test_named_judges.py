@@ -549,6 +549,29 @@ def test_a_withdrawn_judge_is_on_offer_no_more_until_it_is_imported_again(
     assert mean(score("imported:theirs")) == 1 / 3
 
 
+def test_a_mistaken_language_model_is_withdrawn_from_the_best_scores_and_comes_back_for_nothing(
+    team, judge, fake, score, command, release
+):
+    team.import_run()
+    by_rules = mean(score("best"))
+    judge("", "m-0")
+    judge("mine", "m-1")
+    assert mean(score("best")) == 0 != by_rules
+    version = Panel.of(team.project).judges["llm"].version
+    page = signed_in(team.lead)
+    assert f'<option value="llm {version}">' in page.get(reverse("judges", args=["bench"])).text
+    page.post(reverse("withdraw-judge", args=["bench"]), {"judge": f"llm {version}", "reason": "Wrong model"})
+    assert mean(score("best")) == by_rules
+    assert command("withdraw_judge", "bench", "mine", "--reason", "A trial")["judges"] == []
+    with pytest.raises(CommandError, match="“rules” cannot be withdrawn"):
+        command("withdraw_judge", "bench", "rules", "--reason", "Wrong")
+    command("verify_release", folder := release("--provisional"))
+    assert "m-0" not in (folder / "scores.json").read_text()
+    paid = len(fake.requests)
+    judge("", "m-0")
+    assert (mean(score("best")), len(fake.requests)) == (0, paid)
+
+
 def test_a_withdrawal_needs_a_reason_and_spares_a_sheet_that_came_meanwhile(team, grades):
     seen, now = (grades(row)["judge_version"] for row in (FINAL, (*FINAL[:3], 2)))
     page, url = signed_in(team.lead), reverse("withdraw-judge", args=["bench"])

@@ -9,11 +9,11 @@ from projects.progress import Progress
 
 
 class Command(WorkupCommand):
-    help = "Take an imported judge out of results, the jury and later releases."
+    help = "Take a language-model or imported judge out of results, the jury and later releases."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("project")
-        parser.add_argument("judge", help="Such as imported:theirs.")
+        parser.add_argument("judge", help="Such as llm or imported:theirs.")
         parser.add_argument("--reason", required=True, metavar="TEXT", help="Why. It stays on record.")
 
     def run(self, progress: Progress, **options: Any) -> Report:
