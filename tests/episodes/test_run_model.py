@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import signal
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -219,6 +220,20 @@ def test_an_endpoint_that_is_down_stops_the_run_and_no_secret_is_stored(
     assert "[hidden] is down for [model]" in database.getvalue()
     for secret in (KEY, "127.0.0.1"):
         assert secret not in database.getvalue() + str(raised.value) + caplog.text
+
+
+def test_an_address_where_nothing_listens_stops_the_run_at_its_first_case_and_fails_none(
+    team, fake, run, monkeypatch
+):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        fake.configure(monkeypatch, retries=1)
+        monkeypatch.setenv("WORKUP_ENDPOINT_FAKE_URL", f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
+        with pytest.raises(CommandError, match=r"reached\. It was tried 2 times\. Check that it is running"):
+            run()
+    assert not Play.objects.get().episodes.filter(state="failed").exists()
+    fake.configure(monkeypatch)
+    assert run()["finished"] == 3
 
 
 def test_a_reply_that_arrives_after_a_cancel_is_not_bought_again(team, fake, run):

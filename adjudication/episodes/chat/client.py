@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from adjudication.episodes.chat.endpoints import Endpoint
-from adjudication.episodes.chat.faults import DROPPED, NO_COMPLETION, Cause, ChatError, Fault
+from adjudication.episodes.chat.faults import DROPPED, NO_COMPLETION, NO_CONNECTION, Cause, ChatError, Fault
 from adjudication.episodes.chat.messages import (
     ChatRequest,
     Completion,
@@ -91,6 +91,7 @@ class ChatClient:
         self._accepted: set[str] = set()
         self._context = _ContextWatch()
         self._quiet_until = 0.0
+        self._was_reached = False
         self._troubles: dict[int, str] = {}
         self._transport = Transport(endpoint)
 
@@ -158,6 +159,8 @@ class ChatClient:
         while True:
             self._wait(self._quiet_until - time.monotonic())
             document = self._transport.send(request.body)
+            if document is not NO_CONNECTION:
+                self._was_reached = True
             if isinstance(document, Fault):
                 fault = document
             else:
@@ -176,6 +179,9 @@ class ChatClient:
                 self._back_off(fault, retries)
                 retries += 1
             else:
+                if not self._was_reached:
+                    # No case is to blame, and each further one would wait as long.
+                    fault = replace(fault, known_cause=Cause.NEVER_REACHED)
                 raise self._error(fault, f"It was tried {retries + 1} times." if retries else "")
 
     def _learn(self, request: ChatRequest, refused: set[str]) -> None:

@@ -19,6 +19,7 @@ class Cause(Enum):
     QUOTA = auto()
     LONG_WAIT = auto()
     ADDRESS = auto()
+    NEVER_REACHED = auto()
     OPTION = auto()
     FILTER = auto()
     IMAGE_COUNT = auto()
@@ -27,11 +28,13 @@ class Cause(Enum):
     UNKNOWN = auto()
 
 
+_FATAL = (Cause.KEY, Cause.QUOTA, Cause.LONG_WAIT, Cause.ADDRESS, Cause.NEVER_REACHED, Cause.OPTION)
 _REMEDIES = {
     Cause.CUT_OFF: "Go on with a higher limit.",
     Cause.KEY: "Ask the operator to check its key.",
     Cause.QUOTA: "Add credit or raise the limit.",
     Cause.ADDRESS: "Check the model's name, and the endpoint's address. Most end in /v1.",
+    Cause.NEVER_REACHED: "Check that it is running, and its address.",
     Cause.FILTER: "Its content filter blocks this case. Relax the filter, or use another endpoint.",
     Cause.IMAGE_COUNT: "Raise its limit on images, or use another endpoint.",
     Cause.CONTEXT: "Give the model a longer context, or use another endpoint.",
@@ -113,6 +116,7 @@ class Fault:
 
 
 CUT_OFF = Fault("cut the reply off at the limit on output tokens", known_cause=Cause.CUT_OFF)
+NO_CONNECTION = Fault("could not be reached")
 ABORTED = Fault("broke off its reply")
 EMPTY = Fault("sent an empty reply", known_cause=Cause.EMPTY)
 FILTERED = Fault("withheld the reply", known_cause=Cause.FILTER)
@@ -126,7 +130,7 @@ class ChatError(InputError):
     def __init__(self, message: str, cause: Cause) -> None:
         super().__init__(message)
         # Any other request would fail as well, so the caller should stop.
-        self.fatal = cause in (Cause.KEY, Cause.QUOTA, Cause.LONG_WAIT, Cause.ADDRESS, Cause.OPTION)
+        self.fatal = cause in _FATAL
         # It comes of what this request holds, and says nothing of the next.
         self.is_particular = cause in (Cause.FILTER, Cause.IMAGE_COUNT, Cause.CONTEXT, Cause.SIZE)
 

@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from adjudication.episodes.chat.endpoints import OPENAI, Endpoint
-from adjudication.episodes.chat.faults import NO_COMPLETION, Fault
+from adjudication.episodes.chat.faults import NO_COMPLETION, NO_CONNECTION, Fault
 
 
 class Transport:
@@ -45,10 +45,12 @@ class Transport:
                 extra_body=fields,
                 extra_headers=self._headers,
             )
-        except openai.APITimeoutError:
-            return Fault("did not answer in time")
-        except openai.APIConnectionError:
-            return Fault("could not be reached")
+        except openai.APIConnectionError as error:
+            # By name, since the SDK's versions rest on different HTTP packages.
+            if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
+                return NO_CONNECTION
+            is_late = isinstance(error, openai.APITimeoutError)
+            return Fault("did not answer in time" if is_late else "broke off the connection")
         except openai.APIStatusError as error:
             return _refused(error.status_code, error.body, _retry_after(error.response.headers))
         try:
