@@ -13,6 +13,9 @@ from projects.commands import WorkupCommand
 from projects.models import Project
 from scoring.protocol import DEPTHS
 
+# More would push the report and its warnings off the screen.
+_MOST_TABLES = 2
+
 
 def add_depth_argument(parser: CommandParser) -> None:
     parser.add_argument(
@@ -35,7 +38,12 @@ def apply_depth(project: Project, names: Collection[str], depth: str | None) -> 
 
 
 def show_costs_of(command: WorkupCommand, project: Project, numbers: Collection[int]) -> None:
-    for number in numbers if benchmark_of(project).depths else ():
+    if not benchmark_of(project).depths:
+        return
+    if len(numbers) > _MOST_TABLES:
+        command.stdout.write("`workup depth` shows what it takes to read each run, and changes how deeply.")
+        return
+    for number in numbers:
         show_costs(command, run_costs(project, number))
 
 

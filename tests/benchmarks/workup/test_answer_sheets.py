@@ -1,4 +1,7 @@
+import io
+
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 
 from adjudication.benchmarks.workup.metrics.trajectory import ROUTE_METRICS
@@ -98,6 +101,17 @@ def test_a_later_sheet_completes_a_run_that_it_spells_another_way(team):
     load(team, "id,gpt-5.1\nc1,Gout\n")
     assert load(team, "id,GPT 5.1\nc1,Gout\nc2,Abscess\n")["runs"] == ["gpt-5.1"]
     assert answers(team) == {("gpt-5.1", "c1"): "Gout", ("gpt-5.1", "c2"): "Abscess"}
+
+
+def test_a_sheet_of_many_models_is_reported_without_a_table_for_each(team):
+    def printed(text):
+        (path := team.folder / "answers.csv").write_text(text)
+        call_command("import_run", "bench", path, stdout=(out := io.StringIO()))
+        return out.getvalue()
+
+    assert printed(LONG).count("is read at the depth") == 2
+    many = printed("case_id,x,y,z\nc1,Abscess,Glioma,Gout\nc2,Gout,Abscess,Glioma\n")
+    assert ("3 runs" in many, "is read at the depth" in many, "`workup depth`" in many) == (True, False, True)
 
 
 def test_models_with_similar_names_stay_apart(team):
