@@ -35,6 +35,11 @@ _LEAST_PERCENT = 90
 _DIGITS = 9
 _REASONS = {"ungraded": "not graded in full", "no_shared_case": "no case that all runs have"}
 _OTHER_RULE = "other_reveal_rule"
+_BRIEF_REASONS = {
+    _OTHER_RULE: "another reveal rule",
+    "ungraded": "not graded in full",
+    "no_shared_case": "no shared case",
+}
 
 
 @dataclass(frozen=True)
@@ -283,6 +288,11 @@ def why_not_ranked(run: Summary) -> str:
     if run["not_ranked"] == _OTHER_RULE:
         return f"{coverage_of(run)}, under another rule: a request revealed {_rule_in_words(run)}"
     return "" if run["rank"] else ", ".join(filter(None, (coverage_of(run), _REASONS.get(run["not_ranked"]))))
+
+
+def briefly_why_not_ranked(run: Summary) -> str:
+    """For a chart, which has room for one reason."""
+    return _BRIEF_REASONS.get(run["not_ranked"]) or coverage_of(run)
 
 
 def _rule_in_words(run: Summary) -> str:

@@ -187,7 +187,8 @@ def test_runs_under_different_rules_are_not_ranked_together(team, command, clien
         "under another rule: a request revealed one series",
         reverse("compare-runs", args=["bench"]),
     )
-    assert why in client.get(reverse("results", args=["bench"])).text
+    assert why in (page := client.get(reverse("results", args=["bench"])).text)
+    assert ("Not ranked: another reveal rule" in page, "Not ranked: 1 of 1" in page) == (True, False)
     assert "had different rules" in client.get(compare, {"a": 1, "b": 2}).text
     assert "had different rules" not in client.get(compare, {"a": 1, "b": 3}).text
     folder = release("--provisional")

@@ -3,10 +3,12 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.urls import reverse
+from django.utils.html import strip_tags
 
 from adjudication.judges.verdicts import JUDGE_NAMES
 from adjudication.purge.purging import purge
@@ -212,7 +214,10 @@ def test_a_run_with_ungraded_points_has_a_mean_with_its_bounds(db, tmp_path, com
         )
     client.force_login(team.lead.user)
     for page in (reverse("results", args=["bench"]), reverse("run-results", args=["bench", 1])):
-        assert "0.50 up to 1.00" in client.get(page).text
+        assert re.search(r"0\.50\W* up to 1\.00", strip_tags(client.get(page).text))
+    board = client.get(reverse("results", args=["bench"])).text
+    assert re.search(r"<strong>0\.50</strong>.*up to 1\.00", board)
+    assert "6 ungraded, and 1.00 on the rest" in board
     for table in ("leaderboard", "slices"):
         sheet = client.get(reverse("result-table", args=["bench", table, "csv"]), {"metric": "S_point"})
         rows = {row["run"]: row for row in csv.DictReader(io.StringIO(sheet.content.decode("utf-8-sig")))}

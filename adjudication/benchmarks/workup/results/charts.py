@@ -13,7 +13,7 @@ from adjudication.benchmarks.workup.results.analysis import (
     settings_by_model,
 )
 from adjudication.results.charts import Chart, Drawn
-from adjudication.results.leaderboard import coverage_of, why_not_ranked
+from adjudication.results.leaderboard import briefly_why_not_ranked, why_not_ranked
 from adjudication.results.scores import Summary
 from adjudication.results.selection import ChosenResults
 from adjudication.results.svg import WIDTH, Axes, Drawing, path_of, shortened
@@ -74,7 +74,7 @@ def _recall(drawing: Drawing, selection: ChosenResults) -> Drawn:
 
 
 def _apart(run: Summary) -> str:
-    return f"Not ranked: {coverage_of(run)}"
+    return f"Not ranked: {briefly_why_not_ranked(run)}"
 
 
 def _outcomes(drawing: Drawing, selection: ChosenResults) -> Drawn:
@@ -130,7 +130,7 @@ def _panels(
         axes.draw(drawing, xs, _HALVES, labels_y=not column)
         if not run["rank"]:
             drawing.note(axes.x(xs[-1]) - 3, axes.y(0) - 18, "Not ranked:", "end")
-            drawing.note(axes.x(xs[-1]) - 3, axes.y(0) - 5, coverage_of(run), "end")
+            drawing.note(axes.x(xs[-1]) - 3, axes.y(0) - 5, briefly_why_not_ranked(run), "end")
         if place == len(runs) - 1:
             drawing.note(WIDTH / 2, axes.y(0) + 33, title, "middle")
         yield run, axes
