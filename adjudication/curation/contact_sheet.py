@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from adjudication.review.blinding.pictures import may_see_picture
 from adjudication.review.blinding.visibility import references_shown
@@ -12,7 +12,7 @@ from cases.blackouts import BlackoutSource, black_out, source_of, undo_blackout
 from cases.checks.picture_text import covering_key
 from cases.imaging import painting
 from cases.imaging.burned_in.lines import Box
-from cases.models import Blackout, Case, Revision
+from cases.models import Blackout, Case, Draft, Revision
 from cases.project_checks import waive, waive_everywhere, waive_words, withdraw_waivers
 from cases.records import BaseCase
 from cases.removed_images import shown_as, still_stored
@@ -62,6 +62,10 @@ class FlaggedImage:
     findings: list[TextFinding] = field(default_factory=list)
     # The frame of each key image, by its hash.
     key_frames: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, found: TextFinding, draft: Draft) -> Self:
+        return cls(source_of(draft.project, found.sha256, [draft.record]), [found])
 
     @property
     def kind(self) -> TextKind:

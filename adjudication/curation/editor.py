@@ -18,7 +18,7 @@ from adjudication.curation.contact_sheet import FlaggedImage
 from adjudication.curation.forms import form_for
 from adjudication.review.blinding.visibility import is_blind_to
 from cases import draft_queue, drafts, edits, series_edits
-from cases.blackouts import black_out, source_of
+from cases.blackouts import black_out
 from cases.checks.redaction import redact
 from cases.evidence import Evidence, KeyImage, Picture, Reformat
 from cases.imaging.painting import Box
@@ -315,8 +315,7 @@ def _black_out_box(draft: Draft, target: str, by: Member) -> None:
 
 
 def _black_out_text(draft: Draft, fingerprint: str, by: Member) -> None:
-    found = _text_finding(draft, fingerprint)
-    image = FlaggedImage(source_of(draft.project, found.sha256, [draft.record]), [found])
+    image = FlaggedImage.of(_text_finding(draft, fingerprint), draft)
     black_out(image.source.sha256, [line.box for line in image.lines()], by=by)
     drafts.refresh(draft)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
 
+from adjudication.curation.contact_sheet import FlaggedImage
 from adjudication.curation.forms import CaseForm, EvidenceForm, form_for
 from cases import draft_queue, drafts
 from cases.checks.common import BURNED_IN, PROPOSED
@@ -78,7 +79,11 @@ def review_context(draft: Draft, form: CaseForm[Any], findings: Sequence[Finding
         "is_review": True,
         "needed": needs,
         "open_findings": sorted(shown, key=lambda each: (not each.blocks, each.is_mark)),
-        "with_boxes": {each.fingerprint for each in in_images if each.boxes},
+        "with_boxes": {
+            each.fingerprint: FlaggedImage.of(each, draft)
+            for each in in_images
+            if each.boxes and not each.waived
+        },
         "series": rows,
         "above": {row.card.unit.id: above.card.unit.id for above, row in pairwise(rows)},
         "choices": _choices(record),

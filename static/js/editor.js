@@ -73,7 +73,7 @@ async function watchSearch() {
     const response = note && (await fetch(note.dataset.searched, { headers: { "X-Unattended": "1" }, redirect: "manual" }));
     const html = response?.status === 200 && (await response.text());
     // A save may have brought a newer panel, and a waiver may be half written.
-    if (html && note.isConnected && !byId("findings").querySelector("details[open]")) {
+    if (html && note.isConnected && !byId("findings").querySelector("[open]")) {
       byId("findings").replaceWith(new DOMParser().parseFromString(html, "text/html").getElementById("findings"));
       drawn.panel = null;
     }

@@ -4,6 +4,9 @@ import { Proposal } from "./proposal.js";
 import { pictureOf } from "./reformat_picture.js";
 import { Viewer } from "./viewer/viewer.js";
 
+// The room keeps the arrows for its questions. Here they scroll, as at a workstation.
+const SCROLLING = { ArrowUp: "PageUp", ArrowDown: "PageDown" };
+
 export class ImageDialog {
   #viewer;
   #unit;
@@ -25,7 +28,7 @@ export class ImageDialog {
       // Space presses a button that has the focus.
       if (event.key === " " && event.target.matches("button")) return;
       if (event.key === "a" && !this.#proposal) this.#once(() => this.pick());
-      else if (!this.#proposal?.editor.handleKey(event) && !this.#viewer?.handleKey(event.key)) return;
+      else if (!this.#proposal?.editor.handleKey(event) && !this.#viewer?.handleKey(SCROLLING[event.key] ?? event.key)) return;
       event.preventDefault();
     });
     dialog.addEventListener("close", () => this.#viewer?.destroy());

@@ -12,6 +12,8 @@ const valuesOf = (json) => Object.entries(JSON.parse(json));
 const holds = (button) => valuesOf(button.dataset.set).every(([name, value]) => form.elements[name]?.value === value);
 let chosen = null;
 let isFinishing = false;
+// The source's choices as they were when the cursor entered a field, since a save takes them away.
+let choices = [];
 // Keys that were pressed while a button's action was on its way.
 const held = [];
 // An Enter that was meant for the last draft must not accept this one unseen.
@@ -51,6 +53,26 @@ function point({ place, quote, skip }) {
   else byId("findings").querySelector(".finding :is(button, summary, a)")?.focus();
 }
 
+// The search can take ribs for writing, and a blackout may be final. So it is offered only with the image on screen.
+async function previewBlackout(dialog) {
+  const image = dialog.querySelector("img");
+  image.src = image.dataset.src;
+  form.inert = true;
+  const isLoaded = await image.decode().then(() => true, () => false);
+  // They were pressed without seeing it.
+  held.length = 0;
+  form.inert = false;
+  if (!isLoaded) return refuse("The image could not be loaded, so nothing was blacked out. Try again.");
+  dialog.querySelector("svg").setAttribute("viewBox", `0 0 ${image.naturalWidth} ${image.naturalHeight}`);
+  if (dialog.isConnected) dialog.showModal();
+}
+
+// A refusal puts the cursor in the empty field, where the key of one of its choices is typed as a letter.
+function takeTypedChoice(field) {
+  const choice = choices.find(({ dataset }) => dataset.key === field.value?.trim().toLowerCase() && field.name in JSON.parse(dataset.set));
+  if (choice) set(choice);
+}
+
 function refuse(text) {
   Object.assign(byId("refused"), { textContent: text, hidden: !text });
 }
@@ -59,6 +81,7 @@ function refuse(text) {
 async function finish(how) {
   if (isFinishing) return;
   isFinishing = true;
+  takeTypedChoice(document.activeElement);
   try {
     let saved;
     do saved = await autosave.save();
@@ -133,6 +156,9 @@ form.addEventListener("click", (event) => {
   const { target } = event;
   const { series, card } = target.closest("[data-series], [data-card]")?.dataset ?? {};
   if (target.dataset.set) set(target);
+  const preview = target.closest("[data-preview]");
+  if (preview) previewBlackout(preview.nextElementSibling);
+  if (target.closest("button")) target.closest("dialog")?.close();
   choose(series ?? card);
   if (target.dataset.focus) {
     const field = byId(target.dataset.focus);
@@ -151,6 +177,8 @@ form.addEventListener("click", (event) => {
     point(target.dataset);
   }
 }, { capture: true });
+form.addEventListener("focusin", () => (choices = [...form.querySelectorAll("[data-choices] [data-key]")]));
+form.addEventListener("focusout", ({ target }) => takeTypedChoice(target));
 byId("stage").addEventListener("dblclick", () => form.querySelector("[aria-current] [data-view]")?.click());
 byId("accept").addEventListener("click", () => finish("accept"));
 byId("discard").addEventListener("click", () => finish("discard"));

@@ -1,9 +1,12 @@
 """Drafts are corrected and accepted by keyboard."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
-from cases.models import Draft
+from cases.models import BurnedInText, Draft
+from cases.text_search.searching import store_results
 from tests.drafted import arrive
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
@@ -67,3 +70,32 @@ def test_a_curator_works_the_queue_by_keyboard_and_loses_nothing(team, visit):
     page.wait_for_selector("#editor.editor[data-ready]")
     expect(page.get_by_label("Aliases").first).to_be_hidden()
     assert Draft.objects.get().key == "d3"
+
+
+def test_a_blackout_shows_its_boxes_first_and_a_choice_is_not_stored_as_its_letter(team, visit):
+    (draft,) = arrive(team.project, {"extra": {"findings": "A mass in the frontal lobe and the pons."}})
+    original = draft.record.evidence[0].images[0].sha256
+    line = BurnedInText(text="DOE^JANE", kind="patient", what="a name", box=[4, 4, 20, 6])
+    store_results(team.project, {original: [line]})
+    curator = visit(team.curator)
+    page = curator.page
+    page.get_by_role("link", name="Review drafts").click()
+    page.wait_for_selector("#editor[data-keys]")
+
+    preview = page.get_by_role("dialog", name="Black out text")
+    curator.press("z")
+    expect(preview.locator(f"img[src*='{original}']")).to_be_visible()
+    expect(preview.locator("rect")).to_be_visible()
+    curator.press("Escape")
+    assert Draft.objects.get().record.evidence[0].images[0].sha256 == original
+    curator.press("z")
+    expect(preview).to_be_visible()
+    curator.press("Enter")
+    expect(page.locator(f"#stage img[src*='{original}']")).to_have_count(0)
+    assert Draft.objects.get().record.evidence[0].images[0].sha256 != original
+
+    offered = json.loads(page.locator("[data-key=q]").get_attribute("data-set"))["region"]
+    curator.press("Enter")
+    expect(page.locator("#id_region")).to_be_focused()
+    curator.press("q", "Enter")
+    expect(page.locator("#id_region")).to_have_value(offered)
