@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from django.utils.crypto import salted_hmac
 
+from cases.corrections import KEPT
 from cases.drafts import let_go, pass_on_exposures, unused_keys
 from cases.evidence import Picture, StackRef
 from cases.models import Draft, DraftSource
@@ -120,8 +121,8 @@ class StoredDrafts:
 
 def kept_warnings(keys: Sequence[str]) -> list[str]:
     warning = (
-        f"The source differs from what the project has for {some_of(keys)}. A curator's work is never "
-        "overwritten, so that stays. Correct it in the editor, or discard its draft and import again."
+        f"The source differs from what the project has for {some_of(keys)}. "
+        f"To start afresh from the source, discard the draft and import again. {KEPT}"
     )
     return [warning] if keys else []
 

@@ -92,10 +92,17 @@ def differences(
         if change.before != change.after or change.pictures
     ]
     if not changes and old != new:
-        changes.append(
-            Change("Other details", "", "the order of the evidence, picture files or unused fields")
-        )
+        other = Change("Other details", "", "the order of the evidence, picture files or unused fields")
+        return list(_in_kept_texts(old, new)) or [other]
     return changes
+
+
+def _in_kept_texts(old: BaseCase, new: BaseCase) -> Iterator[Change]:
+    """In the source's texts that Workup only keeps, such as a discussion."""
+    for name in old.extra | new.extra:
+        before, after = old.extra.get(name, ""), new.extra.get(name, "")
+        if before != after and isinstance(before, str) and isinstance(after, str):
+            yield Change(name.replace("_", " ").capitalize(), before, after)
 
 
 def _pairs(old: BaseCase, new: BaseCase, copies: Mapping[str, str]) -> Iterator[Change]:

@@ -160,6 +160,9 @@ def _usual_name(encoding: str) -> str:
 def _encoding_of(data: bytes, name: str, chosen: str) -> str:
     import chardet
 
+    # Its preamble of NULs would pass for a hole in a text.
+    if data[128:132] == b"DICM" and b"\0" in data[132:140]:
+        raise InputError(f"{name} is a DICOM image, not text. To add images, drop them on a case's editor.")
     # A byte-order mark outranks a choice, and holds for a damaged file. Only a mark gives these names.
     marked = chardet.detect(data, max_bytes=4, compat_names=False)["encoding"]
     if marked in ("utf-8-sig", "utf-16", "utf-32"):

@@ -137,7 +137,8 @@ def add_images(
         ],
         "warnings": warnings,
         "summary": (
-            f"{count_of(added, 'unit')} added, {len(arrivals) - added} already there, "
+            f"{count_of(added, 'series or picture', 'series or pictures')} added, "
+            f"{len(arrivals) - added} already there, "
             f"{count_of(len(skipped), 'file')} skipped."
         ),
     }

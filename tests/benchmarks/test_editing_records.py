@@ -208,6 +208,11 @@ def test_a_diff_names_the_stage_or_the_diagnosis():
     assert changed(explained(Flu=["Fever"]), explained(Flu=["Cough"])) == [
         ("Flu, findings", "Fever", "Cough")
     ]
+    was, now = (
+        explained(Flu=[]).model_copy(update={"extra": {"teaching_point": text}})
+        for text in ("Rare", "Common")
+    )
+    assert changed(was, now) == [("Teaching point", "Rare", "Common")]
 
 
 @pytest.mark.parametrize(

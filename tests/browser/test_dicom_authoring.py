@@ -32,7 +32,9 @@ def test_a_curator_authors_a_case_from_dicom(person, tmp_path):
 
         page.get_by_label("Choose a folder").set_input_files(export)
         report = page.locator("#intake")
-        expect(report).to_contain_text("3 units added, 0 already there, 1 file skipped", timeout=120_000)
+        expect(report).to_contain_text(
+            "3 series or pictures added, 0 already there, 1 file skipped", timeout=120_000
+        )
         expect(report.get_by_text("export/PlantedFile.txt: ")).to_be_visible()
         report.get_by_role("button", name="Done").click()
         expect(page.locator("[data-card][data-stack]")).to_have_count(2)
@@ -46,6 +48,10 @@ def test_a_curator_authors_a_case_from_dicom(person, tmp_path):
         expect(images).to_contain_text("3/5")
         canvas.hover()
         page.mouse.wheel(0, 100)
+        expect(images).to_contain_text("4/5")
+        lead.press("ArrowDown")
+        expect(images).to_contain_text("5/5")
+        lead.press("ArrowUp")
         expect(images).to_contain_text("4/5")
         automatic = images.locator("aside img").get_attribute("src")
         lead.press("a")

@@ -143,6 +143,7 @@ def test_padding_and_a_stray_nul_are_dropped():
         ("id,note".encode("utf-16")[:-1], "cut off"),
         (b"1,left\n" * 1000 + bytes(512) + b"2,right\n", "binary"),
         ("1,café\n".encode() * 1000 + bytes(512) + b"2,tea\n", "line 1001: part of the file is blanked out"),
+        (bytes(128) + b"DICM\x02\0\0\0UL" + b"text" * 500, "is a DICOM image"),
         (gzip.compress(b"id\n", mtime=0), "gzip"),
         (random.Random(0).randbytes(2000), "binary"),
     ],

@@ -7,6 +7,8 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from adjudication.curation.imports.previews import Preview
+from cases.arriving import kept_warnings
 from cases.models import BurnedInText, Draft
 from cases.series_edits import steps
 from cases.text_search.searching import store_results
@@ -141,6 +143,7 @@ def test_burned_in_text_is_blacked_out_in_place(team):
     screen = Screen(team.curator)
     screen.complete()
     assert "looks like a name" in screen.finish()["missing"][0]["message"]
+    assert ">d1</a> (draft)" in screen.client.get(screen.url("contact-sheet")).text
     (fingerprint,) = screen.page.context["with_boxes"]
     assert original not in screen.save(f"black-out-text:{fingerprint}")["stage"]
     assert "next" in screen.finish()
@@ -153,3 +156,20 @@ def test_a_draft_of_another_kind_opens_in_its_editor(db, tmp_path):
     page = Screen(team.curator, f"?before={first + 1}").page
     assert page.redirect_chain[-1][0] == reverse("editor", args=[team.project.slug, first])
     assert "Next of 2 drafts" in page.text
+
+
+def test_watermarks_come_last_in_the_advice_before_opening(team):
+    (draft,) = arrive(team.project, {"diagnosis_examples": {"3": ["Glioma"]}})
+    line = BurnedInText(
+        text="scans.example.org", kind="credit", what="a credit line", mark="scans", box=[4, 4, 20, 6]
+    )
+    store_results(team.project, {draft.record.evidence[0].images[0].sha256: [line]})
+    page = Screen(team.curator).client.get(reverse("publish", args=["bench", draft.pk]))
+    *others, last = (each.message for each in page.context["advice"])
+    assert "scans.example.org" in last
+    assert any("does not name “Meningioma”" in message for message in others)
+
+
+def test_a_preview_shows_unfolded_that_a_curators_draft_was_kept():
+    preview = Preview(warnings=[*kept_warnings(["d1"]), "Something else."])
+    assert (len(preview.clashing), preview.other_warnings) == (1, ["Something else."])

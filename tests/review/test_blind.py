@@ -141,6 +141,14 @@ def test_a_reading_lead_cannot_tell_which_case_another_reader_sent_back(team, bo
     assert (opened.context["case"], still_to_read(both).exists()) == (team.case(), False)
 
 
+def test_the_notice_on_a_case_that_was_sent_back_says_who_and_why(team):
+    team.read(team.first, {"usable": "no"})
+    page = client_of(team.curator).get(reverse("case", args=["bench", team.case().pk])).text
+    notice = page.partition("A reader found this case unusable")[2].partition("<form")[0]
+    assert "First reader" in notice
+    assert 'class="note"' in notice
+
+
 def test_giving_up_blindness_is_recorded_and_ends_eligibility(team, both):
     team.import_run()
     team.set_protocol(accept_reference=True)

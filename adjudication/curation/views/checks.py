@@ -120,6 +120,7 @@ def sheet_page(request: HttpRequest, me: Member) -> HttpResponse:
         "page": page,
         "images": sheet.shown(list(page), me),
         "titles": TITLES,
+        "draft_keys": dict(me.project.drafts.values_list("pk", "key")),
         "hidden": sheet.hidden_cases,
         "recent": recent_blackouts(me),
         "owed": me.leads and len(owed_purges(me.project)),

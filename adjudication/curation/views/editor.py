@@ -263,9 +263,13 @@ def publish(request: HttpRequest, me: Member, draft_id: int) -> HttpResponse:
             return closed
     context = editor_context(me, draft)
     findings = context["findings"]
+    advice = [each for each in findings if not (each.blocks or each.waived)]
     context |= {
         "obstacles": drafts.obstacles(draft),
-        "advice": [each for each in findings if not (each.blocks or each.waived)] + context["cautions"],
+        # A line for each watermark would bury the rest.
+        "advice": [each for each in advice if not each.is_mark]
+        + context["cautions"]
+        + [each for each in advice if each.is_mark],
         "places": {each.message: each.fingerprint for each in findings}
         | {message: place for place, message in context["lacks"].items()},
     }
