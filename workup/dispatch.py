@@ -44,6 +44,12 @@ def _prepare_home(name: str, held: ExitStack) -> None:
         raise InputError(
             f"Cannot use {home.home()}: {error.strerror}. Set WORKUP_HOME to a folder that you can write to."
         ) from None
+    # An empty database would be backed up in the site's place, and would disown its files.
+    if not environment.database() and home.has_files_without_database():
+        raise InputError(
+            f"{home.home()} holds a site's files, but no database. If the site uses PostgreSQL, "
+            "set DATABASE_URL. If its database is lost, run `workup restore FILE --force`."
+        )
     # On first use the settings were read before the key existed.
     settings.SECRET_KEY = environment.secret_key() or home.stored_secret_key()
     # A backup taken just after an upgrade must hold the data as it was before.

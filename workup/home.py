@@ -107,6 +107,10 @@ def create_home() -> None:
     clear_scratch()
 
 
+def has_files_without_database() -> bool:
+    return not (home() / DATABASE).exists() and any((home() / FILES).glob("blobs/*"))
+
+
 def stored_secret_key() -> str:
     path = home() / SECRET_KEY
     return path.read_text().strip() if path.is_file() else ""

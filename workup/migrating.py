@@ -3,7 +3,7 @@
 import pkgutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from django.apps import apps
@@ -38,9 +38,24 @@ def migrate_if_needed() -> None:
         if connection.vendor == "sqlite" and not connection.introspection.table_names():
             _create_tables(migration for migration, _ in plan)
             return
-        if sys.stderr.isatty():
-            sys.stderr.write("Preparing the database. This is needed once for each version.\n")
-        call_command("migrate", verbosity=0, skip_checks=True)
+        with _while_nothing_serves():
+            if sys.stderr.isatty():
+                sys.stderr.write("Preparing the database. This is needed once for each version.\n")
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def _while_nothing_serves() -> Iterator[None]:
+    """A site that still runs the earlier version would fail on the new tables, or write the old way."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(home.serving())
+        except BlockingIOError:
+            raise InputError(
+                f"An earlier Workup is still running on {home.home()}, so its data was not upgraded. "
+                "Stop `workup up`, and try again."
+            ) from None
+        yield
 
 
 def _migration_files() -> set[tuple[str, str]]:

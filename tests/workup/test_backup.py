@@ -119,7 +119,7 @@ def test_while_the_site_runs_backup_takes_what_is_committed_and_restore_is_refus
 
 def test_a_folder_that_was_only_created_counts_as_unused(backup, tmp_path):
     warnings = succeed(tmp_path / "home", "backup", tmp_path / "empty.zip")["warnings"]
-    assert "Is WORKUP_HOME right?" in warnings[0]
+    assert "Is WORKUP_HOME, or DATABASE_URL, right?" in warnings[0]
     report = succeed(tmp_path / "home", "restore", backup)
     assert (report["projects"], report["old_data"]) == (1, None)
 

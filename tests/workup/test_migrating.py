@@ -16,6 +16,7 @@ from projects.membership import create_project
 from projects.models import Project
 from tests.homes import empty_home
 from tests.site import environment, workup
+from workup.home import serving
 
 JOB_NAMES = import_module("projects.migrations.0008_plain_names_of_jobs")
 
@@ -27,6 +28,28 @@ def test_data_from_a_newer_workup_is_left_alone(tmp_path):
         )
     result = workup(home, "gold", "bench")
     assert (result.returncode, "review.9999_later" in result.stderr) == (1, True)
+
+
+def test_data_is_not_upgraded_under_a_site_that_still_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKUP_HOME", str(home := empty_home(tmp_path)))
+    last = "FROM django_migrations WHERE app = 'sessions'"
+    with closing(sqlite3.connect(home / "workup.sqlite3", isolation_level=None)) as database:
+        database.executescript(f"DELETE {last}; DROP TABLE django_session")
+        with serving():
+            refused = workup(home, "shell", "--no-imports", "-c", "pass")
+        assert (refused.returncode, "Stop `workup up`" in refused.stderr) == (1, True)
+        assert database.execute(f"SELECT name {last}").fetchall() == []
+        assert workup(home, "shell", "--no-imports", "-c", "pass").returncode == 0
+        assert database.execute(f"SELECT name {last}").fetchall() == [("0001_initial",)]
+
+
+def test_no_empty_database_is_made_beside_the_files_of_a_site(tmp_path):
+    (blobs := tmp_path / "home/files/blobs/ab").mkdir(parents=True)
+    (blobs / ("ab" * 32)).write_bytes(b"a picture")
+    result = workup(tmp_path / "home", "backup", tmp_path / "backup.zip")
+    assert (result.returncode, "set DATABASE_URL" in result.stderr) == (1, True)
+    assert not (tmp_path / "backup.zip").exists()
+    assert not (tmp_path / "home/workup.sqlite3").exists()
 
 
 def test_a_new_data_folder_has_the_schema_that_a_plain_migrate_makes(db, django_db_use_migrations, tmp_path):

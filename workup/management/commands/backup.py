@@ -20,7 +20,9 @@ class Command(WorkupCommand):
     def run(self, progress: Progress, **options: Any) -> Report:
         target: Path = options["file"]
         saved = save_backup(target, progress)
-        warnings = [f"{home()} has no users or projects. Is WORKUP_HOME right?"] if saved.is_empty else []
+        warnings = []
+        if saved.is_empty:
+            warnings.append(f"{home()} has no users or projects. Is WORKUP_HOME, or DATABASE_URL, right?")
         if saved.missing:
             warnings.append(
                 f"The file store has lost {count_of(len(saved.missing), 'file')}, "
