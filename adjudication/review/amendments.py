@@ -16,7 +16,7 @@ from adjudication.review.follow_ups import ruled_out
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.measurements import measured_part
 from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
-from adjudication.review.own_reads import own_answers
+from adjudication.review.own_reads import own_answers, reads_on_record
 from adjudication.review.refreshing import refresh_cases, refresh_stale
 from adjudication.review.replies import (
     Draft,
@@ -55,13 +55,18 @@ def standing_answers(read: Read) -> dict[int, Answer]:
 def _questions_of(read: Read) -> QuerySet[Question]:
     """With those that left the read when their answers were locked."""
     answered = own_answers(read).exclude(question__kind__in=read.benchmark.blind_questions)
+    if read.phase == Phase.TRAJECTORY and read.state == Read.State.SET_ASIDE:
+        # The rest would show whole trajectories whose requests the reader may yet be asked.
+        return Question.objects.filter(pk__in=answered.values("question"))
     return Question.objects.filter(
         Q(pk__in=read.questions.values("pk")) | Q(pk__in=answered.values("question"))
     )
 
 
 def why_not_amendable(read: Read) -> str:
-    if read.is_ruling or read.state != Read.State.SUBMITTED:
+    if read.is_ruling or not (
+        read.state == Read.State.SUBMITTED or reads_on_record(read.member).filter(pk=read.pk).exists()
+    ):
         return "Only a submitted read can be amended."
     if read.purpose != Purpose.PRIMARY:
         return "This read does not count towards gold, so it cannot be amended."

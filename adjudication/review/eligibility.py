@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 from django.db.models.lookups import Contains
 
@@ -70,9 +70,9 @@ def choosing_for(member: Member) -> Iterator[None]:
 
 @prepared
 def _circumstances(member_id: int, accounts: list[int], project_id: int) -> QuerySet[Member, Any]:
-    exposed, recusals, written = map(Exists, _bars(Q(member__in=accounts)))
+    exposed, told, recusals, written = map(Exists, _bars(Q(member__in=accounts)))
     return Member.objects.filter(pk=member_id).values_list(
-        exposed | recusals | written,
+        exposed | told | recusals | written,
         Exists(Reservation.objects.filter(member=member_id)),
         Exists(Read.objects.filter(member=member_id, state=Read.State.SET_ASIDE)),
         Exists(Assignment.objects.filter(member__project=project_id)),
@@ -92,6 +92,10 @@ def questions_in_review(project: Project) -> QuerySet[Question]:
 
 def drawn_kinds(project: Project) -> list[str]:
     return [kind.name for kind in benchmark_of(project).questions if kind.is_drawn]
+
+
+def told_kinds(project: Project) -> list[str]:
+    return [kind.name for kind in benchmark_of(project).questions if kind.told_by_later_turns]
 
 
 def _live_questions(project: Project) -> QuerySet[Question]:
@@ -161,11 +165,25 @@ def not_blind(member: Member, protocol: ProtocolSettings) -> Q:
         barred |= Q(Exists(seen.filter(of=ExposureType.POINTS)), kind__in=boxed)
     if not protocol.authors_may_read:
         barred |= Q(case__in=written_by(member))
-    return barred
+    return barred | was_told(member)
+
+
+def was_told(member: Member) -> Q:
+    """Requests whose later turns the member was shown without having answered."""
+    if not (kinds := told_kinds(member.project)):
+        return Q(pk__in=[])
+    shown = Read.objects.filter(member__in=member.accounts, case=OuterRef("case"), was_shown=True)
+    telling = shown.filter(_lists(F("requests_told"), OuterRef("subject")))
+    answers = Answer.objects.filter(question=OuterRef("pk"), member__in=member.accounts)
+    return Q(kind__in=kinds) & Q(Exists(telling)) & ~Q(Exists(answers))
+
+
+def _lists(lines: F, subject: F) -> Contains:
+    return Contains(lines, Concat(Value("\n"), subject, Value("\n"), output_field=TextField()))
 
 
 def may_be_barred_from(member: Member) -> set[int]:
-    """The only cases on which `not_blind` can hold."""
+    """The only cases on which `not_blind` can hold, but for requests that no longer want an answer."""
     if not circumstances(member).is_barred_somewhere:
         return set()
     return {case_id for _, case_id in _barred_pairs(member.accounts)}
@@ -174,7 +192,12 @@ def may_be_barred_from(member: Member) -> set[int]:
 def _bars(whose: Q) -> list[QuerySet[Any, tuple[int, int]]]:
     """The member and the case of each row that `not_blind` looks at."""
     exposed = Exposure.objects.exclude(of=ExposureType.REFERENCE)
-    tables: list[Any] = [exposed, Recusal.objects, Case.authors.through.objects]
+    # Nearly every trajectory read tells of some request. Few of those are ever open to its reader.
+    own = Answer.objects.filter(question=OuterRef("pk"), member=OuterRef(OuterRef("member")))
+    opened = Question.objects.filter(case=OuterRef("case"), asked__in=[True], state=State.OPEN)
+    spoilt = opened.filter(_lists(OuterRef("requests_told"), F("subject")), ~Exists(own))
+    telling = Read.objects.exclude(requests_told="").filter(Exists(spoilt), was_shown=True)
+    tables: list[Any] = [exposed, telling, Recusal.objects, Case.authors.through.objects]
     return [rows.filter(whose).values_list("member", "case") for rows in tables]
 
 

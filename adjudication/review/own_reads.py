@@ -4,14 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
-from adjudication.review.blinding.later_turns import locked_questions
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.box_words import BoxedPicture, in_words, on_its_picture
 from adjudication.review.loading import case_gold
-from adjudication.review.models import Amendment, Answer, Phase, Question, Read
+from adjudication.review.models import Amendment, Answer, Phase, Purpose, Question, Read
 from adjudication.review.panes import unit_titles
 from adjudication.review.sittings import arrange
+from cases.revisions import benchmark_of
 from projects.models import Member, Role
 
 
@@ -33,27 +34,35 @@ class OwnQuestion:
     answers: list[OwnAnswer]
 
 
-def submitted_reads(member: Member) -> QuerySet[Read]:
+def reads_on_record(member: Member) -> QuerySet[Read]:
+    """Those that were submitted, and skipped ones whose locked answers have none of those to go with."""
+    locked = Answer.objects.filter(read=OuterRef("pk"), purpose=Purpose.PRIMARY).exclude(
+        question__kind__in=benchmark_of(member.project).blind_questions
+    )
+    reads = member.reads.filter(role=Role.READER)
+    finished = reads.filter(
+        state=Read.State.SUBMITTED, case=OuterRef("case"), phase=OuterRef("phase"), purpose=Purpose.PRIMARY
+    )
+    is_alone = Q(Exists(locked), ~Exists(finished), state=Read.State.SET_ASIDE)
     return (
-        member.reads.filter(role=Role.READER, state=Read.State.SUBMITTED)
+        reads.filter(Q(state=Read.State.SUBMITTED) | is_alone)
         .select_related("case")
         .annotate(
             is_amended=Exists(Answer.objects.filter(read=OuterRef("pk"), supersedes__read=OuterRef("pk"))),
             is_being_amended=Exists(Amendment.objects.filter(read=OuterRef("pk"))),
         )
-        .order_by("-submitted_at")
+        .order_by(Coalesce("submitted_at", "started_at").desc())
     )
 
 
 def own_answers(read: Read) -> QuerySet[Answer]:
     """All that its reader has said on the questions that this read answered.
 
-    Answers that were locked in a read which never came to be submitted go with the case reads that did.
+    Answers that were locked in a read which never came to be submitted go with those of its phase that did.
     """
     own = Answer.objects.filter(member=read.member, purpose=read.purpose, question__case=read.case_id)
-    given = Q(read=read)
-    if read.phase == Phase.CASE:
-        given |= Q(read__state=Read.State.SET_ASIDE) & ~Q(question__kind__in=read.benchmark.blind_questions)
+    skipped = Q(read__state=Read.State.SET_ASIDE, read__phase=read.phase)
+    given = Q(read=read) | skipped & ~Q(question__kind__in=read.benchmark.blind_questions)
     return own.filter(question__in=own.filter(given).values("question"))
 
 
@@ -99,8 +108,8 @@ def _parts_of_case(read: Read, answered: list[Question]) -> dict[int, str]:
 
 def _subjects(read: Read, answered: list[Question]) -> dict[int, str]:
     """As the room showed them: masked, and with the trajectory's letter."""
-    mask, current = name_mask(read.member.project), list(read.questions.filter(in_force=True))
-    placed, _ = arrange(case_gold(read.case), [*current, *locked_questions(read, current)], seed=read.pk.hex)
+    mask, current = name_mask(read.member.project), {*read.load_questions(), *answered}
+    placed, _ = arrange(case_gold(read.case), [each for each in current if each.in_force], seed=read.pk.hex)
     subjects = {q.pk: mask(q.subject) for q in answered if read.kind(q.kind).free_subject}
     for each in placed:
         place = [f"Trajectory {each.letter}, turn {each.subject.turn or 1}"] if each.letter else []

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from adjudication.gold.case_data import CaseData
 from adjudication.gold.labels import CaseGold, derive
+from adjudication.review.eligibility import told_kinds
 from adjudication.review.loading import load_case_data, load_trajectories
 from adjudication.review.models import Phase, Question, Read
 from adjudication.review.refreshing_read import with_case_answers
@@ -47,7 +48,11 @@ def _other_grades(read: Read, questions: Collection[Question]) -> set[str]:
     if not read.benchmark.grades_stand_alone:
         return set()
     grades = {kind.name for kind in read.kinds.values() if kind.phase == "trajectory"}
-    return grades - {question.kind for question in questions}
+    asked = {question.kind for question in questions}
+    if not all(read.kind(name).pooled for name in asked):
+        # The page shows turns, and `record_told` needs the requests that they give away.
+        asked.update(told_kinds(read.member.project))
+    return grades - asked
 
 
 @prepared

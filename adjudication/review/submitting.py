@@ -26,7 +26,7 @@ from adjudication.review.drafts import (
     save_work,
     successors,
 )
-from adjudication.review.eligibility import may_rule
+from adjudication.review.eligibility import may_rule, was_told
 from adjudication.review.follow_ups import with_the_rest
 from adjudication.review.leases import WITHHELD, is_withheld, note_shown, why_void
 from adjudication.review.marks import marked_question, placed_marks
@@ -295,6 +295,7 @@ def store_early(read: Read, replies: dict[Question, Reply]) -> None:
 
 
 def _as_answers(read: Read, given: list[_Given], earlier: Container[int]) -> dict[int, dict[str, Any]]:
+    _refuse_told(read, [question for question, *_ in given])
     seen = already_seen(read) if read.purpose == Purpose.PRE_RULING else ()
     settled = read.benchmark.graded_against if _knows_settled(read) else ()
     return {
@@ -308,6 +309,15 @@ def _as_answers(read: Read, given: list[_Given], earlier: Container[int]) -> dic
         }
         for question, value, reply, said in given
     }
+
+
+def _refuse_told(read: Read, questions: list[Question]) -> None:
+    """As from the tab of a skipped read, after another read has shown the whole trajectory."""
+    requests = [each.pk for each in questions if read.kind(each.kind).told_by_later_turns]
+    if not requests or read.role != Role.READER:
+        return
+    if Question.objects.filter(was_told(read.member), pk__in=requests).exists():
+        raise ReadClosedError("You have since seen what this request revealed, so it goes to someone else.")
 
 
 def _store_rulings(read: Read, replies: dict[Question, Reply], marks: _Marks, found: Any) -> None:

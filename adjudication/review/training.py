@@ -30,6 +30,7 @@ from adjudication.review.models import (
     Read,
     TrainingCase,
 )
+from adjudication.review.own_reads import own_answers
 from adjudication.review.panes import unit_titles
 from adjudication.review.qualifications import stated
 from adjudication.review.refreshing import refresh_stale
@@ -77,14 +78,17 @@ def training_due(member: Member) -> list[list[Question]]:
     """The member's remaining training reads, case reads first. What they know already is left out."""
     if not member.is_reader or not TrainingCase.objects.filter(case__project=member.project).exists():
         return []
-    answered = Answer.objects.filter(
-        member__in=member.accounts,
-        question__case=OuterRef("case"),
-        question__phase=OuterRef("phase"),
-    ).filter(Q(question__in_force=True) | Q(purpose=Purpose.TRAINING))
+    own = Answer.objects.filter(member__in=member.accounts)
+    # What was locked on the way does not finish a training read.
+    unfinished = Q(purpose=Purpose.TRAINING, read__state__in=(Read.State.DRAFT, Read.State.SET_ASIDE))
+    answered = (
+        own.filter(question__case=OuterRef("case"), question__phase=OuterRef("phase"))
+        .filter(Q(question__in_force=True) | Q(purpose=Purpose.TRAINING))
+        .exclude(unfinished)
+    )
     questions = (
         teachable(member.project)
-        .filter(~Exists(answered), case__training__isnull=False)
+        .filter(~Exists(answered), ~Exists(own.filter(question=OuterRef("pk"))), case__training__isnull=False)
         .exclude(not_blind(member, current_protocol(member.project).settings))
         .exclude(case__in=reserved_cases(member))
     )
@@ -102,7 +106,7 @@ def training_required(member: Member) -> list[list[Question]]:
 def finish_training(read: Read) -> None:
     """With the submission, so that no primary read can slip in before the feedback is on record."""
     # By its answers, since a question that was locked has left the read.
-    asked = Question.objects.filter(Q(reads=read) | Q(answers__read=read))
+    asked = Question.objects.filter(Q(reads=read) | Q(answers__in=own_answers(read)))
     last_run = asked.aggregate(last=Max("first_run"))["last"]
     record_feedback(read.member, read.case, Phase(read.phase), last_run)
 
@@ -129,7 +133,7 @@ def feedback_on(read: Read) -> list[Feedback]:
     record, hide = case.data.record, identifier_mask(read.member, read.case)
     titles = unit_titles(record.evidence)
     settled = {label.key for label in case.current if label.gold.state.settled}
-    given = read.answers.select_related("question")
+    given = own_answers(read).select_related("question")
     answers = {answer.question: answer.value for answer in given if NOT_ASKED not in answer.flags}
     questions = [question for question in answers if question.key in settled]
     rows = []

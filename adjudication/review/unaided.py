@@ -14,6 +14,7 @@ from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.box_words import in_words
 from adjudication.review.concerns import raise_drafted
 from adjudication.review.drafts import ReadClosedError, arriving, save_draft, save_work
+from adjudication.review.eligibility import told_kinds
 from adjudication.review.follow_ups import ruled_out
 from adjudication.review.leases import why_void
 from adjudication.review.marks import marked_question, placed_marks
@@ -89,9 +90,8 @@ def lock_requests(read: Read, submission: Submission) -> bool:
     with suppress(ReadClosedError):
         save_draft(read, submission.replies, submission.active_seconds)
     refresh_if_stale(project, [read.case_id])
-    told = [kind.name for kind in read.benchmark.questions if kind.told_by_later_turns]
     with arriving(read, submission.active_seconds, stored_read):
-        sent = read.case.questions.filter(kind__in=told, pk__in=[*submission.replies])
+        sent = read.case.questions.filter(kind__in=told_kinds(project), pk__in=[*submission.replies])
         replies = {question: submission.replies[question.pk] for question in sent}
         asked = set() if read.state == Read.State.SUBMITTED else read.question_ids()
         if due := {question: reply for question, reply in replies.items() if question.pk in asked}:

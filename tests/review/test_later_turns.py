@@ -6,11 +6,15 @@ import pytest
 from django.urls import reverse
 
 from adjudication.review import amendments, leases, queue, sittings
+from adjudication.review.eligibility import still_to_read
 from adjudication.review.models import Answer, Concern, Purpose, Read
 from adjudication.review.own_reads import own_questions
+from adjudication.review.refreshing import refresh_stale
 from adjudication.review.room import room_context
+from adjudication.review.training import feedback_on, set_training_case
+from adjudication.review.worklist import waiting_for
 from projects.models import Role
-from tests.factories import case_entry, complete, result_entry
+from tests.factories import case_entry, complete, member, result_entry
 from tests.room_tab import RoomTab
 
 
@@ -140,3 +144,130 @@ def test_a_sitting_shows_no_trajectory_whose_requests_come_in_a_later_one(team, 
         read = queue.next_read(team.first, Role.READER)
         assert [len(each.turns) for each in room_context(read)["timelines"]] == [1]
         Read.objects.update(state=Read.State.SET_ASIDE)
+
+
+# Requests that come to be asked after their later turns were shown.
+
+
+def shown_whole(team, reader):
+    """At this depth, requests that the matcher is sure of are not asked."""
+    team.import_run([result_entry(requests=("Figure 1", "Figure 2"))])
+    team.set_protocol(accept_reference=True, depth="standard")
+    read = queue.next_read(reader, Role.READER)
+    assert turns_in(page_of(RoomTab(read))) == ["A1", "A2", "A3"]
+    return read
+
+
+def kinds_of(read):
+    return {question.kind for question in read.load_questions()}
+
+
+@pytest.mark.parametrize("leave", [complete, leases.set_aside])
+def test_a_deeper_run_does_not_ask_a_request_of_whoever_saw_its_later_turns(team, leave):
+    leave(shown_whole(team, team.first))
+    team.set_protocol(depth="full")
+    again = queue.next_read(team.first, Role.READER)
+    assert "image_reading" in kinds_of(again)
+    assert "request_match" not in kinds_of(again)
+    complete(again)
+    assert waiting_for(team.first, Role.READER) == []
+    assert "request_match" in kinds_of(queue.next_read(team.second, Role.READER))
+
+
+def test_a_request_that_no_reader_is_blind_to_goes_to_the_adjudicator(team):
+    complete(shown_whole(team, team.first))
+    team.read(team.second)
+    room_context(team.second.reads.get())
+    team.set_protocol(depth="full")
+    assert kinds_of(queue.next_read(team.adjudicator, Role.ADJUDICATOR)) == {"request_match"}
+
+
+def test_a_new_run_with_other_requests_is_still_asked(team):
+    complete(shown_whole(team, team.first))
+    team.import_run([result_entry(requests=("Figure 1", "Figure 3"))], model="another")
+    team.set_protocol(depth="full")
+    refresh_stale(team.project)
+    (left,) = still_to_read(team.first).filter(kind="request_match")
+    assert left.first_run == 2
+
+
+def test_a_page_that_was_only_fetched_ahead_tells_nothing(team):
+    read = shown_whole(team, team.first)
+    Read.objects.filter(pk=read.pk).update(state=Read.State.SET_ASIDE, was_shown=False)
+    team.set_protocol(depth="full")
+    assert "request_match" in kinds_of(queue.next_read(team.first, Role.READER))
+
+
+@pytest.mark.parametrize("is_settled", [False, True])
+def test_a_freed_place_or_an_old_tab_does_not_bring_back_a_request_that_was_told(team, read, is_settled):
+    old = RoomTab(read)
+    leases.set_aside(read)
+    # As when colleagues hold the places on the requests.
+    rest = [each for each in read.load_questions() if each.kind != "request_match"]
+    later = leases.lease(team.first, Role.READER, read.case, rest)
+    assert turns_in(page_of(RoomTab(later))) == ["A1", "A2", "A3"]
+    complete(later)
+    assert queue.next_read(team.first, Role.READER) is None
+    if is_settled:
+        team.read(team.second)
+        team.read(member(team.project, "Third", Role.READER))
+    assert old.answer_rest().submit(locks=True).status_code == 409
+    assert not requests(member=team.first).exists()
+
+
+# Reads that were skipped after an answer was locked.
+
+
+def lock_one_and_skip(read):
+    assert RoomTab(read).answer_rest().submit(locks=True).status_code == 200
+    leases.set_aside(read)
+    read.refresh_from_db()
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_an_answer_locked_in_a_skipped_read_can_be_amended(team, read, client, comes_back):
+    lock_one_and_skip(read)
+    locked = requests().get().question_id
+    if comes_back:
+        lock_all(read := queue.next_read(team.first, Role.READER))
+        complete(read)
+    client.force_login(team.first.user)
+    assert "See or amend" in client.get(reverse("project", args=["bench"])).text
+    assert re.findall(r"mine/([\w-]+)/", client.get(reverse("own-reads", args=["bench"])).text) == [
+        str(read.pk)
+    ]
+    assert "Trajectory A, turn 1" in client.get(reverse("own-read", args=["bench", read.pk])).text
+    amendments.begin(read, "A slip.")
+    assert RoomTab(read, amending=True).enter(locked, value="u2").submit().status_code == 200
+    assert list(requests(question=locked).values_list("value", "independent")) == [
+        ("u1", True),
+        ("u2", False),
+    ]
+    # The amendment showed the whole trajectory.
+    assert not still_to_read(team.first).filter(kind="request_match").exists()
+
+
+def test_a_case_read_does_not_list_what_a_skipped_trajectory_read_locked(team):
+    team.read_twice()
+    team.import_run([result_entry(requests=("Figure 1", "Figure 2"))])
+    team.set_protocol(depth="full")
+    lock_one_and_skip(queue.next_read(team.first, Role.READER))
+    assert "Request" not in [each.title for each in own_questions(team.first.reads.get(phase="case"))]
+
+
+@pytest.mark.parametrize("skips", [False, True])
+def test_training_holds_turns_back_and_its_feedback_has_every_request(team, read, skips):
+    complete(read)
+    team.read(team.second)
+    set_training_case(team.case(), True, by=team.lead)
+    trainee = member(team.project, "Trainee", Role.READER)
+    training = queue.next_training(trainee)
+    assert turns_in(page_of(RoomTab(training))) == ["A1"]
+    if skips:
+        lock_one_and_skip(training)
+        training = queue.next_training(trainee)
+        assert turns_in(page_of(RoomTab(training))) == ["A1", "A2"]
+    lock_all(training)
+    complete(training)
+    assert [each.title for each in feedback_on(training)].count("A · Request") == 2
+    assert queue.next_training(trainee) is None

@@ -11,6 +11,7 @@ from adjudication.review import leases, queue
 from adjudication.review.blinding.visibility import held_unseen
 from adjudication.review.eligibility import awaits_a_reader
 from adjudication.review.models import Phase, Read
+from adjudication.review.own_reads import reads_on_record
 from adjudication.review.refreshing import refresh_stale, refresh_stale_among
 from adjudication.review.views.training import home_cards
 from adjudication.review.worklist import waiting_for
@@ -25,12 +26,14 @@ from projects.protocols import current_protocol
 def _work_for(me: Member, role: Role) -> dict[str, object]:
     waiting = waiting_for(me, role)
     read = queue.open_read(me, role)
+    done = me.reads.filter(role=role, state=Read.State.SUBMITTED).count()
     return {
         "cases": sum(each.phase == Phase.CASE for each in waiting),
         "trajectories": sum(each.phase == Phase.TRAJECTORY for each in waiting),
         "questions": sum(each.questions for each in waiting),
         "open": read if read and leases.is_still_valid(read) else None,
-        "done": me.reads.filter(role=role, state=Read.State.SUBMITTED).count(),
+        "done": done,
+        "has_own": role == Role.READER and (done or reads_on_record(me).exists()),
     }
 
 

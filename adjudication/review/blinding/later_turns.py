@@ -3,7 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import takewhile
+from math import inf
 from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, QuerySet
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
@@ -11,6 +15,9 @@ from adjudication.review.measurements import MEASURED
 from adjudication.review.models import Phase, Question, Read
 from adjudication.review.panes import Timeline
 from adjudication.review.sittings import PlacedQuestion, arrange
+from projects.models import PurgedText
+from projects.prepared import prepared_update
+from projects.transactions import writing_part
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,33 @@ def in_sight(read: Read, case: CaseGold, questions: list[Question], locked: list
     placed = list(takewhile(is_reached, whole.placed))
     has_more = len(placed) < len(whole.placed)
     return InSight(placed, _needed(placed, whole.trajectories), last, whole.reached, has_more)
+
+
+def record_told(read: Read, case: CaseGold, sight: InSight) -> None:
+    """Call before showing these turns. Their requests, asked today or not, are never put to this reader."""
+    # Whoever rules has an exposure to the whole case, unless nobody has answered yet.
+    if read.is_ruling and not read.member.is_reader:
+        return
+    told = {
+        subject.id
+        for label in case.labels.values()
+        if label.kind.told_by_later_turns
+        for subject in label.subjects
+        for letter, trajectory in sight.trajectories.items()
+        if subject.trajectory is trajectory and (subject.turn or 0) < sight.last_turns.get(letter, inf)
+    }
+    if not told <= (recorded := set(read.requests_told.split("\n"))):
+        read.requests_told = "\n".join(["", *sorted((told | recorded) - {""}), ""])
+        with writing_part(read.member.project, member=read.member):
+            # Only `save` cleans the texts, which takes another query.
+            if not _tell_if_none_purged(read.pk, read.member.project_id, read.requests_told):
+                read.save(update_fields=["requests_told"])
+
+
+@prepared_update
+def _tell_if_none_purged(read_id: UUID, project_id: int, told: str) -> tuple[QuerySet[Read], dict[str, Any]]:
+    purged = PurgedText.objects.filter(project=project_id)
+    return Read.objects.filter(~Exists(purged), pk=read_id), {"requests_told": told}
 
 
 def locked_questions(read: Read, questions: list[Question]) -> list[Question]:

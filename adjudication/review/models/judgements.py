@@ -98,6 +98,10 @@ class Read(models.Model):
     was_shown = models.BooleanField(default=True, help_text="False while it has only been fetched ahead.")
     on_request = models.BooleanField(default=False, help_text="Opened for a ruling from the case's page.")
     draft = models.JSONField(default=dict)
+    # An exposure, though only once `was_shown`. By subject, since the questions may not exist yet.
+    requests_told = models.TextField(
+        blank=True, default="", db_default="", help_text="Those whose later turns it held, between newlines."
+    )
     # By the browser's count, without the time in which the tab was hidden or idle.
     active_seconds = models.PositiveIntegerField(default=0)
     lease_until = models.DateTimeField()

@@ -15,7 +15,7 @@ from adjudication.review import amendments
 from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.pictures import unsearched_in
 from adjudication.review.models import Amendment, Read
-from adjudication.review.own_reads import own_answers, own_questions, submitted_reads
+from adjudication.review.own_reads import own_answers, own_questions, reads_on_record
 from adjudication.review.placing import HiddenBoxError
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.replies import Submission
@@ -31,7 +31,7 @@ PAGE_SIZE = 100
 
 
 def _submitted(me: Member, read_id: UUID) -> Read:
-    reads = submitted_reads(me).select_related("case__current", "case__project", "revision")
+    reads = reads_on_record(me).select_related("case__current", "case__project", "revision")
     return get_object_or_404(reads, pk=read_id)
 
 
@@ -41,7 +41,7 @@ def _address(me: Member, read: Read) -> str:
 
 @for_roles(Role.READER)
 def own_reads(request: HttpRequest, me: Member) -> HttpResponse:
-    reads = submitted_reads(me).select_related("revision", "case__current")
+    reads = reads_on_record(me).select_related("revision", "case__current")
     page = Paginator(reads, PAGE_SIZE).get_page(request.GET.get("page"))
     rows = [(read, identifier_mask(me, read.case)(read.revision.record.lead_in)) for read in page]
     return render(request, "review/own_reads.html", {"page": page, "rows": rows})

@@ -190,7 +190,8 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
         return render(request, *unaided_page(read, unaided))
     if question := impression_due(read):
         return render(request, *blind_page(read, question))
-    if not has_seen_reference(read):
+    # A grader's page writes anyway, so looking first would save nothing.
+    if (read.phase == Phase.TRAJECTORY and not read.is_ruling) or not has_seen_reference(read):
         with writing_part(me.project, member=me):
             record_reference(read)
     context = room_context(read)

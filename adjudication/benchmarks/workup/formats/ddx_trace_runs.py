@@ -432,7 +432,7 @@ def _check_matches(run: RunFile, cases: CaseRecords, stored: Mapping[str, Any], 
     if doubts:
         run.warnings.append(
             f"{label}: Workup's matcher doubts the answer to {count_of(doubts, 'request')}. "
-            "Readers are asked about these, unless the review depth is final."
+            "Readers are asked about these, if the run's depth is standard or full."
         )
 
 
