@@ -17,7 +17,13 @@ from cases.models import Revision
 from cases.records import BaseCase
 from scoring.wording import count_of
 
-_ONE = {"questions": "question", "diagnoses": "diagnosis", "findings": "finding"}
+# For one and for several.
+_COUNTED = {
+    "questions": ("question", "questions"),
+    "diagnoses": ("diagnosis", "diagnoses"),
+    "findings": ("finding", "findings"),
+    "anchored": ("of them found in the note", "of them found in the note"),
+}
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,7 @@ class ImportPlan:
         if self.drafts:
             drafts = f"{count_of(len(self.drafts), 'draft')} to review."
             summary = f"{summary} {drafts}" if self.changes or self.unchanged else drafts
-        parts = ", ".join(count_of(count, _ONE.get(name, name), name) for name, count in self.counts.items())
+        parts = ", ".join(count_of(n, *_COUNTED.get(name, (name, name))) for name, n in self.counts.items())
         return {
             "created": created,
             "updated": updated,

@@ -276,7 +276,7 @@ USABLE = QuestionKind(
     flags={
         "leak": "The history gives the answer away",
         "images": "Mislabelled or poor images",
-        "rubric": "Wrong differential or rubric",
+        "rubric": "Wrong options, differential or rubric",
         "other": "Something else",
     },
     optional=True,

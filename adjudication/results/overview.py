@@ -18,6 +18,7 @@ from adjudication.review.assignments import stranded_cases
 from adjudication.review.blinding.visibility import Scope
 from adjudication.trajectories.runs import published_runs
 from cases import draft_queue
+from cases.revisions import benchmark_of
 from projects import invitations
 from projects.membership import PEOPLE
 from projects.models import Member, Role
@@ -149,7 +150,9 @@ class Overview:
                 self._address("progress"),
             ),
             Stage("Runs", f"{self.runs:,}", "of models or doctors", bool(self.runs), self._address("runs")),
-            Stage(
+            Stage("Grading", "Not needed", "Runs are marked by the key", True, self._address("results"))
+            if not total and not benchmark_of(self.me.project).depths
+            else Stage(
                 "Grading",
                 f"{self.grading['settled']:,} of {total:,}" if total else "None yet",
                 "questions settled" + _disputed(self.grading["disputed"])

@@ -92,8 +92,7 @@ class ProtocolForm(MergingForm):
     accept_reference = forms.BooleanField(
         label="Accept imported references as they are",
         required=False,
-        help_text="A case read then asks only for boxes round lesions, if any are asked. "
-        "A release labels the references as accepted.",
+        help_text="Readers are then not asked to check them, and a release labels them as accepted.",
     )
     depth = forms.ChoiceField(
         label="A trajectory read asks",
@@ -185,6 +184,8 @@ class ProtocolForm(MergingForm):
                 "Grades rest on the differential, the rubrics and the written findings. Tick them to have "
                 "readers confirm each with one key, or correct it. Grading then waits for those answers."
             )
+        if is_used["ask_lesion"]:
+            self.fields["accept_reference"].help_text += " Boxes round lesions, if any, are still asked for."
         if benchmark.pages.depths:
             self._offer("depth", benchmark.pages.depths)
         for name in (name for name in is_used if not is_used[name]):

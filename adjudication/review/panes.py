@@ -122,6 +122,11 @@ class Panes:
     # Rows for the list of keys, and points for a new reader's home page.
     more_keys: str = ""
     primer: str = "review/_primer.html"
+    # Ends the sentence "It is usable unless".
+    unusable_if: str = (
+        "the history gives the answer away, the images are poor or mislabelled, "
+        "or the differential or rubric is wrong"
+    )
     # More for a curator's page of one trajectory.
     beside_trajectory: str = ""
     # More for the room's templates, from the case as it is shown.

@@ -21,6 +21,7 @@ from cases.uploads import discard_expired
 from projects.models import Job
 from projects.storage import UPLOADS, names_under
 from scoring.errors import InputError
+from tests.benchmarks.samples import empty_team
 from tests.curation.test_import_previews import curator, finish_job, held_page, press, upload  # noqa: F401
 from tests.curation.test_lesion_picks import BOX, subject
 from tests.factories import case_entry, result_entry, write_cases, write_run
@@ -115,6 +116,14 @@ def test_an_open_case_cannot_lose_its_diagnosis(command, team, tmp_path):
     with pytest.raises(CommandError, match="c1 is open, and so needs a diagnosis"):
         command("import_cases", "bench", path, "--draft")
     assert not Draft.objects.exists()
+
+
+def test_with_only_drafts_the_import_page_says_to_accept_one(command, client, db, tmp_path):
+    lead = empty_team(tmp_path).lead
+    client.force_login(lead.user)
+    assert "Import the cases first" in client.get(reverse("imports", args=["bench"])).text
+    command("import_cases", "bench", write_cases(tmp_path / "new", [case_entry("c2")]), "--draft")
+    assert "Accept a draft</a> first" in client.get(reverse("imports", args=["bench"])).text
 
 
 def test_a_run_of_a_draft_says_so(command, team, tmp_path):

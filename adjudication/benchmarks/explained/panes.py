@@ -29,6 +29,7 @@ PANES = Panes(
     reference="explained/_reference.html",
     history="explained/_note.html",
     more_keys="explained/_keys.html",
+    unusable_if="the note gives the answer away, or the differential is wrong",
     layout="wide split prose",
     timeline=lambda name, trajectory, case, mask: numbered_timeline(name, _rounds(trajectory, case, mask)),
 )

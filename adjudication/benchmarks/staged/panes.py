@@ -24,6 +24,9 @@ def _replies(trajectory: TrajectoryData[StagedTrajectory, StagedCase], mask: Mas
 PANES = Panes(
     reference="staged/_reference.html",
     more_keys=MORE_KEYS,
+    primer="staged/_primer.html",
+    unusable_if="the scenario gives an answer away, the figures are poor or mislabelled, "
+    "or a question or its options need rewriting",
     layout="wide split",
     timeline=lambda name, trajectory, case, mask: numbered_timeline(name, _replies(trajectory, mask)),
     case_timeline=lambda case: stage_timeline(case, case.stages),

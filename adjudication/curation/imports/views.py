@@ -78,6 +78,7 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
     benchmark = benchmark_of(me.project)
     context = {
         "has_cases": published_cases(me.project).exists(),
+        "has_drafts": me.project.drafts.filter(case=None).exists,
         "encodings": encoding_choices(),
         "files": _files_of(benchmark),
         "other_kinds": [each for each in benchmark_types() if each is not benchmark and each.case_formats],
