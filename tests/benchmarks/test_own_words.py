@@ -27,6 +27,7 @@ def test_nobody_is_told_to_expect_grading_of_staged_runs(staged, client):
     assert "confirm or correct them" in page(client, staged.first, "project")
     assert "Runs are marked by the key" in page(client, staged.lead, "project")
     assert "Trajectory reads" not in page(client, staged.lead, "progress")
+    assert "lesion" not in page(client, staged.lead, "project")
 
 
 def test_a_runs_page_says_which_figure_its_graders_are_of(tools, client):
