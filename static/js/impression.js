@@ -42,8 +42,10 @@ export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
   form.addEventListener("input", () => withStorage(() => localStorage.setItem(name, JSON.stringify({ url, ...entered() }))));
   // Until now the browser has refused an empty one.
   form.noValidate = true;
-  form.elements.none?.addEventListener("click", () => {
+  form.elements.none?.addEventListener("click", (event) => {
     if (unaided) unaided.value = "passes";
+    // Only the button drops what is typed. Shift may still be down from a capital when Enter is pressed.
+    else if (event.isTrusted) form.querySelector(".step [required]").value = "";
     give();
   });
   form.addEventListener("submit", (event) => {

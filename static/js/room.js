@@ -134,6 +134,10 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   function onChange(step, finished, continues = false) {
     byId("news").hidden = true;
     changes.record(step, { finished, typing: continues || isTyping(document.activeElement) });
+    // Answering under the other tab's answer is a choice. Its note, flag or marks would be lost, so those need the buttons.
+    if (finished && step === current && step.rivals.length && !step.rivals.some((each) => each.note || each.concern || each.marks?.length)) {
+      drafts.dropRivals(step.id);
+    }
     drafts.put(step.id, step.reply);
     fitGroups();
     fitOrder(true);

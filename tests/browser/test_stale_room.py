@@ -150,6 +150,21 @@ def test_two_offline_tabs_keep_both_answers_and_the_reader_chooses(team, visit):
     assert sides() == [("right", "Flipped")]
 
 
+def test_answering_again_by_key_settles_two_tabs_answers(team, visit):
+    one = answered(visit(team.first))
+    other = second_tab(one)
+    one.page.context.set_offline(True)
+    change_side(other, RIGHT)
+    change_side(one, MIDLINE)
+    other.page.close()
+    one.press("Enter")
+    one.page.context.set_offline(False)
+    expect(one.step).to_contain_text("you gave “Right”")
+    one.press("5")
+    one.submit()
+    assert sides() == [("bilateral", "")]
+
+
 def test_a_device_whose_clock_is_behind_still_has_the_last_word(team, visit):
     desk, tablet = answered(visit(team.first)), visit(team.first)
     tablet.page.add_init_script("Date.now = () => 1e12")
@@ -243,6 +258,18 @@ def test_a_second_enter_gives_no_empty_impression_however_late(team, visit):
     reader.press("Shift+Enter")
     page.wait_for_selector("#read[data-ready]")
     assert [answer.value for answer in impressions] == ["A mass", ""]
+
+
+@pytest.mark.parametrize(("by_button", "stored"), [(True, ""), (False, "GBM")])
+def test_i_have_none_drops_what_is_typed_but_a_shift_still_held_does_not(team, visit, by_button, stored):
+    reader = visit(team.first)
+    assert reader.start()
+    page = reader.page
+    page.wait_for_selector("#impression[data-ready]")
+    page.get_by_label("Diagnosis").fill("GBM")
+    page.get_by_role("button", name="I have none").click() if by_button else reader.press("Shift+Enter")
+    page.wait_for_selector("#read[data-ready]")
+    assert Answer.objects.get().value == stored
 
 
 def test_a_second_enter_neither_submits_a_read_that_returns_answered_nor_accepts_new_instructions(
