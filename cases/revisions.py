@@ -9,6 +9,7 @@ from django.utils.functional import SimpleLazyObject
 
 from cases.benchmark_types import DEFAULT_KIND, BenchmarkType, benchmark_type
 from cases.edits import with_changed_unit
+from cases.filing import CARRIED_OVER
 from cases.models import Case, CaseImport, Revision
 from cases.records import BaseCase
 from projects import audit
@@ -134,6 +135,9 @@ def revise(
         case.save(update_fields=["current"])
         if by and authoring:
             case.authors.add(by)
+        if not authoring:
+            for carry_over in CARRIED_OVER:
+                carry_over(case, based_on)
         mark_changed(case.project, [case.pk])
         audit.record(case.project, by, "case.revised", f"Made revision {based_on + 1} of case {case}")
 

@@ -84,7 +84,7 @@ def _references_that_the_rubrics_fit(case: CaseGold) -> set[str]:
 
 
 def hold_basis(revision: int) -> str:
-    """An adjudicator sends one revision back, so any edit ends the hold."""
+    """An adjudicator sends one revision back, so an edit ends the hold. Mere filing renews it."""
     return f"revision {revision}"
 
 

@@ -264,3 +264,11 @@ def act_on_dispute(
         raise_drafted(read, read.draft)
         leases.set_aside(read)
         refresh_cases(member.project, [case.pk])
+
+
+def keep_held(case: Case, earlier: int) -> None:
+    """A licence or a tag is no answer to an adjudicator who sent revision ``earlier`` back."""
+    last = case.decisions.filter(basis=hold_basis(earlier)).order_by("pk").last()
+    if last and last.kind == "sent_back":
+        basis = hold_basis(case.revision.number)
+        case.decisions.create(member_id=last.member_id, kind=last.kind, basis=basis, reason=last.reason)

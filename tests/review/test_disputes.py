@@ -9,6 +9,7 @@ from adjudication.review.disputes import DisputeAction, act_on_dispute
 from adjudication.review.models import Concern, ExposureType, Purpose, Question
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.room import room_context
+from cases.revisions import revise
 from projects.models import Role
 from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry, worded_entry
 
@@ -137,6 +138,25 @@ def test_a_case_sent_back_is_held_until_the_curator_keeps_or_edits_it(team, clie
     act_on_dispute(sitting(team), DisputeAction.SEND_BACK, "Then the title is wrong.")
     assert sitting(team) is None
     team.import_cases([case_entry(case_title="Another title")])
+    assert sitting(team).questions.get().kind == "laterality"
+
+
+def test_filing_a_case_that_was_sent_back_leaves_it_with_the_curator(team, client, act):
+    def file(**fields):
+        case = team.case()
+        record = case.revision.record.model_copy(update=fields)
+        revise(case, record, based_on=case.revision.number, by=team.lead, reason="Filed", authoring=False)
+
+    act("send_back", "The images are flipped.")
+    file(licence="CC BY 4.0")
+    file(tags=("pilot",))
+    assert sitting(team) is None
+    client.force_login(team.curator.user)
+    assert "sent case <strong>c1</strong> back" in client.get(reverse("project", args=["bench"])).text
+    assert "The images are flipped." in client.get(reverse("case", args=["bench", team.case().pk])).text
+
+    decisions.keep_case(team.case(), by=team.curator, reason="They are not.")
+    file(licence="CC0")
     assert sitting(team).questions.get().kind == "laterality"
 
 
