@@ -14,11 +14,12 @@ from projects import audit
 from projects.authentication.oidc import Identity, connect
 from projects.membership import add_member, ordered, require_unchanged
 from projects.models import Invitation, Member, Project, Role, User
-from projects.namesakes import NamesakeError, namesakes_of
+from projects.namesakes import NamesakeError, goes_by, namesakes_of
 from projects.secrets import new_secret, secret_hash
 from projects.transactions import lock, writing
 from projects.versions import StaleError
 from scoring.errors import InputError
+from scoring.wording import count_of
 
 VALID_FOR = timedelta(days=14)
 # Commands print these links, and `reverse` would load every page's code for that.
@@ -134,7 +135,18 @@ def _join(project: Project, user: User, invitation: Invitation, is_someone_else:
     member.user, member.roles = user, ordered([*member.roles, *invitation.roles])
     member.save(update_fields=["user", "roles"])
     summary = f"Joined as {', '.join(member.roles)}{_said_not_to_be(namesakes)}"
+    if spare := _cancel_spare_links(invitation, member):
+        summary += f", which cancelled {count_of(spare, 'other link')} in that name"
     audit.record(project, member, "member.joined", summary)
+
+
+def _cancel_spare_links(used: Invitation, member: Member) -> int:
+    """A lost or repeated link would let a second account in, and questions would wait for that reader."""
+    if not goes_by(member, [used.label]):
+        return 0
+    alike = pending().filter(project=member.project, label__iexact=used.label, member=used.member_id)
+    spare = [each.pk for each in alike if set(each.roles) <= set(member.roles)]
+    return Invitation.objects.filter(pk__in=spare).update(expires_at=timezone.now())
 
 
 @transaction.atomic

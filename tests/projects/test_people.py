@@ -35,6 +35,23 @@ def test_an_invitation_creates_one_account_with_its_roles(team, client):
     assert Client().login(username="newcomer", password="a long enough phrase")
 
 
+def test_joining_cancels_the_other_links_in_that_name_that_would_give_nothing_more(team):
+    def link(label, role=Role.READER):
+        return invitations.invite(by=team.lead, roles=[role], label=label)
+
+    others = [link("newcomer"), link("Newcomer", Role.CURATOR), link("Jo Newcomer"), link("")]
+    sign_up(link("Newcomer"))
+    assert [Client().get(path).status_code for path in others] == [404, 200, 200, 200]
+    assert team.project.events.last().summary == "Joined as reader, which cancelled 1 other link in that name"
+
+
+@pytest.mark.parametrize("label", ["", "Resident"])
+def test_links_that_share_a_label_but_name_nobody_each_work(team, label):
+    used, other = (invitations.invite(by=team.lead, roles=[Role.READER], label=label) for _ in range(2))
+    assert sign_up(used)[1].status_code == 302
+    assert Client().get(other).status_code == 200
+
+
 def test_a_weak_password_does_not_spend_the_link(team):
     path = invitations.invite(by=team.lead, roles=[Role.READER])
     assert "too short" in sign_up(path, password="short")[1].text
