@@ -3,9 +3,12 @@
 import json
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from adjudication.releases.stored import zip_stream
 from adjudication.review import queue
+from projects.membership import create_project
 from projects.models import Project, Role
 from tests.cases.bad_input import refused
 from tests.factories import Team, member, result_entry
@@ -100,3 +103,13 @@ def test_any_damage_to_the_manifest_is_harmless_or_explained_and_leaves_nothing(
             with refused("manifest.json"):
                 command("import_release", "copy", out)
     assert not Project.objects.filter(slug="copy").exists()
+
+
+def test_a_release_uploaded_as_an_empty_projects_cases_is_not_stripped_of_its_labels(team, release, client):
+    release("--provisional")
+    upload = SimpleUploadedFile("1.0.zip", b"".join(zip_stream(team.project.releases.get())))
+    project = create_project(slug="copy", name="Copy", lead=team.lead.user)
+    client.force_login(team.lead.user)
+    page = client.post(reverse("imports", args=["copy"]), {"what": "cases", "file": upload})
+    assert "1.0.zip is a release. A lead imports it under Releases" in page.text
+    assert not project.jobs.exists()

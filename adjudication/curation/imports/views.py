@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from django import forms
 from django.contrib import messages
@@ -106,6 +107,12 @@ def _receive(
 ) -> HttpResponse:
     file_name = file.name or "upload"
     options = {"name": name, "published": checked_date(published), "encoding": checked_encoding(encoding)}
+    if what == "cases" and _is_release(file) and not published_cases(me.project).exists():
+        # Once the project had its cases, it could no longer take the rest.
+        raise InputError(
+            f"{file_name} is a release. A lead imports it under Releases, with its labels and runs. "
+            "For its cases alone, zip just their file and the images folder."
+        )
     is_teaching = what == "cases" and is_teaching_file(file, file_name)
     is_sheet = what != "reads" and not is_teaching and holds_sheet(file.open(), file_name)
     file.seek(0)
@@ -122,6 +129,15 @@ def _receive(
     asking: dict[str, Any] = {"drafting": "incomplete", "asks": True} if what == "cases" else {}
     job = start_import(me, what, file, confirmed="", **options, **asking)
     return redirect("job", me.project.slug, job.pk)
+
+
+def _is_release(file: UploadedFile) -> bool:
+    names: set[str] = set()
+    # The job says what is wrong with a damaged zip.
+    with suppress(BadZipFile, NotImplementedError, OSError, ValueError), ZipFile(file) as archive:
+        names = {name.rpartition("/")[2] for name in archive.namelist()}
+    file.seek(0)
+    return names >= {"SHA256SUMS", "manifest.json", "labels.jsonl"}
 
 
 def _holds_own_files(me: Member, file: UploadedFile, name: str) -> bool:
