@@ -9,7 +9,7 @@ const isUnsaved = () =>
     [...form.querySelectorAll("textarea, input[type=text]")].some((field) => field.value !== field.defaultValue));
 
 if (form) {
-  addEventListener(
+  form.closest("main").addEventListener(
     "submit",
     (event) => {
       isSaving = event.target === form;
