@@ -123,7 +123,9 @@ class Overview:
         else:
             team = "Ready to read"
         if not release:
-            frozen = "Nothing is frozen"
+            # Only a purge withdraws one.
+            withdrawn = self.me.project.releases.order_by("pk").values_list("version", flat=True).last()
+            frozen = f"A purge withdrew {withdrawn}" if withdrawn else "Nothing is frozen"
         else:
             frozen = "Provisional" if release.is_provisional else "Final"
             frozen += f". New since: {', '.join(release.news)}" * bool(release.news)

@@ -3,6 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from adjudication.purge.purging import purge
 from adjudication.releases import freezing
 from adjudication.releases.freezing import freeze
 from adjudication.releases.importing import import_release
@@ -251,3 +252,12 @@ def test_more_cases_cost_the_leads_home_no_more_queries(team, client):
     few = queries()
     team.import_cases([case_entry(f"c{number}") for number in range(2, 7)])
     assert queries() == few
+
+
+def test_a_withdrawn_release_is_not_passed_over_in_silence(team, client):
+    team.read_twice()
+    client.force_login(team.lead.user)
+    assert "Nothing is frozen" in client.get(HOME).text
+    freeze(team.project, "1.0", provisional=False, by=team.lead)
+    purge(team.project, text="headache", reason="A name.", by=team.lead)
+    assert "A purge withdrew 1.0" in client.get(HOME).text
