@@ -1,16 +1,18 @@
 """Asking a language model for the grades that it has not given yet."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
+from statistics import mode
 from typing import Any
 
 from django.db.models import Sum
 
 from adjudication.episodes.chat.client import ChatClient
 from adjudication.episodes.chat.endpoints import endpoint_named
-from adjudication.episodes.chat.faults import ChatError
+from adjudication.episodes.chat.faults import ChatError, with_model
 from adjudication.episodes.chat.messages import Completion
 from adjudication.episodes.chat.options import ChatOptions
 from adjudication.gold.labels import CaseGold, gold_for_scoring
@@ -44,6 +46,8 @@ ANSWERS_PER_CALL = 10
 CALLS_AT_ONCE = 4
 # Each of these has used up its retries, so by now the endpoint is down.
 SILENCES_IN_A_ROW = 8
+# Each of these is paid for. A judge that has given grades before gets more patience.
+UNUSABLE_AT_FIRST, UNUSABLE_IN_A_ROW = 5, 20
 _TICK = 0.2
 
 
@@ -77,6 +81,10 @@ class _Attempt:
     # The endpoint gave no whole reply, for a reason that may hold for the next call too.
     is_silence: bool = False
 
+    @property
+    def is_unusable(self) -> bool:
+        return bool(self.error and self.replies)
+
 
 @dataclass
 class _Totals:
@@ -86,8 +94,29 @@ class _Totals:
     failed: int = 0
     errors: list[str] = field(default_factory=list)
     is_refused: bool = False
+    has_worked: bool = False
+    # What was wrong with each reply since the last that gave grades.
+    unusable: list[str] = field(default_factory=list)
+
+    @property
+    def patience(self) -> int:
+        """How many more replies may be unusable."""
+        return (UNUSABLE_IN_A_ROW if self.has_worked else UNUSABLE_AT_FIRST) - len(self.unusable)
+
+    @property
+    def why_stopped(self) -> str:
+        if self.patience > 0:
+            return ""
+        return (
+            f"The judge stopped after {len(self.unusable)} unusable replies in a row. {mode(self.unusable)} "
+            "Another model may do better."
+        )
 
     def add(self, attempt: _Attempt) -> None:
+        if attempt.is_unusable:
+            self.unusable.append(attempt.error)
+        elif not attempt.error:
+            self.has_worked, self.unusable = True, []
         self.graded += len(attempt.remarks)
         self.is_refused |= attempt.fatal
         self.input_tokens += sum(reply.input_tokens or 0 for reply in attempt.replies)
@@ -173,7 +202,7 @@ def judge_project(
     def ask(batches: Sequence[_Batch]) -> None:
         progress("Grading", tally.graded + tally.failed, total)
         client, shown = ChatClient(target, judge.model, options), ""
-        with client, closing(_attempts(task, client, batches, mask)) as attempts:
+        with client, closing(_attempts(task, client, batches, mask, tally)) as attempts:
             for attempt in attempts:
                 if attempt:
                     with writing(project):
@@ -199,12 +228,15 @@ def judge_project(
         is_given_up = tally.is_refused or tally.graded + tally.failed < total
         found = _outstanding(judge, task, cases, kinds)
         todo.cached, todo.awaiting_curator = todo.cached + found.cached, found.awaiting_curator
+        tally.has_worked |= bool(found.cached)
         total += sum(len(batch.answers) for batch in found.batches)
         if not is_given_up:
             ask(found.batches)
     todo.cached = max(0, todo.cached)
     if tally.failed and not (tally.graded or todo.cached):
-        raise InputError(f"Nothing could be graded ({tally.tokens}). {tally.errors[0]}")
+        # Only whoever started the judge is told this, and they typed the model's name.
+        why = with_model(tally.why_stopped or tally.errors[0], judge.model)
+        raise InputError(f"Nothing could be graded ({tally.tokens}). {why}")
     _put_in_force(judge, job)
     return _report(judge, todo, tally, ungraded=total - tally.graded, held_out=kept_back)
 
@@ -261,16 +293,19 @@ def _outstanding(
 
 
 def _attempts(
-    task: LlmTask, client: ChatClient, batches: Sequence[_Batch], mask: Mask
+    task: LlmTask, client: ChatClient, batches: Sequence[_Batch], mask: Mask, tally: _Totals
 ) -> Generator[_Attempt | None, None, None]:
-    """Only a few calls are ever under way, so a kill or a refused key wastes little. None marks time."""
-    waiting, silences = list(reversed(batches)), 0
+    """Only a few calls are ever under way, so a kill or a refused key wastes little. None marks time.
+
+    The caller adds each attempt to the tally.
+    """
+    waiting, silences = deque(batches), 0
     running: set[Future[_Attempt]] = set()
     with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
         try:
-            while waiting or running:
-                while waiting and len(running) < CALLS_AT_ONCE:
-                    running.add(pool.submit(_ask, task, client, waiting.pop(), mask))
+            while running or (waiting and tally.patience > 0):
+                while waiting and len(running) < min(CALLS_AT_ONCE, tally.patience):
+                    running.add(pool.submit(_ask, task, client, waiting.popleft(), mask))
                 ended, running = wait(running, _TICK, FIRST_COMPLETED)
                 if not ended:
                     yield None
@@ -278,6 +313,9 @@ def _attempts(
                     silences = silences + 1 if attempt.is_silence else 0
                     if attempt.fatal or silences >= SILENCES_IN_A_ROW:
                         waiting.clear()
+                    elif attempt.is_unusable:
+                        # The rest of its case goes last, so that one awkward case cannot stop the judge.
+                        waiting = deque(sorted(waiting, key=lambda it: it.case is attempt.batch.case))
                     yield attempt
         finally:
             client.stop.set()
@@ -342,7 +380,7 @@ def _report(
     summary = f"Graded {count_of(tally.graded, 'answer')} ({tally.tokens}), and reused {todo.cached:,}."
     if ungraded:
         summary += f" {count_of(ungraded, 'answer has', 'answers have')} no grade: start again to retry."
-    warnings = sorted(tally.errors)
+    warnings = [*filter(None, [tally.why_stopped]), *sorted(tally.errors)]
     if todo.awaiting_curator:
         # Naming them would tell someone who is still blind where readers overruled the proposal.
         cases = count_of(todo.awaiting_curator, "case")

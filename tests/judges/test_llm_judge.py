@@ -4,6 +4,7 @@ import json
 from unittest.mock import patch
 
 import pytest
+from django.core.management import CommandError
 from django.urls import reverse
 
 from adjudication.benchmarks.workup import judges
@@ -20,7 +21,7 @@ from projects.jobs import run_job
 from projects.models import Job
 from scoring.errors import InputError
 from tests.cases.bad_input import refused
-from tests.factories import case_entry, result_entry
+from tests.factories import Team, case_entry, result_entry
 from tests.fake_endpoint import INPUT_TOKENS, KEY, FakeEndpoint, error, refuse, reply
 from tests.judges.test_rule_judge import bearer
 from tests.purge.test_purge_text import files_holding
@@ -323,3 +324,40 @@ def test_a_run_that_is_withdrawn_meanwhile_is_sent_no_further(team, fake, judge,
     assert len(fake.requests) == 1
     assert judge()["ungraded"] == 0
     assert not [each for each in fake.requests[1:] if "midline" in each.text or "Toxo" in each.text]
+
+
+def many_cases(tmp_path):
+    keys = [f"c{number}" for number in range(1, 11)]
+    team = Team.create(tmp_path, cases=[case_entry(key) for key in keys])
+    team.import_run([result_entry(key) for key in keys])
+
+
+@pytest.mark.parametrize(
+    ("bad", "told"),
+    [
+        ("All deserve a 2.", "is not JSON"),
+        (refuse(), "declined"),
+        (reply("{", finish_reason="length"), "cut"),
+    ],
+)
+def test_a_judge_whose_replies_are_unusable_stops_early_and_says_why(db, tmp_path, fake, judge, bad, told):
+    many_cases(tmp_path)
+    fake.then = bad
+    with pytest.raises(CommandError, match=f"Nothing could be graded.*5 unusable replies in a row.*{told}"):
+        judge()
+    assert len(fake.requests) == 5
+
+
+def test_a_judge_that_has_worked_stops_later_and_keeps_its_grades(db, tmp_path, fake, judge, one_at_a_time):
+    many_cases(tmp_path)
+    fake.script, fake.then = [gives_two], "All deserve a 2."
+    report = judge()
+    assert (len(fake.requests), report["graded"]) == (21, 3)
+    assert "20 unusable replies in a row" in report["warnings"][0]
+
+
+def test_a_mistyped_judge_is_named_to_whoever_started_it(team, fake, judge):
+    team.import_run()
+    fake.then = error(404, "No model markr.")
+    with refused("No model markr"):
+        judge("markr")

@@ -9,7 +9,15 @@ from dataclasses import replace
 from typing import Any, Self
 
 from adjudication.episodes.chat.endpoints import Endpoint
-from adjudication.episodes.chat.faults import DROPPED, NO_COMPLETION, NO_CONNECTION, Cause, ChatError, Fault
+from adjudication.episodes.chat.faults import (
+    DROPPED,
+    NO_COMPLETION,
+    NO_CONNECTION,
+    THE_MODEL,
+    Cause,
+    ChatError,
+    Fault,
+)
 from adjudication.episodes.chat.messages import (
     ChatRequest,
     Completion,
@@ -257,4 +265,4 @@ class ChatClient:
     def _quotable(self, said: str) -> str:
         name = rf"(?<!\w){re.escape(self.model)}(?!\w)"
         scrubbed = self.endpoint.scrubbed(storable_reply(said)[:5000])
-        return " ".join(re.sub(name, "[model]", scrubbed, flags=re.IGNORECASE).split())[:300]
+        return " ".join(re.sub(name, THE_MODEL, scrubbed, flags=re.IGNORECASE).split())[:300]

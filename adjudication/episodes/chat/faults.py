@@ -115,6 +115,8 @@ class Fault:
         return f"{self.said[:400]} {self._coded}"
 
 
+# Stands for the model's name where an endpoint is quoted.
+THE_MODEL = "[model]"
 CUT_OFF = Fault("cut the reply off at the limit on output tokens", known_cause=Cause.CUT_OFF)
 NO_CONNECTION = Fault("could not be reached")
 ABORTED = Fault("broke off its reply")
@@ -133,6 +135,11 @@ class ChatError(InputError):
         self.fatal = cause in _FATAL
         # It comes of what this request holds, and says nothing of the next.
         self.is_particular = cause in (Cause.FILTER, Cause.IMAGE_COUNT, Cause.CONTEXT, Cause.SIZE)
+
+
+def with_model(message: str, model: str) -> str:
+    """For someone who may see the model's name: it may be mistyped, and then it is the cause."""
+    return re.sub(r": “.*”", lambda quoted: quoted[0].replace(THE_MODEL, model), message)
 
 
 def unquoted(message: str) -> str:
