@@ -20,6 +20,7 @@ from adjudication.episodes.runs import (
     set_cancelled,
     start_play,
 )
+from adjudication.episodes.withdrawals import withdraw
 from adjudication.trajectories.models import Run
 from cases.models import Case
 from cases.revisions import benchmark_of
@@ -31,6 +32,7 @@ from scoring.protocol import REVEAL_RULES
 DEFAULT_CONCURRENCY = 4
 # The least and the most of each number.
 RANGES = {"limit": (1, 1_000_000), "concurrency": (1, 32)}
+_STARTED_ANEW = "Nothing was played in it, and it was started anew with other options."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +75,10 @@ def set_options(run: Run, options: ChatOptions) -> None:
 
 
 def prepare_run(project: Project, options: RunOptions, *, by: Member | None = None) -> Play:
-    """The run of that name, made ready to be played. It is created if there is none."""
+    """The run of that name, made ready to be played. It is created if there is none.
+
+    One in which nothing was played takes whatever is asked for now.
+    """
     setting = _chosen_setting(project, options.setting, options.strategy)
     rule = reveal_rule(project, setting, options.reveal)
     named = partial(
@@ -83,9 +88,14 @@ def prepare_run(project: Project, options: RunOptions, *, by: Member | None = No
     with writing(project):
         cases = chosen_cases(project, options.cases, options.release).order_by("pk")[: options.limit]
         if play := plays_of(project).filter(run__name=name, player=Play.Player.MODEL).first():
-            _continue(play, options, setting, cases)
-            set_cancelled(play, False, by=by)
-            return play
+            is_unplayed = _is_unplayed(play)
+            if not (is_unplayed and _other_settings(play.run, options, setting)):
+                _continue(play, options, setting, cases, is_unplayed=is_unplayed)
+                set_cancelled(play, False, by=by)
+                return play
+            # Masks, scores and releases rely on a run's settings never changing.
+            withdraw(project, play.run.number, reason=_STARTED_ANEW, by=by)
+            options = replace(options, endpoint=options.endpoint or play.runner.endpoint)
         if not (options.name.strip() or options.reveal):
             _refuse_unfinished(project, [named(reveal=other) for other in REVEAL_RULES])
         endpoint = endpoint_named(options.endpoint)
@@ -142,45 +152,64 @@ def _chosen_setting(project: Project, setting: str, strategy: str) -> str:
     return options.get(player.option) or next(iter(player.settings))
 
 
-def _continue(play: Play, options: RunOptions, setting: str, cases: QuerySet[Case]) -> None:
+def _is_unplayed(play: Play) -> bool:
+    """No reply was paid for, and none can be on its way."""
+    is_begun = ModelCall.objects.filter(episode__play=play).exists() or play.run.trajectories.exists()
+    return not (is_begun or play.runner.is_active)
+
+
+def _other_settings(run: Run, options: RunOptions, setting: str) -> list[str]:
+    began = run.settings
+    differs = {
+        "model": options.model.strip() != began.model,
+        player_of(benchmark_of(run.project)).option: setting != began.setting,
+        "release": options.release != began.release,
+        "pointing": options.points != began.points,
+        "reveal_rule": options.reveal not in ("", began.reveal),
+    }
+    return [name for name, it_does in differs.items() if it_does]
+
+
+def _refuse_changes(play: Play, options: RunOptions, setting: str, chosen: Sequence[int]) -> None:
     run = play.run
-    option = player_of(benchmark_of(run.project)).option
-    before = options_of(run)
-    chat = replace(options.chat, max_tokens=options.chat.max_tokens or before.max_tokens)
-    began = {
-        "model": run.settings.model,
-        option: run.settings.setting,
-        "release": run.settings.release,
-        "pointing": run.settings.points,
-        "reveal_rule": run.settings.reveal,
-        **asdict(before),
-    }
-    asked = {
-        "model": options.model.strip(),
-        option: setting,
-        "release": options.release,
-        "pointing": options.points,
-        "reveal_rule": options.reveal or run.settings.reveal,
-        **asdict(chat),
-    }
+    before, asked = asdict(options_of(run)), asdict(options.chat)
     # A reply that the limit cut off never counts, so those that do are alike under any limit.
-    free = {"max_tokens"}
-    if not (play.runner.is_active or ModelCall.objects.filter(episode__play=play).exists()):
-        # The endpoint may have refused one of them. The seed also fixes a random order.
-        free |= {name for name, value in asdict(before).items() if value not in (None, {})} - {"seed"}
-        chat = options.chat
-    if changed := [in_words(name) for name in asked if asked[name] != began[name] and name not in free]:
+    changed = [name for name in asked if asked[name] != before[name] and name != "max_tokens"]
+    if changed := _other_settings(run, options, setting) + changed:
         raise InputError(
-            f"Run {run.number} has that name, but differs in its {' and '.join(changed)}. "
+            f"Run {run.number} has that name, but differs in its {' and '.join(map(in_words, changed))}. "
             "Repeat its options to resume it, or give this run another name."
         )
-    chosen = list(cases.values_list("pk", flat=True))
     unfinished = play.episodes.filter(state__in=[Episode.State.WAITING, Episode.State.PLAYING])
     if set(unfinished.filter(case__is_retired=False).values_list("case", flat=True)) - set(chosen):
         raise InputError(
             f"Run {run.number} has that name, and has unfinished cases besides these. "
             "Choose all of its cases to resume it, or give this run another name."
         )
+
+
+def _start_over(play: Play, seed: int, chosen: Sequence[int]) -> None:
+    """Its cases keep ``has_failed``, so that a few which can never be played do not stop it again."""
+    if not chosen:
+        raise InputError("There is no case to play. Import cases, or open a draft for reading, first.")
+    engine.put_back(play)
+    play.episodes.exclude(case__in=chosen).delete()
+    # The seed fixes a random order when a case is pinned.
+    play.episodes.update(state=Episode.State.WAITING, revision=None, schedule=[], findings={})
+    play.seed = play.run.extra["run_config"]["seed"] = seed
+    play.save(update_fields=["seed"])
+    play.run.save(update_fields=["extra"])
+
+
+def _continue(
+    play: Play, options: RunOptions, setting: str, cases: QuerySet[Case], *, is_unplayed: bool
+) -> None:
+    run, chat, chosen = play.run, options.chat, list(cases.values_list("pk", flat=True))
+    if is_unplayed:
+        _start_over(play, chat.seed or 0, chosen)
+    else:
+        _refuse_changes(play, options, setting, chosen)
+        chat = replace(chat, max_tokens=chat.max_tokens or options_of(run).max_tokens)
     set_options(run, chat)
     engine.put_back(play, own_too=options.retry_failed, cases=chosen)
     Episode.objects.bulk_create((Episode(play=play, case_id=pk) for pk in chosen), ignore_conflicts=True)

@@ -8,7 +8,7 @@ from django.db.models import Count, Min, Q, Sum, TextField
 from django.db.models.functions import Cast
 from django.shortcuts import get_object_or_404
 
-from adjudication.episodes.chat.faults import CUT_OFF, unquoted
+from adjudication.episodes.chat.faults import CUT_OFF, unquoted, with_model
 from adjudication.episodes.conversations import ASKS_PER_TURN
 from adjudication.episodes.model_runs import options_of
 from adjudication.episodes.models import Episode, ModelCall, Play, Runner
@@ -56,11 +56,11 @@ def run_report(run: Run, *, named: bool = True) -> dict[str, Any]:
     tried = play.episodes if play else run.trajectories
     others = active_cases(run.project).exclude(pk__in=tried.values("case")).values_list("key", flat=True)
     report["omitted"] = len(set(others) - run.failures.keys())
-    if named:
-        return report
-    return (
-        report | dict.fromkeys(IDENTIFYING) | {key: unquoted(report[key]) for key in ("error", "last_error")}
-    )
+    errors, model = {key: report[key] for key in ("error", "last_error")}, run.settings.model
+    if not named:
+        return report | dict.fromkeys(IDENTIFYING) | {key: unquoted(why) for key, why in errors.items()}
+    report["failures"] = {key: with_model(why, model) for key, why in run.failures.items()}
+    return report | {key: with_model(why, model) for key, why in errors.items()}
 
 
 def in_force(run: Run) -> dict[str, Any]:

@@ -250,9 +250,9 @@ def test_a_model_is_told_the_rule_and_resumes_under_its_own(transactional_db, tm
         team.set_protocol(reveal="series")
         with pytest.raises(CommandError, match="“examination” resumes it"):
             command("run_model", "bench", "--model", "m")
+        report = command("run_model", "bench", "--model", "m", "--reveal", "examination")
         with pytest.raises(CommandError, match="differs in its reveal rule"):
             command("run_model", "bench", "--model", "m", "--name", name, "--reveal", "series")
-        report = command("run_model", "bench", "--model", "m", "--reveal", "examination")
     assert (report["number"], report["reveal"], report["prompt_version"]) == (
         1,
         "examination",

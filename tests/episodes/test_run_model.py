@@ -12,10 +12,12 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 from django.utils import timezone
 from PIL import Image, PngImagePlugin
 
 from adjudication.episodes.models import Play, Runner
+from adjudication.episodes.reports import run_report
 from adjudication.episodes.runs import set_cancelled
 from tests.factories import Team, case_entry, write_cases
 from tests.fake_endpoint import KEY, FakeEndpoint, error, hang, listed_error, refuse, reply, rubbish
@@ -285,7 +287,7 @@ def test_a_run_is_played_by_one_process_and_a_dead_ones_lease_is_waited_out(team
 
 
 def test_a_resumed_run_keeps_its_options_and_its_prompts(team, fake, run, monkeypatch):
-    fake.script = [error(401)]
+    fake.script = [says("CT head"), error(401)]
     with pytest.raises(CommandError, match="check its key"):
         run()
     for more, words in [
@@ -300,7 +302,31 @@ def test_a_resumed_run_keeps_its_options_and_its_prompts(team, fake, run, monkey
             run(*more)
     monkeypatch.setattr("adjudication.benchmarks.workup.player.PROMPT_VERSION", "not yet written")
     assert run()["prompt_version"] == "1"
-    assert fake.requests[1].body == fake.requests[0].body
+    assert fake.requests[2].body == fake.requests[1].body
+
+
+def test_a_run_in_which_nothing_was_played_takes_the_new_options(team, fake, run):
+    fake.script = [error(400, "Too odd."), error(401)]
+    with pytest.raises(CommandError, match="check its key"):
+        run()
+    report = run("--cases", "c2,c3", "--limit", 1, "--temperature", 1, "--seed", 7)
+    assert [report[name] for name in ("number", "cases", "finished", "failures")] == [1, 1, 1, {}]
+    assert (asked(fake)[2:], fake.requests[-1].json["temperature"]) == ([("c2", 1), ("c2", 2)], 1)
+    play = Play.objects.get()
+    assert (play.seed, play.run.extra["run_config"]["seed"]) == (7, 7)
+
+
+def test_a_mistyped_model_is_named_to_whoever_may_see_it_and_its_run_gives_way(team, fake, run, client):
+    fake.script = [error(404, "The model model-7c does not exist.")]
+    with pytest.raises(CommandError, match="The model model-7c does not exist"):
+        run("--name", "mine", "--model", "model-7c")
+    client.force_login(team.lead.user)
+    assert "The model model-7c does not exist" in client.get(reverse("runs", args=["bench"])).text
+    assert "model-7c" not in str(run_report(team.project.runs.get(), named=False))
+
+    report = run("--name", "mine")
+    assert [report[name] for name in ("number", "name", "model", "finished")] == [2, "mine", "model-7b", 3]
+    assert team.project.runs.get(number=1).is_withdrawn
 
 
 def examination(number, modality, acquisition, **more):

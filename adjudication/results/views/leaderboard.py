@@ -14,6 +14,7 @@ from django.urls import reverse
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
+from adjudication.episodes.chat.faults import with_model
 from adjudication.judges.panel import Panel
 from adjudication.judges.panel_views import llm_form
 from adjudication.judges.verdicts import JUDGE_NAMES, judge_title
@@ -44,6 +45,7 @@ from projects.transactions import writing
 from scoring.errors import InputError
 
 _PAGE_SIZE = 100
+_NO_ANSWER = "The run has no answer to it."
 
 
 def _of_selection(view: Callable[..., HttpResponse]) -> Callable[..., Any]:
@@ -152,7 +154,9 @@ def run_results(request: HttpRequest, selection: ChosenResults, number: int) -> 
         metric=selection.metric([term.name for term in selection.terms]),
         failures=run.failures,
         own_drafts=len(drafted_by(selection.project, run.settings.model) & {c.case_id for c in board.cases}),
-        missing=[(key, run.failures.get(key) or "The run has no answer to it.") for key in absent],
+        missing=[
+            (key, with_model(run.failures.get(key) or _NO_ANSWER, run.settings.model)) for key in absent
+        ],
     )
 
 

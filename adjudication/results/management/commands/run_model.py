@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from adjudication.episodes.chat.faults import with_model
 from adjudication.episodes.chat.options import IMAGE_DETAILS, ChatOptions, add_chat_arguments
 from adjudication.episodes.forms import case_ids
 from adjudication.episodes.model_runs import DEFAULT_CONCURRENCY, RunOptions, prepare_run
@@ -54,10 +55,11 @@ class Command(WorkupCommand):
         given = {field.name: options[field.name] for field in fields(RunOptions)}
         play = prepare_run(project, RunOptions(cases=case_ids(given.pop("cases")), **given))
         self._numbers = apply_depth(project, [play.run.name], options["depth"])
+        model = play.run.settings.model
         try:
-            play_run(play, progress, self.warn)
+            play_run(play, progress, lambda trouble: self.warn(with_model(trouble, model)))
         except InputError as error:
-            raise InputError(f"{error} {_RESUME}") from None
+            raise InputError(f"{with_model(str(error), model)} {_RESUME}") from None
         except KeyboardInterrupt:
             raise CommandError(f"Interrupted. {_RESUME}", returncode=130) from None
         report = run_report(recorded_runs(project).get(pk=play.pk))
