@@ -64,7 +64,7 @@ export function mountImpression(form, { drafts, go, signal, isAfterSubmit }) {
     }
     // It is final, so an empty one has a button of its own, which a second Enter on the read before cannot press.
     const answer = form.elements[fields[0]];
-    if (!unaided && !answer.value.trim()) notify(answer.dataset?.ifEmpty ?? (form.querySelector("[data-key=x]") ? "Choose an option first, or press x for no answer." : "Give an answer first."));
+    if (!unaided && !answer.value.trim()) notify(answer.dataset?.ifEmpty ?? (form.querySelector("[data-key=x]") ? "Choose an option first: press Shift and its letter, or x for no answer." : "Give an answer first."));
     else if (isUnchecked) notify("You entered this earlier. Check it, and then go on.");
     else give();
     isUnchecked = false;

@@ -29,5 +29,7 @@ export function controlFor(event, root) {
   // By position too, for layouts such as AZERTY whose digits need Shift.
   const key = event.code.match(/^Digit(\d)$/) && event.key !== "=" ? event.code.at(-1) : event.key.toLowerCase();
   const bound = (name) => [...root.querySelectorAll("[data-key]")].find((each) => each.dataset.key === name);
+  // Where options are on Shift, a letter that names none must not give the answer that the plain letter has.
+  if (event.shiftKey && /^[a-z]$/.test(key) && bound("⇧A")) return bound(`⇧${key.toUpperCase()}`);
   return (event.shiftKey && bound(`⇧${key.toUpperCase()}`)) || bound(key);
 }

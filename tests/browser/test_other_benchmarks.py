@@ -64,6 +64,8 @@ def answer_blind(reader, *keys):
     for key in keys:
         reader.page.wait_for_selector("#impression[data-ready]")
         assert "proposed" not in reader.page.content()
+        reader.press("1", "2", "a", "Shift+X")
+        expect(reader.page.locator(".step :checked")).to_have_count(0)
         reader.press(key)
         reader.submit()
     reader.enter_room()
@@ -81,6 +83,9 @@ def rule(adjudicator, kind, key):
     assert adjudicator.start()
     adjudicator.enter_room()
     assert (adjudicator.kind, adjudicator.step.locator(".answer").count()) == (kind, 2)
+    if kind == "answer_key":
+        adjudicator.press("2", "Shift+O", "Shift+X")
+        expect(adjudicator.step.locator(":checked")).to_have_count(0)
     adjudicator.press(key)
     adjudicator.page.keyboard.type("The case shows this.")
     adjudicator.press("Enter")
@@ -106,9 +111,9 @@ def release(lead, folder):
 
 def test_a_corrected_key_rescores_a_staged_run(begin, tmp_path):
     lead, first, second, adjudicator = begin("staged", "stroke", "scripted-careful")
-    answer_blind(first, "2", "3")
+    answer_blind(first, "Shift+B", "Shift+C")
     read(first, {"answer_key": [["1"], ["Shift+C"]]})
-    answer_blind(second, "x", "1")
+    answer_blind(second, "x", "Shift+A")
     read(second, {"answer_key": "11"})
     rule(adjudicator, "answer_key", "Shift+C")
     figures = release(lead, tmp_path)
@@ -164,7 +169,7 @@ def test_highlights_are_disputed_and_a_models_findings_matched(begin, tmp_path):
 def test_a_measurement_is_disputed_and_ruled_invalid(begin, tmp_path):
     lead, first, second, adjudicator = begin("tools", "cavity", "scripted-hasty")
     for reader in (first, second):
-        answer_blind(reader, "2")
+        answer_blind(reader, "Shift+B")
         read(reader, {"answer_key": "1"})
     for reader, validity in ((first, "1"), (second, "2")):
         assert reader.start()

@@ -108,6 +108,28 @@ def test_1_confirms_the_proposed_side_and_2_chooses_no_other(team, client, side)
     assert [chosen_by(step, key) for key in "34567"] == [[each] for each in SIDES]
 
 
+@pytest.mark.parametrize("kind", ["staged", "tools"])
+def test_an_option_has_one_key_blind_beside_the_key_and_in_a_dispute(db, tmp_path, client, kind):
+    def keys_in(html):
+        return dict(re.findall(r'type="radio"[^>]* value="([A-Z])"[^>]* data-key="([^"]+)"', html))
+
+    def keys_of(read):
+        return [keys_in(step) for name, step in steps_of(client, read) if name == "answer_key"]
+
+    team = samples.empty_team(tmp_path)
+    samples.add_case_and_run(team.project, kind)
+    for reader, key in ((team.first, "A"), (team.second, "B")):
+        read, blind = queue.next_read(reader, Role.READER), []
+        client.force_login(reader.user)
+        while impression_due(read):
+            blind.append(keys_in(client.get(reverse("read", args=[team.project.slug, read.pk])).text))
+            give_impression(read, "A")
+        wanted = [{each: f"⇧{each}" for each in stage.options} for stage in read.revision.record.stages]
+        assert blind == keys_of(read) == wanted
+        complete(read, {"answer_key": key})
+    assert keys_of(queue.next_read(team.adjudicator, Role.ADJUDICATOR)) == wanted
+
+
 def test_1_confirms_the_proposed_key_of_every_question(db, tmp_path, client):
     team = samples.empty_team(tmp_path)
     samples.add_case_and_run(team.project, "staged")

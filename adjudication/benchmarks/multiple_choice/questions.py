@@ -13,6 +13,8 @@ NO_OPTION = "no_option"
 NO_ANSWER = "no_answer"
 _NO_OPTION = {NO_OPTION: "No option is right"}
 _NO_ANSWER = {NO_ANSWER: "No answer"}
+# The same when answering blind and beside the key, where 1 confirms. Plain letters belong to the room.
+_LETTER_KEYS = {letter: f"⇧{letter}" for letter in ascii_uppercase}
 
 
 def stage_of(case: QuestionCase, subject: str) -> Stage | None:
@@ -63,7 +65,7 @@ STAGE_ANSWER = QuestionKind(
     subjects=_stages_with_options,
     choices=lambda case, subject: _options(case, subject) | _NO_ANSWER,
     makes_gold=False,
-    option_keys={NO_ANSWER: "x"},
+    option_keys={NO_ANSWER: "x"} | _LETTER_KEYS,
 )
 
 ANSWER_KEY = QuestionKind(
@@ -78,7 +80,7 @@ ANSWER_KEY = QuestionKind(
     choices=lambda case, subject: _options(case, subject) | _NO_OPTION,
     proposals=_key,
     apply=_with_key,
-    option_keys={NO_OPTION: "o"} | {letter: f"⇧{letter}" for letter in ascii_uppercase},
+    option_keys={NO_OPTION: "o"} | _LETTER_KEYS,
     enters_scores=True,
     graded_against=True,
     confirmed_or_corrected=True,
