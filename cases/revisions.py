@@ -43,6 +43,14 @@ def benchmark_of(project: Project) -> BenchmarkType:
     return benchmark_type(_settled_kind(project) or DEFAULT_KIND)
 
 
+def expected_benchmark(project: Project) -> BenchmarkType:
+    """For words on a page: until a case decides, the latest draft's kind is the best guess."""
+    if kind := _settled_kind(project):
+        return benchmark_type(kind)
+    draft = project.drafts.order_by("pk").last()
+    return draft.record.benchmark if draft else benchmark_type(DEFAULT_KIND)
+
+
 def check_benchmark(project: Project, kind: str) -> None:
     """Refuses a case of another kind than the project's, before any work is spent on it."""
     if (own := _settled_kind(project)) and own != kind:

@@ -5,7 +5,7 @@ Nothing here touches the database.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePath
@@ -69,6 +69,8 @@ class RunFile:
     own_failures: set[str] = field(default_factory=set)
     extra: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    # What each warning of unknown cases was made from.
+    _unknown: dict[str, tuple[str, Sequence[str], str]] = field(default_factory=dict, compare=False)
 
     def texts(self) -> Iterator[str]:
         return (read.record.model_dump_json() for read in self.trajectories.values())
@@ -101,6 +103,14 @@ class RunFile:
             raise InputError(f"{problem} Import the case file that the run was made with first.")
         if unknown:
             self.warnings.append(f"{problem} {'They were' if unknown[1:] else 'It was'} left out.")
+            self._unknown[self.warnings[-1]] = name, unknown, what
+
+    def set_apart(self, drafts: Container[str]) -> None:
+        """Drafts have a warning of their own, and are not also called unknown."""
+        warned, self._unknown = self._unknown, {}
+        self.warnings = [each for each in self.warnings if each not in warned]
+        for name, unknown, what in warned.values():
+            self.warn_of_unknown(name, [key for key in unknown if key not in drafts], what)
 
 
 @dataclass(frozen=True)

@@ -158,6 +158,7 @@ def _plan(
     seen = SeenCases(cases, earlier)
     with naming_drafts(project, cleaner.case_key.finding(seen)) as known:
         file = found.read(known, earlier.settings if earlier else None)
+    file.set_apart(known.asked)
     file.warnings += known.warnings
     file.read_points(shown_size, found.label)
     file = cleaner.cleaned(file)

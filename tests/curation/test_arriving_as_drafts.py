@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -21,7 +22,8 @@ from cases.uploads import discard_expired
 from projects.models import Job
 from projects.storage import UPLOADS, names_under
 from scoring.errors import InputError
-from tests.benchmarks.samples import empty_team
+from tests.benchmarks.file_samples import liveclin_results
+from tests.benchmarks.samples import add_case, empty_team, staged_case, tool_case
 from tests.curation.test_import_previews import curator, finish_job, held_page, press, upload  # noqa: F401
 from tests.curation.test_lesion_picks import BOX, subject
 from tests.factories import case_entry, result_entry, write_cases, write_run
@@ -130,6 +132,40 @@ def test_a_run_of_a_draft_says_so(command, team, tmp_path):
     command("import_cases", "bench", write_cases(tmp_path / "new", [case_entry("c2")]), "--draft")
     with pytest.raises(InputError, match="1 case is still a draft: c2"):
         import_runs(team.project, write_run(tmp_path / "run", [result_entry(), result_entry("c2")]))
+
+
+def test_pages_are_worded_for_the_kind_of_the_drafts(client, db, tmp_path):
+    team = empty_team(tmp_path)
+    drafts.start_case(team.curator, "staged")
+    client.force_login(team.lead.user)
+    page = client.get(reverse("imports", args=["bench"])).text
+    assert "LiveClin" in page.partition("Or start another")[0]
+    assert "slide deck" not in page
+    client.force_login(team.first.user)
+    assert "proposed keys" in client.get(reverse("project", args=["bench"])).text
+
+
+@pytest.mark.parametrize("others", [[], ["99"]])
+def test_a_draft_is_not_also_called_unknown(db, tmp_path, others):
+    team, results = empty_team(tmp_path), liveclin_results()
+    add_case(team.project, staged_case(team.project), "77")
+    Draft.objects.filter(pk=drafts.start_case(team.curator).pk).update(key="88")
+    results["cases"] += [liveclin_results(case_id=key)["cases"][0] for key in ("88", *others)]
+    (path := tmp_path / "results.json").write_text(json.dumps(results))
+    warnings = import_runs(team.project, path)["warnings"]
+    unknown = [f"results.json has 1 case unknown to the project: {key}. It was left out." for key in others]
+    assert [each for each in warnings if "unknown" in each] == unknown
+    assert [each[:29] for each in warnings if "88" in each] == ["1 case is still a draft: 88. "]
+
+
+@pytest.mark.parametrize(("case", "has_column"), [(staged_case, False), (tool_case, True)])
+def test_the_list_counts_trajectory_questions_only_where_any_are_asked(
+    client, db, tmp_path, case, has_column
+):
+    team = empty_team(tmp_path)
+    add_case(team.project, case(team.project))
+    client.force_login(team.lead.user)
+    assert ("Trajectory questions" in client.get(reverse("cases", args=["bench"])).text) == has_column
 
 
 def test_a_deck_by_api_waits_in_quarantine_and_its_drafts_are_searched(curator, command, team, tmp_path):  # noqa: F811

@@ -57,6 +57,9 @@ def test_a_run_is_not_called_after_a_patient_and_is_known_again(team, tmp_path):
         ("cases.Oyelaran", "[name withheld]"),
         ("4471234.jsonl", "[name withheld].jsonl"),
         ("[name withheld].csv", "[name withheld].csv"),
+        ("chestagentbench-skipped-run.json", "chestagentbench-skipped-run.json"),
+        ("chestagentbench-oyelaran.json", "[name withheld].json"),
+        ("liveclin-4471234.json", "[name withheld].json"),
         ("Teaching cases (final) 2.csv", "Teaching cases (final) 2.csv"),
     ],
 )

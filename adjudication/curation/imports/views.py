@@ -34,7 +34,7 @@ from cases.formats.spreadsheet import MEDIA_TYPES, SheetFormat, write_sheet
 from cases.formats.whole_table import WholeTable
 from cases.mapping.evidence_rows import evidence_template
 from cases.models import HeldUpload
-from cases.revisions import benchmark_of, published_cases
+from cases.revisions import benchmark_of, expected_benchmark, published_cases
 from cases.teaching.sources import is_teaching_file
 from cases.uploads import discard, hold, is_quarantined, open_held, waiting_for
 from projects.access import for_roles
@@ -76,8 +76,9 @@ def imports(request: HttpRequest, me: Member) -> HttpResponse:
             except InputError as error:
                 form.add_error("file", str(error))
         messages.error(request, " ".join(str(error) for errors in form.errors.values() for error in errors))
-    benchmark = benchmark_of(me.project)
+    benchmark = expected_benchmark(me.project)
     context = {
+        "benchmark": benchmark,
         "has_cases": published_cases(me.project).exists(),
         "has_drafts": me.project.drafts.filter(case=None).exists,
         "encodings": encoding_choices(),

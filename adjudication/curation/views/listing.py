@@ -20,6 +20,7 @@ from adjudication.review.blinding.identifiers import identifier_mask
 from adjudication.review.blinding.visibility import references_shown, with_status_for
 from adjudication.review.eligibility import avoids_references, questions_in_review
 from adjudication.review.models import CaseFacet, Exposure, ExposureType
+from adjudication.review.project_kinds import kinds_of
 from adjudication.review.refreshing import refresh_stale
 from adjudication.review.views.team import assign_cases, assignees
 from cases import draft_queue
@@ -57,6 +58,7 @@ def case_list(request: HttpRequest, me: Member) -> HttpResponse:
     context: dict[str, object] = {
         "search": search,
         "is_filtered": search != Search(),
+        "reads_trajectories": any(kind.phase == "trajectory" for kind in kinds_of(me.project).values()),
         "statuses": _statuses_for(me),
         "sections": facets[CaseFacet.Of.SECTION],
         "tags": facets[CaseFacet.Of.TAG],

@@ -16,7 +16,7 @@ from adjudication.review.refreshing import refresh_stale, refresh_stale_among
 from adjudication.review.views.training import home_cards
 from adjudication.review.worklist import waiting_for
 from cases.models import BurnedInText
-from cases.revisions import active_cases
+from cases.revisions import active_cases, expected_benchmark
 from projects.access import for_roles
 from projects.membership import PEOPLE
 from projects.models import Member, Role
@@ -47,6 +47,7 @@ def project_home(request: HttpRequest, me: Member) -> HttpResponse:
     held = held_unseen(me)
     context: dict[str, object] = {
         **home_cards(me),
+        "benchmark": expected_benchmark(me.project),
         "held": held.count(),
         "has_episodes": me.reservations.filter(is_paused=False).exists(),
         "awaits_a_reader": awaits_a_reader(me.project),
