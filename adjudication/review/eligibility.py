@@ -5,7 +5,17 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import (
+    BooleanField,
+    Exists,
+    ExpressionWrapper,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextField,
+    Value,
+)
 from django.db.models.functions import Concat
 from django.db.models.lookups import Contains
 
@@ -70,9 +80,9 @@ def choosing_for(member: Member) -> Iterator[None]:
 
 @prepared
 def _circumstances(member_id: int, accounts: list[int], project_id: int) -> QuerySet[Member, Any]:
-    exposed, told, recusals, written = map(Exists, _bars(Q(member__in=accounts)))
+    barred = Q(*map(Exists, _bars(Q(member__in=accounts))), _connector=Q.OR)
     return Member.objects.filter(pk=member_id).values_list(
-        exposed | told | recusals | written,
+        ExpressionWrapper(barred, output_field=BooleanField()),
         Exists(Reservation.objects.filter(member=member_id)),
         Exists(Read.objects.filter(member=member_id, state=Read.State.SET_ASIDE)),
         Exists(Assignment.objects.filter(member__project=project_id)),
