@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from adjudication.episodes.models import ReleasedCase
@@ -51,6 +51,7 @@ from cases.text_search.withholding import require_clear
 from projects import audit
 from projects.models import Member, Project
 from projects.progress import Progress, counted, silent
+from projects.purged_text import purged_texts
 from projects.storage import has_blob, open_blob, store_blob, store_blob_from
 from projects.transactions import lock_blobs, snapshot, writing
 from projects.versions import StaleError, require_seen
@@ -99,9 +100,8 @@ def freeze(
     with _scratch() as lines, _scratch() as held_out_lines:
         with snapshot():
             purges, seen = audit.purge_count(project), _removals(project)
-            # What an internal release held is nobody's business outside.
-            earlier = project.releases.filter(withdrawn_at=None, **{"is_public": True} if public else {})
-            previous = earlier.order_by("pk").last()
+            previous = _earlier(project, public=public).filter(withdrawn_at=None).last()
+            withdrawals = _withdrawals(project, public=public)
             requirements = Requirements(provisional, public, names_of(project))
             faces = (
                 stated_faces(project, cases_in_window(project, window).keys, public=public) if dicom else []
@@ -125,7 +125,7 @@ def freeze(
         stored |= {path: store_blob(data) for path, data in taken.copier.derivation.workbooks().items()}
         progress("Scoring", 0, 1)
         documents = taken.copier.derivation.finish(may_fork=taken.may_fork())
-        files = _store_files(taken, documents, facts, stored, previous)
+        files = _store_files(taken, documents, facts, stored, previous, withdrawals)
         held_out_files = _store(held_out_lines)
     progress("Scoring", 1, 1)
 
@@ -180,8 +180,23 @@ def preview_card(
         taken.copy_cases(silent)
         provisional = provisional or bool(taken.copier.derivation.facts()["unsettled_cases"])
         facts = _facts(project, version, taken, canary, faces, provisional=provisional, dicom=dicom)
-        text = _card_alone(taken, facts)
+        text = _card_alone(taken, facts, _withdrawals(project, public=public))
     return {"card": text, "warnings": taken.copier.anonymiser.warnings()}
+
+
+def _earlier(project: Project, *, public: bool) -> QuerySet[Release]:
+    """What an internal release held is nobody's business outside."""
+    return project.releases.filter(**{"is_public": True} if public else {}).order_by("pk")
+
+
+def _withdrawals(project: Project, *, public: bool) -> dict[str, Any]:
+    """For those who have a copy. The purge's reason was written for the team, and stays here."""
+    rows = _earlier(project, public=public).exclude(withdrawn_at=None).values_list("version", "withdrawn_at")
+    listed = [
+        {"version": purged_texts(project).cleaned(version), "withdrawn_on": f"{at:%Y-%m-%d}"}
+        for version, at in rows
+    ]
+    return {"withdrawn_releases": listed} if listed else {}
 
 
 def _facts(
@@ -257,6 +272,7 @@ def _store_files(
     facts: Mapping[str, Any],
     stored: Mapping[str, str],
     previous: Release | None,
+    withdrawals: Mapping[str, Any],
 ) -> dict[str, str]:
     """Returns each path with the hash under which its bytes are stored. ``stored`` has the images."""
     release_data, files = taken.copier.release_data, _store(taken.lines) | dict(stored)
@@ -264,6 +280,7 @@ def _store_files(
     if previous:
         old, new = (_outline(each, release_data.benchmark) for each in (previous.files, files))
         documents[CHANGES] = changes(previous.version, old, new, taken.copier.held_out, taken.withdrawn_runs)
+    documents[CHANGES] |= withdrawals
     schemas = schema_documents(release_data.benchmark) | lesion_schemas(files)
     for path, document in (documents | schemas).items():
         if path not in files:
@@ -277,11 +294,11 @@ def _store_files(
     return files
 
 
-def _card_alone(taken: Snapshot, facts: Mapping[str, Any]) -> str:
+def _card_alone(taken: Snapshot, facts: Mapping[str, Any], withdrawals: Mapping[str, Any]) -> str:
     """Without the differences from the previous release, which take all the files."""
     derivation = taken.copier.derivation
     workbooks, documents = derivation.workbooks(), derivation.finish(may_fork=False)
-    documents[CHANGES] = {"previous": None}
+    documents[CHANGES] = {"previous": None, **withdrawals}
     paths = {*taken.lines.by_path, *documents, *workbooks, *taken.noted.pictures.images}
     return card(facts, taken.copier.release_data, documents, paths)
 

@@ -21,7 +21,7 @@ from adjudication.purge import pending_deletions, purging, text_fields
 from adjudication.purge.files import without_identifier
 from adjudication.purge.models import OwedDeletion
 from adjudication.purge.purging import preview, purge
-from adjudication.releases.freezing import freeze
+from adjudication.releases.freezing import freeze, preview_card
 from adjudication.releases.stored import write_folder
 from adjudication.releases.verification import verify_release
 from adjudication.results.project_scores import project_scores
@@ -189,6 +189,29 @@ def test_a_withdrawn_release_says_so_everywhere_and_the_others_stay_whole(team, 
         freeze(team.project, "0.2", provisional=True)
     command("release", "bench", "0.1", "--provisional", "--out", tmp_path / "kept")
     verify_release(tmp_path / "kept")
+
+
+@pytest.mark.parametrize("previous", [None, "0.1"])
+def test_later_releases_name_a_withdrawn_one_without_the_text_or_the_reason(team, tmp_path, previous):
+    if previous:
+        freeze(team.project, previous, provisional=True)
+    team.import_cases([case_entry(), case_entry("c2", batch=48213)])
+    for version in ("1.0", "1.0-48213"):
+        freeze(team.project, version, provisional=True)
+    purge(team.project, text="48213", reason=REASON)
+    write_folder(freeze(team.project, "1.1", provisional=True), out := tmp_path / "out")
+    verify_release(out)
+
+    changes, today = json.loads((out / "changes.json").read_text()), f"{timezone.now():%Y-%m-%d}"
+    assert changes["previous"] == previous
+    assert changes["withdrawn_releases"] == [
+        {"version": version, "withdrawn_on": today} for version in ("1.0", "1.0-[removed]")
+    ]
+    assert f"- 1.0, withdrawn on {today}" in (out / "README.md").read_text()
+    assert files_holding("1.0-48213", out) == files_holding(REASON, out) == []
+    for public in (False, True):
+        card = preview_card(team.lead, version="", provisional=True, public=public, dicom=False)["card"]
+        assert ("## Withdrawn releases" in card) is not public
 
 
 @pytest.mark.parametrize(
