@@ -41,11 +41,16 @@ from projects.audit import purge_count
 from projects.authentication.tokens import curl_line
 from projects.membership import MANAGERS
 from projects.models import Member, Role
+from projects.resubmissions import not_twice, remember_submission
 from scoring.errors import InputError
 from scoring.wording import count_of
 
 _MOVING = ("queued", "running", "cancelling")
 PAGE_SIZE = 30
+_once = not_twice(
+    "runs",
+    "That token was made already, and is not shown again. If you lost it, press New token beside its run.",
+)
 
 
 def _needs_engine(what: str, otherwise: str) -> Callable[[MemberView], MemberView]:
@@ -140,6 +145,7 @@ def withdrawal(request: HttpRequest, me: Member, number: int, restoring: bool) -
 
 @for_roles(Role.LEAD)
 @_needs_engine(AGENT_TOKENS, "runs")
+@_once
 def admit(request: HttpRequest, me: Member) -> HttpResponse:
     form = AgentForm(me.project, request.POST if request.method == "POST" else None)
     if form.is_valid():
@@ -152,12 +158,14 @@ def admit(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(Role.LEAD)
 @require_POST
+@_once
 def new_token(request: HttpRequest, me: Member, number: int) -> HttpResponse:
     play = get_object_or_404(agents_of(me.project), run__number=number)
     return _token_page(request, play, replace_token(play, by=me))
 
 
 def _token_page(request: HttpRequest, play: Play, token: str) -> HttpResponse:
+    remember_submission(request)
     episodes = full_address(request, reverse("api-episodes", args=[play.run.project.slug]))
     context = {
         "number": play.run.number,

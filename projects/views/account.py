@@ -19,6 +19,7 @@ from projects.authentication import resets, second_factor, tokens
 from projects.authentication.sessions import destination
 from projects.forms import CodeForm, MailForm, TokenForm
 from projects.models import User
+from projects.resubmissions import not_twice, remember_submission
 from projects.secrets import decrypt, encrypt
 from projects.views.sign_in import is_right_code
 from scoring.errors import InputError
@@ -27,6 +28,10 @@ _OFFERED = "offered_totp_key"
 
 
 @never_cache
+@not_twice(
+    "account",
+    "That token was made already, and is not shown again. If you lost it, revoke it and make another.",
+)
 def account(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
     is_about_mail = "email" in request.POST
@@ -40,6 +45,7 @@ def account(request: HttpRequest) -> HttpResponse:
     secret = ""
     if form.is_valid():
         secret, form = tokens.create_token(user, **form.cleaned_data), TokenForm(user)
+        remember_submission(request)
     context = {
         "form": form,
         "secret": secret,
@@ -70,6 +76,9 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
 
 
 @never_cache
+@not_twice(
+    "two-step", "Your recovery codes still work, and are not shown again. If you lost them, get new ones."
+)
 def two_step(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
     form = CodeForm(request.POST if request.method == "POST" else None)
@@ -118,5 +127,6 @@ def _change(request: HttpRequest, user: User, form: CodeForm) -> HttpResponse | 
 
 
 def _showing(request: HttpRequest, codes: list[str]) -> HttpResponse:
+    remember_submission(request)
     context = {"codes": codes, "next": destination(request, reverse("account"))}
     return render(request, "projects/recovery_codes.html", context)

@@ -13,12 +13,18 @@ from projects.authentication import resets
 from projects.forms import ROLE_CHOICES, InvitationForm
 from projects.models import Member, PasswordReset, Role
 from projects.namesakes import NamesakeError, people_in
+from projects.resubmissions import not_twice, remember_submission
 from scoring.errors import InputError
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_once = not_twice(
+    "team",
+    "That link was made already, and is not shown again. If you lost it, withdraw it and make another.",
+)
 
 
 @for_roles(Role.LEAD)
+@_once
 def team(request: HttpRequest, me: Member) -> HttpResponse:
     form = InvitationForm(request.POST if request.method == "POST" else None)
     if not form.is_valid():
@@ -34,6 +40,7 @@ def team(request: HttpRequest, me: Member) -> HttpResponse:
 
 @for_roles(Role.LEAD)
 @require_POST
+@_once
 def invite_member(request: HttpRequest, me: Member, number: int) -> HttpResponse:
     try:
         path = invitations.invite_member(find_person(me, number), by=me, seen=request.POST.get("version", ""))
@@ -44,6 +51,7 @@ def invite_member(request: HttpRequest, me: Member, number: int) -> HttpResponse
 
 @for_roles(Role.LEAD)
 @require_POST
+@_once
 def reset_link(request: HttpRequest, me: Member, number: int) -> HttpResponse:
     member = find_person(me, number)
     try:
@@ -53,6 +61,8 @@ def reset_link(request: HttpRequest, me: Member, number: int) -> HttpResponse:
 
 
 def _team_page(request: HttpRequest, me: Member, path: str = "", **more: object) -> HttpResponse:
+    if path:
+        remember_submission(request)
     link, people = path and full_address(request, path), people_in(me.project)
     used = PasswordReset.objects.filter(user__memberships__project=me.project).exclude(used_at=None)
     last_reset = {each.user_id: each for each in used.select_related("issued_by").order_by("used_at")}

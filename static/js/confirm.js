@@ -10,3 +10,8 @@ document.addEventListener(
   },
   { capture: true },
 );
+
+// A double click on a button with data-once would drop the first reply, which alone shows the new secret.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest?.("button[data-once]")) event.preventDefault();
+});

@@ -101,7 +101,11 @@ def test_from_a_forgotten_password_to_one_person_and_what_cannot_be_undone(site,
 
     page.goto(f"{site.url}/account/")
     page.get_by_label("What is the token for?").fill("Script")
-    lead.click("Create token")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Create token").dblclick()
+    expect(page.locator("#secret")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("That token was made already")).to_be_visible()
     assert "cannot be brought back" in refuse(lead, "Revoke")
     agree(lead, "Revoke")
     expect(page.get_by_role("button", name="Revoke")).to_have_count(0)
