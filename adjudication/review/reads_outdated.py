@@ -41,11 +41,12 @@ def outdated_rows(
     gold_of: Callable[[CaseData], CaseGold],
     repeated: Collection[str],
     continued: Collection[int],
-) -> list[int]:
+) -> dict[int, bool]:
     """The positions of rows that were imported before, and would now answer another question.
 
     Each stored answer accounts for one row, so the same row once more is about the case as it is today.
     ``repeated`` has the places of rows that are known to be old, whether or not they were stored.
+    Each position comes with whether its question was reopened: most edits leave those rows' answers standing.
     """
     stored: dict[tuple[str, str, bool], list[tuple[AnswerData, Revision | None]]] = defaultdict(list)
     # Nobody draws the very same boxes on another picture, so those are old in any sheet.
@@ -71,13 +72,22 @@ def outdated_rows(
         given = entry.subject, _identity(row, entry.value)
         return said(row, then) == given and (entry.basis, given) != (gold.bases[entry.kind], said(row, None))
 
-    found = []
+    standing = {
+        (entry.kind, entry.person, is_ruling, entry.subject)
+        for is_ruling, entries in ((False, gold.data.answers), (True, gold.data.rulings))
+        for entry in (entries if repeated else ())
+        if entry.basis == gold.bases.get(entry.kind)
+    }
+    found = {}
     for position, row in rows.items():
-        own = stored.get((row.kind.name, people[normalise(row.person)], row.is_ruling), [])
+        whose = row.kind.name, people[normalise(row.person)], row.is_ruling
+        own = stored.get(whose, [])
         if earlier := next((each for each in own if gave(row, *each)), None):
             own.remove(earlier)
-        if earlier or row.place in repeated:
-            found.append(position)
+            found[position] = True
+        elif row.place in repeated:
+            today = said(row, None)
+            found[position] = not today or (*whose, today[0]) not in standing
     return found
 
 

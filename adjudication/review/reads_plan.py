@@ -37,7 +37,7 @@ from scoring.errors import InputError
 from scoring.gold import Provenance
 from scoring.text import normalise
 from scoring.values import Value
-from scoring.wording import count_of
+from scoring.wording import count_of, some_of
 
 
 class _Author(NamedTuple):
@@ -88,6 +88,7 @@ class _CasePlan:
     new: list[int] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     by_definition: list[int] = field(default_factory=list)
+    # Old rows whose questions have been reopened.
     outdated: list[int] = field(default_factory=list)
 
 
@@ -157,10 +158,12 @@ class ImportPlan:
         cases = self._in_order()
         warnings = [*self._warnings, *(warning for case in cases for warning in case.warnings)]
         if old := [self.rows_by_case[case.case_id][each] for case in cases for each in sorted(case.outdated)]:
+            keys = list(dict.fromkeys(row.case_id for row in old))
             warnings.append(
-                f"{old[0].place} was imported before, and its case or question has changed since. "
-                f"Left out: {count_of(len(old), 'such row')}. "
-                "If someone has answered again and says the same, add their row a second time."
+                f"{old[0].place} was imported before, and a change has since reopened its question. "
+                f"Left out: {count_of(len(old), 'such row')}, "
+                f"in {count_of(len(keys), 'case')} ({some_of(keys)}). "
+                "The old answers stay on record. Add each new answer as a new row, even if it says the same."
             )
         if defined := [
             self.rows_by_case[case.case_id][each] for case in cases for each in case.by_definition
@@ -271,7 +274,7 @@ class ImportPlan:
             repeated=self.repeated,
             continued=self._continued,
         ):
-            case.outdated += outdated
+            case.outdated += [position for position, is_reopened in outdated.items() if is_reopened]
             rows = {position: row for position, row in rows.items() if position not in outdated}
         meanings: dict[tuple[str, str, str, bool, bool], tuple[_Meaning, bool]] = {}
         # A reader's rows on a question, or all the rulings on it, in the order of the file.

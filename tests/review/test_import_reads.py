@@ -142,6 +142,19 @@ def test_a_sheet_that_has_grown_does_not_answer_again_what_an_edit_has_reopened(
         assert "Left out: 2 such rows" in report["warnings"][-1]
 
 
+def test_old_rows_whose_answers_still_count_after_an_edit_are_not_said_to_be_left_out(team):
+    team.import_cases([case_entry("c7")])
+    rows = [(case, name, "laterality", "", "left") for case in ("c1", "c7") for name in ("One", "Two")]
+    team.import_reads(rows)
+    for key, reopens in (("c1", True), ("c7", False)):
+        record = team.case(key).revision.record
+        change = {"evidence": record.evidence[1:]} if reopens else {"tags": ("checked",)}
+        revise(team.case(key), record.model_copy(update=change), based_on=1, by=team.curator, reason="")
+    report = team.import_reads([*rows, side("One", "left")])
+    assert (report["answers"], team.case("c7").revision.number) == (1, 2)
+    assert "Left out: 2 such rows, in 1 case (c1)." in report["warnings"][-1]
+
+
 @pytest.mark.parametrize("is_counted", [True, False])
 def test_an_old_row_is_known_wherever_it_stands(team, is_counted):
     rows = [side("One", "left"), side("Two", "left"), side("Three", "right", "yes")]
