@@ -10,17 +10,28 @@ from adjudication.results.scores import Summary
 from scoring.gold import Provenance
 
 _NOT_BY_PHYSICIANS, _FEWER_CASES, _UNGRADED = "*", "†", "‡"
-_MEANINGS = {
-    _NOT_BY_PHYSICIANS: "not all by physicians",
-    _FEWER_CASES: "on fewer cases",
-    _UNGRADED: "some answers are ungraded",
-}
 
 
 def _stand_ins(row: Summary, metric: str) -> set[str]:
     # The readers' row has one figure, which rests on all its grades.
     sources = row["metric_sources"].get(metric, ()) if "metric_sources" in row else row["grade_sources"]
     return set(sources) - {Provenance.PHYSICIANS, Provenance.BY_DEFINITION, verdicts.UNGRADED}
+
+
+def _resting_on(stand_ins: set[str]) -> str:
+    """Physicians may well have given imported answers, but Workup cannot vouch for that."""
+    others = ", ".join(sorted(stand_ins - {Provenance.IMPORTED}))
+    parts = [f"not all by physicians ({others})"] * bool(others)
+    parts += ["some answers were imported, not read here"] * (Provenance.IMPORTED in stand_ins)
+    return "; ".join(parts)
+
+
+def _meanings(stand_ins: set[str]) -> dict[str, str]:
+    return {
+        _NOT_BY_PHYSICIANS: _resting_on(stand_ins),
+        _FEWER_CASES: "on fewer cases",
+        _UNGRADED: "some answers are ungraded",
+    }
 
 
 def marks_of(row: Summary, metric: str, cases: int) -> dict[str, str]:
@@ -33,7 +44,8 @@ def marks_of(row: Summary, metric: str, cases: int) -> dict[str, str]:
         _FEWER_CASES: estimate["n"] < cases,
         _UNGRADED: estimate.get("ungraded") or estimate.get("unjudged"),
     }
-    return {mark: _MEANINGS[mark] for mark, it_does in applies.items() if it_does}
+    meanings = _meanings(_stand_ins(row, metric))
+    return {mark: meanings[mark] for mark, it_does in applies.items() if it_does}
 
 
 def key_to_marks(figures: Iterable[tuple[Summary, str, int]]) -> dict[str, str]:
@@ -43,15 +55,14 @@ def key_to_marks(figures: Iterable[tuple[Summary, str, int]]) -> dict[str, str]:
         if marks := marks_of(row, metric, cases):
             used.update(marks)
             sources |= _stand_ins(row, metric)
-    named = {_NOT_BY_PHYSICIANS: f" ({', '.join(sorted(sources))})"}
-    return {mark: meaning + named.get(mark, "") for mark, meaning in _MEANINGS.items() if mark in used}
+    return {mark: meaning for mark, meaning in _meanings(sources).items() if mark in used}
 
 
 def own_marks(question: Mapping[str, Any]) -> dict[str, str]:
     """Those of a run's figures on one of the lead's own questions."""
     marks = {}
-    if set(question["sources"]) - {Provenance.PHYSICIANS}:
-        marks[_NOT_BY_PHYSICIANS] = _MEANINGS[_NOT_BY_PHYSICIANS]
+    if stand_ins := set(question["sources"]) - {Provenance.PHYSICIANS}:
+        marks[_NOT_BY_PHYSICIANS] = _resting_on(stand_ins)
     if question["settled"] and not question["on_shared_cases"]:
         marks[_FEWER_CASES] = "on its own cases, so it does not compare with other runs"
     return marks
@@ -61,7 +72,7 @@ def key_to_own_marks(runs: Iterable[Summary]) -> dict[str, str]:
     questions = [question for run in runs for question in run["questions"].values()]
     key = {mark: meaning for question in questions for mark, meaning in own_marks(question).items()}
     if stand_ins := {source for each in questions for source in each["sources"]} - {Provenance.PHYSICIANS}:
-        key[_NOT_BY_PHYSICIANS] += f" ({', '.join(sorted(stand_ins))})"
+        key[_NOT_BY_PHYSICIANS] = _resting_on(stand_ins)
     return dict(sorted(key.items()))
 
 

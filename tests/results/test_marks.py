@@ -35,7 +35,9 @@ def test_a_figure_is_marked_for_each_way_in_which_it_differs(row, marks):
 
 def test_the_key_has_only_the_marks_in_use_and_names_what_stands_in_for_physicians():
     rows = [run(["rules", "physicians"]), run(["imported"]), run(["llm"], mean=None)]
-    assert key_to_marks((row, "m", 10) for row in rows) == {"*": "not all by physicians (imported, rules)"}
+    assert key_to_marks((row, "m", 10) for row in rows) == {
+        "*": "not all by physicians (rules); some answers were imported, not read here"
+    }
 
 
 @pytest.mark.parametrize(

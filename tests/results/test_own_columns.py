@@ -91,7 +91,7 @@ def test_pages_and_downloads_have_the_columns(rated, client):
     assert [(row["run"], row["case_id"], row["question harm"]) for row in rows] == [("a", "c1", "2.0")]
     assert "<td>Warm; Cold</td>" in get("run-results", 1)
     own = get("results").partition('id="own-questions"')[2].partition("</table>")[0]
-    assert "Not all by physicians (imported)." in own
+    assert "Some answers were imported, not read here." in own
     assert '<small class="hint detail">n = 2</small>' in own
     assert 'data-column="tone: Cold"' in get("results", by="question:hard", value="yes")
     assert "Question hard</option>" in get("result-slices", by="question:unsafe")
