@@ -26,3 +26,20 @@ if (form) {
   // Back may bring the page as it was left.
   addEventListener("pageshow", () => (isSaving = false));
 }
+
+// The page's other forms load it again, which would clear what is typed under Freeze.
+const freeze = document.querySelector("#freeze");
+
+if (freeze) {
+  const key = `typed for ${freeze.getAttribute("action")}`;
+  const fields = [...freeze.querySelectorAll("input:not([type=hidden])")];
+  const held = (field) => (field.type === "checkbox" ? "checked" : "value");
+  const typed = JSON.parse(sessionStorage.getItem(key)) ?? {};
+  sessionStorage.removeItem(key);
+  for (const field of fields) if (field.name in typed) field[held(field)] = typed[field.name];
+  freeze.closest("main").addEventListener("submit", (event) => {
+    if (event.target === freeze || event.defaultPrevented) return;
+    const entries = fields.map((field) => [field.name, field[held(field)]]);
+    sessionStorage.setItem(key, JSON.stringify(Object.fromEntries(entries)));
+  });
+}

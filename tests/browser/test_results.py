@@ -41,7 +41,7 @@ def test_from_a_chart_to_a_trajectory_and_from_a_release_to_a_new_project(tmp_pa
         expect(page.get_by_text("Save this text first")).to_be_in_viewport()
         lead.click("Save")
         expect(page.get_by_label("Description")).to_have_value("A pilot.")
-        page.get_by_label("Version").fill("1.0")
+        expect(page.get_by_label("Version")).to_have_value("1.0")
         page.get_by_label("Public").check()
         lead.click("Freeze")
         lead.job_outcome()
