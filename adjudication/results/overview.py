@@ -62,6 +62,9 @@ class Overview:
     invited: int
     # Whom the team lacks, even once all who are invited have joined.
     lacking: str
+    # How many more readers must join before a case can be settled.
+    readers_to_join: int
+    is_first_protocol: bool
     runs: int
     release: Frozen | None
     blockers: Blockers
@@ -72,7 +75,8 @@ class Overview:
         joined = [each.roles for each in project.members.filter(user__isnull=False) if each.has(*PEOPLE)]
         invited = [each.roles for each in invitations.pending().filter(project=project)]
         holders = Counter(role for roles in joined + invited for role in roles)
-        short = current_protocol(project).settings.readers - holders[Role.READER]
+        protocol = current_protocol(project)
+        short = protocol.settings.readers - holders[Role.READER]
         lacking = [count_of(short, "more reader")] * (short > 0)
         lacking += ["an adjudicator"] * (not holders[Role.ADJUDICATOR])
         scope = Scope.of(me)
@@ -89,6 +93,8 @@ class Overview:
             people=len(joined),
             invited=len(invited),
             lacking=" and ".join(lacking),
+            readers_to_join=max(protocol.settings.readers - sum(Role.READER in each for each in joined), 0),
+            is_first_protocol=protocol.version == 1,
             runs=published_runs(project).count(),
             release=latest_release(scope),
             blockers=cast(Blockers, blockers),
@@ -174,7 +180,12 @@ class Overview:
 
     @property
     def next_step(self) -> NextStep:
-        return self._hindrance() or self._way_on()
+        step = self._hindrance() or self._way_on()
+        is_early = self.is_first_protocol and self.unsettled == self.cases > 0
+        if self.me.leads and is_early and step.stage in ("Team", "Runs", "Case reads") and not step.other:
+            text = f"{step.text} The protocol says what readers are asked, and is best checked early."
+            return step._replace(text=text, other=self._link("Check the protocol", "protocol"))
+        return step
 
     def _hindrance(self) -> NextStep | None:
         """What keeps physicians from working."""
@@ -214,6 +225,11 @@ class Overview:
             text = "There is no model's run to grade yet. "
             text += "Cases can be read meanwhile." if unsettled else "A release needs none."
             return NextStep("Runs", "Add a run", text, self._link("Import runs", "imports"), releases)
+        if unsettled and self.readers_to_join:
+            readers = count_of(self.readers_to_join, "more reader has", "more readers have")
+            text = f"Cases can be settled once {readers} joined."
+            team = self._link("See the invitations", "team") if self.me.leads else None
+            return NextStep("Team", "Wait for readers to join", text, team)
         if unsettled:
             text = f"{count_of(unsettled, 'case waits', 'cases wait')} for readers or an adjudicator."
             return NextStep("Case reads", "Settle the cases", text, progress)

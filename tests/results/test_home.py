@@ -12,6 +12,7 @@ from adjudication.releases.stored import write_folder
 from adjudication.review import queue
 from adjudication.review.models import Read
 from projects import invitations
+from projects.invitations import invite
 from projects.membership import set_roles
 from projects.models import Project, Role
 from scoring.errors import InputError
@@ -261,3 +262,28 @@ def test_a_withdrawn_release_is_not_passed_over_in_silence(team, client):
     freeze(team.project, "1.0", provisional=False, by=team.lead)
     purge(team.project, text="headache", reason="A name.", by=team.lead)
     assert "A purge withdrew 1.0" in client.get(HOME).text
+
+
+def test_home_waits_for_invited_readers_and_suggests_the_protocol_until_it_is_set(team, client):
+    team.import_run()
+    for reader in (team.first, team.second):
+        set_roles(reader, [], by=team.lead)
+        invite(by=team.lead, roles=[Role.READER])
+    step = overview_for(team.lead, client).next_step
+    assert (step.title, step.other.address) == (
+        "Wait for readers to join",
+        reverse("protocol", args=["bench"]),
+    )
+    assert "once 2 more readers have joined" in step.text
+    assert overview_for(team.curator, client).next_step[3:] == (None, None)
+    team.set_protocol(instructions="Look twice.")
+    assert overview_for(team.lead, client).next_step.other is None
+
+
+def test_the_depth_card_names_the_run_only_to_a_lead_who_does_not_read(team, client):
+    team.import_run(model="a-named-model")
+    client.force_login(team.lead.user)
+    assert "a-named-model" in client.get(reverse("depth-costs", args=["bench"])).text
+    set_roles(team.lead, [Role.LEAD, Role.READER], by=team.lead)
+    card = client.get(reverse("depth-costs", args=["bench"])).text
+    assert ("run 1" in card, "a-named-model" in card) == (True, False)

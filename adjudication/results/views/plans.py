@@ -83,7 +83,9 @@ def depth_costs(request: HttpRequest, me: Member) -> HttpResponse:
         # Once it has been read as the protocol asks, it is no longer a next step.
         if asked or any(each["answers"] for each in costs["choices"] if each["depth"] == costs["depth"]):
             shown = {"basis": basis_in_words(costs), "version": plan_version(plan), "is_chosen": plan.depth}
-            runs.append(costs | shown)
+            # As on the page of runs, the name alone is tied to no answer, so no exposure is recorded.
+            name = "" if me.is_reader else published_runs(me.project).get(number=number).name
+            runs.append(costs | shown | {"name": name})
     return render(request, "results/_depths.html", {"runs": runs, "more": runs and len(waiting) - 1})
 
 
