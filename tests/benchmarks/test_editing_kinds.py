@@ -95,6 +95,12 @@ def test_a_missing_key_can_be_waived_and_a_missing_question_cannot(crew):
     assert drafts.obstacles(tab.draft) == ["Q1 needs a question."]
 
 
+def test_a_repeated_finding_is_pointed_out(crew):
+    tab = Tab(crew.curator, kind="explained")
+    answer = tab.save(history="Fever and a rash.", d1__diagnosis="Flu", d1__findings="Fever\na rash\nfever")
+    assert answer["notes"]["d1"].endswith("Listed more than once, and scored each time: “fever”.")
+
+
 def test_findings_are_anchored_and_keep_pointing_at_a_unit_that_is_relabelled(crew):
     tab = Tab(crew.curator, kind="explained")
     assert "Diagnosis 1 needs a name" in tab.publish()

@@ -202,7 +202,7 @@ def test_a_diff_names_the_stage_or_the_diagnosis():
 
     assert changed(staged(stage(1), stage(2)), staged(stage(2, key="B"), stage(1))) == [
         ("Q1, place", "Q2", "Q1"),
-        ("Q1, key", "A", "B"),
+        ("Q1, key", "A) CT", "B) MRI"),
         ("Q2, place", "Q1", "Q2"),
     ]
     assert changed(explained(Flu=["Fever"]), explained(Flu=["Cough"])) == [
@@ -263,3 +263,9 @@ def test_a_tool_case_repeats_only_with_both_its_question_and_its_film():
     assert repeats(first, first) == ["same_content"]
     assert repeats(first, case("Is the heart enlarged on this film?", "other")) == []
     assert repeats(first, case("Where does the tip of the catheter lie?", "one")) == []
+
+
+def test_a_key_whose_letter_now_means_another_option_is_a_change():
+    before, after = {"A": "CT", "B": "MRI"}, {"A": "MRI", "B": "CT"}
+    found = differences(staged(stage(1, options=before)), staged(stage(1, options=after)))
+    assert ("Q1, key", "A) CT", "A) MRI") in [(each.label, each.before, each.after) for each in found]

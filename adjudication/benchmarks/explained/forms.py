@@ -1,5 +1,6 @@
 """The editor of an explained differential."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -52,10 +53,13 @@ class ExplanationForm(PartialForm):
         loose = [f"“{each.text}”" for each in findings if not each.evidence and each.start is None]
         units = [self.case.wording(each) for each in findings if each.evidence]
         anchored = len(findings) - len(loose) - len(units)
+        given = Counter(normalise(self.case.wording(each)) for each in findings)
+        repeated = [f"“{wording}”" for wording, times in given.items() if times > 1]
         sentences = (
             anchored and f"{count_of(anchored, 'finding is', 'findings are')} in the note.",
             units and f"Points at {', '.join(units)}.",
             loose and f"Not word for word: {', '.join(loose)}.",
+            repeated and f"Listed more than once, and scored each time: {', '.join(repeated)}.",
         )
         return " ".join(str(sentence) for sentence in sentences if sentence)
 

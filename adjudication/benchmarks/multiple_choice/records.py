@@ -130,12 +130,14 @@ class QuestionCase(CaseWithFormerFields):
         parts: dict[str, Part] = {}
         for name, stage in self.numbered.items():
             units = "; ".join(unit.key for unit in self.units_of(stage))
+            # With its words, since the same letter may have come to mean another option.
+            key = f"{stage.key}) {stage.options[stage.key]}" if stage.key in stage.options else stage.key
             parts |= {
                 f"{stage.id}.place": Part(f"{name}, place", name, is_written=False),
                 f"{stage.id}.label": Part(f"{name}, label", stage.label),
                 f"{stage.id}.question": Part(f"{name}, question", stage.question),
                 f"{stage.id}.options": Part(f"{name}, options", with_options("", stage.options).strip()),
-                f"{stage.id}.key": Part(f"{name}, key", stage.key, is_written=False),
+                f"{stage.id}.key": Part(f"{name}, key", key, is_written=False),
                 f"{stage.id}.evidence": Part(f"{name}, evidence", units, is_written=False),
             }
         return parts
