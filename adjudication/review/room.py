@@ -458,7 +458,7 @@ def _readers_answers(
         by_question[each.question.pk] = [
             ReadersAnswer(
                 reader=name,
-                key="abcdefg"[index : index + 1],
+                key=_key_to_take(kind, answer.value, index),
                 value=hide.value(kind, answer.value),
                 lines=[]
                 if answer.value is None
@@ -469,6 +469,13 @@ def _readers_answers(
             for index, (name, answer) in enumerate(given)
         ]
     return readers, by_question
+
+
+def _key_to_take(kind: QuestionKind, value: Value | None, place: int) -> str:
+    """Beside lettered options, b would be pressed for option B, and give whatever the second reader said."""
+    if kind.option_keys.get("A"):
+        return kind.option_keys.get(str(value), "")
+    return "abcdefg"[place : place + 1]
 
 
 def _may_be_reworded(label: Label) -> bool:

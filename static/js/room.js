@@ -175,7 +175,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
   // Whoever sees at once that a case is unusable need not go through it.
   function sendBack() {
     const usable = !isRuling && steps.find((step) => step.kind === "usable");
-    if (!usable) return false;
+    // Beside lettered options, b is more likely option B without its Shift.
+    if (!usable || current.root.querySelector("[data-key='⇧B']")?.value === "B") return false;
     show(usable);
     usable.root.querySelector("[value=no]").click();
     return true;

@@ -84,7 +84,7 @@ def rule(adjudicator, kind, key):
     adjudicator.enter_room()
     assert (adjudicator.kind, adjudicator.step.locator(".answer").count()) == (kind, 2)
     if kind == "answer_key":
-        adjudicator.press("2", "Shift+O", "Shift+X")
+        adjudicator.press("2", "a", "b", "Shift+O", "Shift+X")
         expect(adjudicator.step.locator(":checked")).to_have_count(0)
     adjudicator.press(key)
     adjudicator.page.keyboard.type("The case shows this.")
@@ -112,7 +112,7 @@ def release(lead, folder):
 def test_a_corrected_key_rescores_a_staged_run(begin, tmp_path):
     lead, first, second, adjudicator = begin("staged", "stroke", "scripted-careful")
     answer_blind(first, "Shift+B", "Shift+C")
-    read(first, {"answer_key": [["1"], ["Shift+C"]]})
+    read(first, {"answer_key": [["1"], ["b", "Shift+C"]]})
     answer_blind(second, "x", "Shift+A")
     read(second, {"answer_key": "11"})
     rule(adjudicator, "answer_key", "Shift+C")

@@ -127,7 +127,10 @@ def test_an_option_has_one_key_blind_beside_the_key_and_in_a_dispute(db, tmp_pat
         wanted = [{each: f"⇧{each}" for each in stage.options} for stage in read.revision.record.stages]
         assert blind == keys_of(read) == wanted
         complete(read, {"answer_key": key})
-    assert keys_of(queue.next_read(team.adjudicator, Role.ADJUDICATOR)) == wanted
+    dispute = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
+    assert keys_of(dispute) == wanted
+    step = dict(steps_of(client, dispute))["answer_key"]
+    assert sorted(re.findall(r'data-take="\d"[^>]* data-key="([^"]+)"', step)) == ["⇧A", "⇧B"]
 
 
 def test_1_confirms_the_proposed_key_of_every_question(db, tmp_path, client):
