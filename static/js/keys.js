@@ -19,7 +19,8 @@ export function onKey(handle, signal) {
     // A held key would answer, or submit, many questions unseen.
     if (event.repeat && !mayRepeat) return event.preventDefault();
     if (event.key === "?" && !isTyping(event.target)) help.showModal();
-    else if (!handle(event)) return;
+    // After a click on an option, the browser would take an arrow that was meant for the images as another answer.
+    else if (!handle(event) && !(/^Arrow/.test(event.key) && event.target.matches(".step [type=radio]"))) return;
     event.preventDefault();
   }, { signal });
 }
