@@ -283,6 +283,16 @@ def coverage_of(run: Summary) -> str:
     return f"{run['scorable'] - run['missing']:,} of {count_of(run['scorable'], 'case')}"
 
 
+def missing_in_words(run: Summary, *, is_whole: bool) -> str:
+    """Unfinished cases are among the missing. Their count is the whole run's, so a part does not give it."""
+    missing, unfinished = run["missing"], run["unfinished"]
+    if not (missing and unfinished):
+        return f"{missing:,} missing" if missing else "the run is unfinished" * bool(unfinished)
+    if is_whole and unfinished <= missing:
+        return f"{missing:,} missing ({'all' if unfinished == missing else unfinished} of them unfinished)"
+    return f"{missing:,} missing (the run is unfinished)"
+
+
 def why_not_ranked(run: Summary) -> str:
     """Its coverage, and any other reason. Empty for a run that has a rank."""
     if run["not_ranked"] == _OTHER_RULE:
@@ -344,6 +354,9 @@ class RunComparison:
     difference: Estimate
     # The case and the two values, the largest difference first.
     differing: list[tuple[str, float, float]]
+    # While some await a grade: how many, and the least and the most that each of the three can come to.
+    ungraded: int = 0
+    ranges: Sequence[tuple[float, float]] = ()
 
 
 def compared(board: Board, first: int, second: int, metric: str) -> RunComparison:
@@ -356,7 +369,16 @@ def compared(board: Board, first: int, second: int, metric: str) -> RunCompariso
         due_a, due_b = ({key for key, each in scores.items() if metric in each.lacking} for scores in both)
         keys += sorted((due_a.union(a) & due_b.union(b)).difference(keys))
     of_a, of_b = ({key: scores[key] for key in keys} for scores in both)
-    return RunComparison(*board.metric_set.compare(metric, of_a, of_b), differing)
+    found = RunComparison(*board.metric_set.compare(metric, of_a, of_b), differing)
+    if not (ungraded := len(keys) - len(shared)):
+        return found
+    bounds = board.metric_set.term(metric).bounds
+    (a_least, a_most), (b_least, b_most) = (
+        [math.fsum(each.get(key, end) for key in keys) / len(keys) for end in (bounds.low, bounds.high)]
+        for each in (a, b)
+    )
+    ranges = [(a_least, a_most), (b_least, b_most), (a_least - b_most, a_most - b_least)]
+    return replace(found, ungraded=ungraded, ranges=ranges)
 
 
 def compared_in(board: Board, first: int, second: int, metrics: Sequence[str]) -> dict[str, RunComparison]:

@@ -196,6 +196,8 @@ class MetricSet(ABC):
     judges: Sequence[str] = JUDGE_NAMES
     # Those that give a mean while some trajectory lacks a grade. What others grade first is not typical.
     partial_judges: Sequence[str] = ()
+    # By a metric's name and a run's setting. JSON and files keep such a figure, and screens leave it out.
+    has_meaning: Callable[[str, str], bool] = lambda metric, setting: True
     # Whether the rules may leave an answer unjudged, so that a figure is a range.
     has_ranges: bool = False
     # Whether a results file may give an error for a question, which counts as wrong.

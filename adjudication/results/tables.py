@@ -13,6 +13,7 @@ from adjudication.results.leaderboard import (
     first_impressions,
     how_ranked,
     in_rank_order,
+    missing_in_words,
     rules_differ,
     why_not_ranked,
 )
@@ -23,7 +24,7 @@ from scoring.intervals import NO_ESTIMATE, Estimate
 from scoring.wording import count_of
 
 MakeTable = Callable[[ChosenResults], ResultTable]
-_BOUNDS = ("ungraded", "at_least", "at_most")
+_BOUNDS = ("ungraded", "at_least", "at_most", "coverage")
 
 
 def estimate_in(found: Mapping[str, Any]) -> Estimate:
@@ -32,7 +33,15 @@ def estimate_in(found: Mapping[str, Any]) -> Estimate:
 
 def bounds_in(found: Mapping[str, Any]) -> list[Cell]:
     """With nothing ungraded, both bounds are the mean."""
-    return [found.get("ungraded"), *(found.get(end, found.get("mean")) for end in _BOUNDS[1:])]
+    ends = (found.get(end, found.get("mean")) for end in ("at_least", "at_most"))
+    return [found.get("ungraded"), *ends, _scored_part(found.get("n", 0), found.get("ungraded", 0))]
+
+
+def _scored_part(scored: int, ungraded: int) -> str:
+    """What a mean covers."""
+    if not ungraded:
+        return f"all {scored:,} scored" if scored else ""
+    return f"only {scored:,} of {scored + ungraded:,} scored; {ungraded:,} ungraded"
 
 
 def bounds_note(name: str, found: Mapping[str, Any]) -> str:
@@ -46,12 +55,12 @@ def source_counts(sources: Mapping[str, int]) -> str:
 
 
 def origin_of(run: Summary) -> str:
+    missing = missing_in_words(run, is_whole=False)
     state = [
         "Provisional." * run["provisional"],
         f"{run['own_failures']} failed, counted as wrong." * bool(run["own_failures"]),
         f"{run.get('errors')} with an error, counted as wrong." * bool(run.get("errors")),
-        f"{run['missing']} missing." * bool(run["missing"]),
-        f"{run['unfinished']} unfinished." * bool(run["unfinished"]),
+        f"{missing.capitalize()}." * bool(missing),
         "Means count only what was judged; intervals allow for the rest."
         * any("unjudged" in each for each in run["metrics"].values()),
         *(bounds_note(name, each) for name, each in run["metrics"].items()),
@@ -176,6 +185,10 @@ def _comparison(selection: ChosenResults) -> ResultTable:
     ]
     columns = ["metric", "run A", "run B", "A", "B", "difference"]
     title = f"{a.name} (A) against {b.name} (B), on shared cases"
+    if not selection.metric_set.optional.isdisjoint(found):
+        columns.append("coverage")
+        for row, each in zip(rows, found.values(), strict=True):
+            row.append(_scored_part(each.difference.n, each.ungraded))
     return ResultTable(title, columns, rows, columns[1:3], [*filter(None, [rules_differ(a, b)])])
 
 

@@ -9,6 +9,7 @@ from django.urls import reverse
 from adjudication.episodes.models import Episode, ModelCall
 from adjudication.episodes.runs import set_cancelled
 from adjudication.purge.purging import purge
+from adjudication.results.leaderboard import missing_in_words
 from adjudication.results.project_scores import project_scores
 from adjudication.review.blinding.visibility import StillBlindError, give_up_blindness, reveal
 from adjudication.review.eligibility import still_to_read
@@ -25,6 +26,19 @@ from tests.model_player import asks_for, says
 @pytest.fixture
 def team(db, tmp_path):
     return Team.create(tmp_path, cases=[case_entry("c1"), case_entry("c2"), case_entry("c3")])
+
+
+@pytest.mark.parametrize(
+    ("missing", "unfinished", "is_whole", "said"),
+    [
+        (12, 7, True, "12 missing (7 of them unfinished)"),
+        (12, 7, False, "12 missing (the run is unfinished)"),
+        (5, 0, True, "5 missing"),
+        (0, 0, True, ""),
+    ],
+)
+def test_unfinished_cases_are_counted_among_the_missing(missing, unfinished, is_whole, said):
+    assert missing_in_words({"missing": missing, "unfinished": unfinished}, is_whole=is_whole) == said
 
 
 def play_one(agent):
@@ -47,8 +61,8 @@ def test_results_and_releases_say_how_far_a_run_has_come(team, client, command, 
     assert [(run["trajectories"], run["unfinished"]) for run in runs] == [(0, 3), (1, 2)]
     assert {each["mean"] for each in runs[0]["metrics"].values()} == {None}
     client.force_login(team.lead.user)
-    assert "2 unfinished" in client.get(reverse("results", args=["bench"])).text
-    assert "3 unfinished" in client.get(reverse("run-results", args=["bench", 1])).text
+    assert "2 missing (all of them unfinished)" in client.get(reverse("results", args=["bench"])).text
+    assert "3 missing (all of them unfinished)" in client.get(reverse("run-results", args=["bench", 1])).text
     assert client.get(reverse("progress", args=["bench"])).status_code == 200
 
     command("release", "bench", "1", "--out", tmp_path / "out", "--provisional")

@@ -40,6 +40,27 @@ def coverage_of(run: Summary) -> str:
 
 
 @register.filter
+def missing_in(run: Summary, selection: ChosenResults) -> str:
+    from adjudication.results import leaderboard
+
+    is_whole = not (selection.value or selection.release)
+    return leaderboard.missing_in_words(run, is_whole=is_whole)
+
+
+@register.filter
+def up_to(ends: tuple[float, float]) -> str:
+    return " up to ".join(dict.fromkeys(figure(end) for end in ends))
+
+
+@register.filter
+def mean_or_range(estimate: Summary) -> str:
+    """The points that are scored first are not typical, so their mean must not pass for the run's."""
+    if "at_least" in estimate:
+        return up_to((estimate["at_least"], estimate["at_most"]))
+    return figure(estimate["mean"])
+
+
+@register.filter
 def how_ranked(runs: Sequence[Summary], titles: Mapping[str, str] | None = None) -> str:
     from adjudication.results import leaderboard
 

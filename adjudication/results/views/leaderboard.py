@@ -1,6 +1,6 @@
 """The pages of the results, and their files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import wraps
 from typing import Any
@@ -29,8 +29,10 @@ from adjudication.results.leaderboard import (
 )
 from adjudication.results.marks import key_to_marks, ranks_follow_figures
 from adjudication.results.metrics import CUTOFF
+from adjudication.results.on_screen import filled, has_figure, on_screen
 from adjudication.results.own_columns import own_figures, trajectory_words
 from adjudication.results.pages import pages_of, table_of
+from adjudication.results.scores import Summary
 from adjudication.results.selection import HELD_OUT, ChosenResults, select
 from adjudication.results.slices import MOST_SLICES
 from adjudication.results.table_files import MEDIA_TYPES, write_table
@@ -90,6 +92,10 @@ def _page(request: HttpRequest, selection: ChosenResults, name: str, **context: 
     return render(request, templates, {**shared, **context, **own})
 
 
+def _on_screen(selection: ChosenResults, runs: Iterable[Summary]) -> list[dict[str, Any]]:
+    return [on_screen(selection.metric_set, run) for run in runs]
+
+
 def _paged(request: HttpRequest, rows: Sequence[Any]) -> "Page[Any]":
     return Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page"))
 
@@ -118,17 +124,19 @@ def results(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     board, form = selection.board, llm_form(selection.project, selection.judge)
     readers = shown_readers(board.derived(first_impressions), board.runs)
     cases = max((run["scorable"] for run in board.summaries), default=0)
-    rows = [*board.summaries, *filter(None, [readers])]
+    runs = _on_screen(selection, board.summaries)
+    rows, terms = [*runs, *filter(None, [readers])], filled(selection.terms, runs)
     return _page(
         request,
         selection,
         "results",
-        runs=board.summaries,
+        runs=runs,
+        headline=terms,
         later=board.later,
         readers=readers,
         has_ungraded_impressions=not readers and _has_ungraded_impressions(selection),
         case_count=cases,
-        key_to_marks=key_to_marks((row, term.name, cases) for row in rows for term in selection.terms),
+        key_to_marks=key_to_marks((row, term.name, cases) for row in rows for term in terms),
         ranks_follow_figures=ranks_follow_figures(board.summaries),
         charts=charts,
         **form,
@@ -141,17 +149,21 @@ def run_results(request: HttpRequest, selection: ChosenResults, number: int) -> 
     if not (run := board.run(number)):
         raise Http404
     absent = (case.case_id for case in run.scorable(board.cases) if not run.score_in(case))
+    summary = on_screen(selection.metric_set, board.summary(run))
+    terms = filled(selection.terms, [summary])
     return _page(
         request,
         selection,
         "run",
-        run=board.summary(run) | ranks_of(board)[number] | own_figures(board.runs, board.cases)[number],
+        headline=terms,
+        figures={name: each for name, each in summary["metrics"].items() if has_figure(each)},
+        run=summary | ranks_of(board)[number] | own_figures(board.runs, board.cases)[number],
         own_words=trajectory_words(run, board.cases),
         rows=[
             (key, selection.case_pks[key], score, pages.note(score))
             for key, score in pages.trajectories(selection, number)
         ],
-        metric=selection.metric([term.name for term in selection.terms]),
+        metric=selection.metric([term.name for term in terms]),
         failures=run.failures,
         own_drafts=len(drafted_by(selection.project, run.settings.model) & {c.case_id for c in board.cases}),
         missing=[
@@ -163,7 +175,6 @@ def run_results(request: HttpRequest, selection: ChosenResults, number: int) -> 
 @_of_selection
 def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     board, names = selection.board, [term.name for term in selection.terms]
-    metric = selection.metric(names)
     if len(board.runs) < 2:
         return _page(request, selection, "compare")
     # By default, and for a run that these results lack: the two that lead.
@@ -172,7 +183,13 @@ def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     b = min(
         (number for number in summaries if number != a), key=lambda number: number != selection.number("b")
     )
-    found, pair = board.derived(compared_in, a, b, names), [summaries[a], summaries[b]]
+    found, pair = board.derived(compared_in, a, b, names), _on_screen(selection, (summaries[a], summaries[b]))
+    terms = [
+        term
+        for term in filled(selection.terms, pair)
+        if all(selection.metric_set.has_meaning(term.name, run["setting"]) for run in pair)
+    ]
+    metric = selection.metric([term.name for term in terms])
     differing = [(key, selection.case_pks[key], x, y, x - y) for key, x, y in found[metric].differing]
     return _page(
         request,
@@ -180,6 +197,7 @@ def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         "compare",
         runs=board.runs,
         pair=pair,
+        headline=terms,
         rules_differ=rules_differ(*(run for number in (a, b) if (run := board.run(number)))),
         asked=("a", "b", "page"),
         choices=[("a", a), ("b", b)],
@@ -197,6 +215,11 @@ def compare(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
 def slices(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
     (summaries, more), metric_set = selection.slices(MOST_SLICES), selection.metric_set
     term = metric_set.term(selection.sliced_metric())
+    summaries = {
+        value: {number: on_screen(metric_set, run) for number, run in runs.items()}
+        for value, runs in summaries.items()
+    }
+    offered = {term, *filled(metric_set.terms, _on_screen(selection, selection.whole.summaries))}
     models = {
         run.settings.model: run.number for run in selection.whole.runs if run.settings.player != "doctor"
     }
@@ -206,7 +229,7 @@ def slices(request: HttpRequest, selection: ChosenResults) -> HttpResponse:
         "slices",
         asked=("metric", "by", "value"),
         facets=selection.facets,
-        headline=metric_set.terms,
+        headline=[each for each in metric_set.terms if each in offered],
         term=term,
         key_to_marks=key_to_marks(
             (run, term.name, run["scorable"]) for each in summaries.values() for run in each.values()

@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 from django.core.management import call_command
@@ -59,6 +60,26 @@ def test_only_the_diagnosis_is_asked_and_what_was_not_given_is_null(team, comman
     assert metrics["S_dx"]["mean"] == pytest.approx((3 + 1) / 6)
     for name in ("S_loc", "S_ddx", "S_conf", *ROUTE_METRICS):
         assert (metrics[name]["mean"], metrics[name]["ungraded"]) == (None, 0), name
+
+
+def test_screens_show_only_the_diagnosis_of_final_answers_and_json_keeps_the_rest(team, client, command):
+    def page(route, *arguments, **query):
+        return client.get(reverse(route, args=["bench", *arguments]), query).text
+
+    load(team, LONG)
+    client.force_login(team.lead.user)
+    for html in (page("results"), page("run-results", 1), page("compare-runs", metric="S_traj")):
+        assert set(re.findall(r'data-metric="(\w+)"', html)) == {"S_dx"}
+    assert "S_traj" not in page("run-results", 1) + page("result-slices")
+    call_command("score", "bench", stdout=(printed := io.StringIO()))
+    assert ("S_dx" in printed.getvalue(), "S_traj" in printed.getvalue()) == (True, False)
+    metrics = command("score", "bench")["runs"][0]["metrics"]
+    assert metrics["S_traj"]["mean"] == metrics["S_dx"]["mean"] > 0
+
+    team.import_run()
+    for html in (page("results"), page("result-slices", metric="S_traj")):
+        cells = re.findall(r"results/(\d)/\?metric=S_traj[^>]*>\s*<(\w+)", html)
+        assert {number for number, tag in cells if tag == "strong"} == {"3"}
 
 
 def test_a_reader_gets_a_final_answer_to_grade_as_it_was_written(team, client):

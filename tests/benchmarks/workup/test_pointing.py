@@ -218,16 +218,28 @@ def test_a_run_with_ungraded_points_has_a_mean_with_its_bounds(db, tmp_path, com
     board = client.get(reverse("results", args=["bench"])).text
     assert re.search(r"<strong>0\.50</strong>.*up to 1\.00", board)
     assert "6 ungraded, and 1.00 on the rest" in board
+    own = client.get(reverse("run-results", args=["bench", 1])).text
+    assert ">0.50 up to 1.00</strong>" in own
+    assert 'S_point</code></td><td class="number">0.50 up to 1.00<' in own
+    both = client.get(reverse("compare-runs", args=["bench"]), {"a": 1, "b": 2}).text
+    assert re.findall(r"[\d.]+ up to [\d.]+", both) == [
+        "0.50 up to 1.00",
+        "0.00 up to 0.50",
+        "0.00 up to 1.00",
+    ]
+    covered = "only 6 of 12 scored; 6 ungraded"
+    sheet = client.get(reverse("result-table", args=["bench", "comparison", "csv"]), {"a": 1, "b": 2})
+    assert covered in sheet.text
     for table in ("leaderboard", "slices"):
         sheet = client.get(reverse("result-table", args=["bench", table, "csv"]), {"metric": "S_point"})
         rows = {row["run"]: row for row in csv.DictReader(io.StringIO(sheet.content.decode("utf-8-sig")))}
         assert [float(rows["hits"][f"S_point {part}"]) for part in parts[2:]] == [6, 0.5, 1]
-        assert rows["unasked"]["S_point at_most"] == ""
+        assert (rows["unasked"]["S_point at_most"], rows["hits"]["S_point coverage"]) == ("", covered)
     assert "0.50 up to 1.00" in client.get(reverse("result-table", args=["bench", "leaderboard", "tex"])).text
     assert [_told(hits)[part] for part in parts] == [1, 6, 6, 0.5, 1]
     assert [_told(hits | {"n": 4})[part] for part in parts] == [None, 4, 6, None, None]
     call_command("score", "bench", stdout=(printed := io.StringIO()))
-    assert "6 ungraded: 0.50 up to 1.00" in printed.getvalue()
+    assert re.search(r"0\.50 up to 1\.00 .* \(6 ungraded, and 1\.00 on the rest", printed.getvalue())
     folder = release("--provisional")
     command("verify_release", folder)
     assert "1.00 of 6 scored; 0.50 up to 1.00" in (folder / "README.md").read_text()

@@ -50,7 +50,7 @@ from adjudication.results.metrics import (
     in_order,
 )
 from adjudication.results.samples import sure_answers
-from adjudication.trajectories.records import RunSettings
+from adjudication.trajectories.records import FINAL_ANSWER, RunSettings
 from scoring.gold import Provenance
 from scoring.intervals import (
     COUNT,
@@ -384,6 +384,8 @@ METRICS = WorkupMetrics(
         "supported": in_order("yes", "specifically", "as_differential", "no"),
     },
     lists_slices=False,
+    # A final answer is stored as one turn, so its figures over turns only repeat the diagnosis's.
+    has_meaning=lambda metric, setting: setting != FINAL_ANSWER or metric in ("S_dx", S_POINT.name),
     partial_judges=("rules", "imported:rule", "imported:llm"),
     exclusion=Exclusion("matched", "wrongly matched requests", lambda score: score.is_mismatched),
     correction=Correction(

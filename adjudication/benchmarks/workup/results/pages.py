@@ -47,11 +47,14 @@ def _outcome(score: TrajectoryScore) -> str:
     return next((term.title for term in OUTCOME_TERMS if score.metrics[term.name]), "")
 
 
-def _coverage(estimate: Summary) -> str:
+def _figure_and_coverage(estimate: Summary) -> tuple[str, str]:
     if "at_least" not in estimate:
-        return str(estimate["n"])
-    ends = f"{figure(estimate['at_least'])} up to {figure(estimate['at_most'])}"
-    return f"{estimate['n']} ({estimate['ungraded']} ungraded: {ends})"
+        return figure(estimate["mean"], estimate["low"], estimate["high"]), str(estimate["n"])
+    most = figure(estimate["at_most"], estimate["low"], estimate["high"])
+    return (
+        f"{figure(estimate['at_least'])} up to {most}",
+        f"{estimate['n']} ({estimate['ungraded']} ungraded, and {figure(estimate['mean'])} on the rest)",
+    )
 
 
 def _printed(metric_set: MetricSet, run: Summary) -> Iterator[Printed]:
@@ -60,8 +63,9 @@ def _printed(metric_set: MetricSet, run: Summary) -> Iterator[Printed]:
         for term in (*metric_set.terms, *metric_set.optional_terms)
     }
     rows = (
-        [name, figure(each["mean"], each["low"], each["high"]), _coverage(each), meanings.get(name, "")]
+        [name, *_figure_and_coverage(each), meanings.get(name, "")]
         for name, each in run["metrics"].items()
+        if metric_set.has_meaning(name, run["setting"])
     )
     yield ("metric", "mean (95% interval)", "n", "headline"), rows
     if wrong := run.get("wrong_lesion"):

@@ -6,7 +6,7 @@ from adjudication.judges.panel import check_judge
 from adjudication.judges.verdicts import JUDGE_HELP
 from adjudication.results.cutoffs import cutoffs_of
 from adjudication.results.impressions import comparisons, setting_in_words
-from adjudication.results.leaderboard import how_ranked, in_rank_order, why_not_ranked
+from adjudication.results.leaderboard import how_ranked, in_rank_order, missing_in_words, why_not_ranked
 from adjudication.results.pages import pages_of
 from adjudication.results.project_scores import board_of_release, project_scores, score_ahead
 from adjudication.results.slices import scores_document
@@ -35,7 +35,7 @@ class Command(WorkupCommand):
 
     def run(self, progress: Progress, **options: Any) -> Report:
         project, judge = find_project(options["project"]), options["judge"]
-        self._benchmark = benchmark_of(project)
+        self._benchmark, self._is_whole = benchmark_of(project), not options["release"]
         check_judge(project, judge)
         if not options["release"]:
             if options["held_out"]:
@@ -53,21 +53,20 @@ class Command(WorkupCommand):
         if readers := report.get("first_impressions"):
             self._show_readers(readers, {run["number"]: run["name"] for run in report["runs"]})
         for run in report["runs"]:
+            missing = missing_in_words(run, is_whole=self._is_whole)
+            # The endpoint's faults are among the missing.
+            failed = f"{run['own_failures']} failed" + " (counted as wrong)" * bool(run["own_failures"])
             notes = [
                 note
                 for note, applies in (
-                    (f"{run['own_failures']} of those counted as wrong", run["own_failures"]),
-                    (f"{run['missing']} missing", run["missing"]),
+                    (missing, missing),
                     (f"{run.get('errors')} with an error, counted as wrong", run.get("errors")),
-                    (f"{run['unfinished']} unfinished", run["unfinished"]),
                     ("provisional", run["provisional"]),
                     ("synthetic", report["synthetic"]),
                 )
                 if applies
             ]
-            self.stdout.write(
-                ", ".join([f"{run['name']}: judge {run['judge']}", f"{run['failed']} failed", *notes])
-            )
+            self.stdout.write(", ".join([f"{run['name']}: judge {run['judge']}", failed, *notes]))
             if not run["cases"]:
                 self.stdout.write("No case has finished, so there is nothing to score.\n\n")
                 continue
