@@ -43,6 +43,10 @@ from projects.protocols import current_protocol
 
 WITHHELD = f"{WAITS} Your draft is kept."
 LEASE = timedelta(minutes=45)
+OVERTAKEN = (
+    "Someone else has ruled here meanwhile. Nothing was submitted, and your draft is kept. "
+    "Reload the page to see what is left."
+)
 RECUSED = "You are recused from this case, so it goes to someone else."
 
 
@@ -168,9 +172,7 @@ def why_void(read: Read) -> str:
         return RECUSED
     if read.role == Role.ADJUDICATOR:
         overtaken = read.questions.filter(rulings__created_at__gt=read.started_at).exists()
-        return (
-            "Someone else has ruled here meanwhile. Reload the page to see what is left." if overtaken else ""
-        )
+        return OVERTAKEN if overtaken else ""
     if read.questions.filter(not_blind(read.member, current_protocol(read.member.project).settings)).exists():
         return "You have since edited this case or seen its answers, so this read is no longer blind."
     return ""

@@ -28,7 +28,7 @@ from adjudication.review.drafts import (
 )
 from adjudication.review.eligibility import may_rule, was_told
 from adjudication.review.follow_ups import with_the_rest
-from adjudication.review.leases import WITHHELD, is_withheld, note_shown, why_void
+from adjudication.review.leases import OVERTAKEN, WITHHELD, is_withheld, note_shown, why_void
 from adjudication.review.marks import marked_question, placed_marks
 from adjudication.review.models import (
     Answer,
@@ -71,6 +71,10 @@ from scoring.values import Value
 from scoring.wording import count_of
 
 NOT_OF_THIS_READ = "These answers are not for the questions of this read. Reload the page."
+
+
+class OvertakenError(ReadClosedError, StaleError):
+    """Another adjudicator ruled first. The draft is kept, so the browser need not keep it."""
 
 
 def receive(read: Read, submission: Submission) -> int:
@@ -175,7 +179,7 @@ def _check_may_submit(read: Read, found: Any) -> None:
     may_be_void = (found.is_exposed or found.is_author) if read.role == Role.READER else found.is_ruled
     if may_be_void or found.is_recused:
         if reason := why_void(read):
-            raise ReadClosedError(reason)
+            raise OvertakenError(reason) if reason == OVERTAKEN else ReadClosedError(reason)
     elif is_withheld(read):
         raise ReadClosedError(WITHHELD)
 

@@ -47,7 +47,7 @@ const cursorFor = ([across, down]) => (across || down ? `${["n", "", "s"][down +
 // It sends "change" when the person has changed `boxes`, with `detail.continues` for a key that is held down,
 // "state" when anything else that it tells has changed, and "pick" with one of `others` that was clicked.
 export class BoxEditor extends EventTarget {
-  // Boxes that are only shown, each with a `label` and a `tone`.
+  // Boxes that are only shown, each with a `label`, a `tone`, and the `digit` that picks it.
   others = [];
   labelOf = (_box, index) => `Box ${index + 1}`;
   selected = -1;
@@ -227,7 +227,9 @@ export class BoxEditor extends EventTarget {
 
   #show(boxes = this.#boxes) {
     const own = boxes.map((box, index) => ({ ...box, label: this.labelOf(box, index), handles: this.#isOpen && index === this.selected }));
-    this.viewer.showMarks(this.size ? [...this.others, ...own].map((box) => this.asMark(box)) : [], this);
+    // At another question, the same digit gives an answer.
+    const others = this.others.map(({ digit, label, ...box }) => ({ ...box, label: this.#isOpen ? `${digit}: ${label}` : label }));
+    this.viewer.showMarks(this.size ? [...others, ...own].map((box) => this.asMark(box)) : [], this);
     if (boxes === this.#boxes) this.dispatchEvent(new Event("state"));
   }
 }

@@ -106,17 +106,17 @@ export class Boxes {
     for (const [index, offered] of this.#offered.entries()) {
       const [{ box, name, tone }, row, key] = [offered, this.#copy("offered-row"), KEYS_OF_OFFERED[index]];
       const { colour, dash } = toneOf({ tone });
-      offered.label = `${index + Number(KEYS_OF_OFFERED[0])}: ${name}`;
+      offered.digit = index + Number(KEYS_OF_OFFERED[0]);
       offered.tick = row.querySelector("input");
       if (key) offered.tick.dataset.key = key;
       offered.tick.addEventListener("click", () => this.#toggle(box));
-      row.querySelector("kbd").textContent = index + Number(KEYS_OF_OFFERED[0]);
+      row.querySelector("kbd").textContent = offered.digit;
       row.querySelector("kbd").classList.toggle("no-key", !key);
       Object.assign(row.querySelector("rect").style, { stroke: colour, strokeDasharray: dash.join(" ") });
       row.querySelector("span").textContent = [name, slicesOf(box)].filter(Boolean).join(", ");
       this.#part("offered").append(row);
     }
-    this.editor.others = this.#offered.map(({ box, label, tone }) => ({ ...box, box, label, tone }));
+    this.editor.others = this.#offered.map(({ box, name, digit, tone }) => ({ ...box, box, label: name, digit, tone }));
     this.editor.labelOf = (box, index) => (this.#isOffered(box) ? "Kept" : `Box ${index + 1}`);
   }
 

@@ -77,7 +77,9 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     viewer.follow(timeline);
     // A question on a whole trajectory leaves the reader at their turn, or else opens the first that is new to them.
     const start = step.about === "trajectory" && timeline?.querySelector("[data-start]")?.dataset.start;
-    if (start) viewer.show([viewer.current, state.reached[step.of], start].find((pane) => viewer.sequence.includes(pane)));
+    // An adjudicator is asked only how it ended.
+    if (start && isRuling) viewer.show(viewer.sequence.at(-1));
+    else if (start) viewer.show([viewer.current, state.reached[step.of], start].find((pane) => viewer.sequence.includes(pane)));
     // A question about the whole case leaves the reader on the images that they chose, unless it compares them all.
     else if (step.pane || step.root.dataset.widget === "groups" || !viewer.evidence.includes(viewer.current)) viewer.show(step.pane);
     step.widget.enter?.();
@@ -142,7 +144,7 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     fitGroups();
     fitOrder(true);
     refresh();
-    if (finished && step.lacksReason) step.note.focus();
+    if (finished && step.takesReason) step.askReason();
     else if (finished) moveOn();
   }
 
@@ -262,10 +264,10 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     else if (key !== "Enter") return false;
     else if (target === why) submit();
     else if (target === current.concern) target.blur();
+    else if (target !== current.note && current.takesReason) current.askReason();
     else if (current.isDone) moveOn();
     else if (!current.lacksReason) target.blur();
-    else if (target === current.note) complain("Give a reason first.");
-    else current.note.focus();
+    else complain("Give a reason first.");
     return true;
   }
 
@@ -346,6 +348,8 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
       drafts.dropRivals(step.id);
       step.reaffirm();
       onChange(step, step.isDone);
+      // Its reason is kept with it.
+      if (step.isDone && step.takesReason) moveOn();
     });
   }
   refresh();

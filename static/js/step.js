@@ -100,6 +100,16 @@ export class Step {
     return this.isRuling || (this.endsRead && !this.flags.some((box) => box.checked));
   }
 
+  // Every ruling stops at its reason, even one that has a reason. Or the letters of a new one would rule on the next question.
+  get takesReason() {
+    return this.isRuling ? this.widget.isComplete : this.lacksReason;
+  }
+
+  askReason() {
+    this.note.focus();
+    this.note.select();
+  }
+
   reaffirm() {
     this.#ruledOn = this.dispute;
   }

@@ -15,6 +15,7 @@ from tests.browser.test_room_controls import barriers, fits
 from tests.factories import Team, case_entry, result_entry
 from tests.release_files import document
 from tests.review.marked import ask_for_boxes, box, give_stack
+from tests.site import wait_until
 
 pytestmark = pytest.mark.browser
 # The stack's frames are 64 by 48, in pixels twice as tall as wide, so its key image is 64 by 96.
@@ -144,6 +145,24 @@ def test_a_drag_inside_a_box_draws_another(stacked, visit):
     drag(reader, (48, 50), (48, 56))
     finish(reader)
     assert Answer.objects.get(question__kind="lesion").value == [box(36, 10, 24, 46), box(44, 24, 6, 10)]
+
+
+def test_a_readers_box_shows_its_digit_only_while_that_digit_keeps_it(stacked, visit):
+    stacked.read(stacked.first, {"lesion": [box(40, 10, 10, 20)], "supported": "no"})
+    stacked.read(stacked.second, {"lesion": [box(40, 60, 10, 10)]})
+    adjudicator = visit(stacked.adjudicator)
+    page = adjudicator.page
+    page.add_init_script(
+        "CanvasRenderingContext2D.prototype.fillText = (text) => (window.written ??= []).push(text)"
+    )
+    assert adjudicator.start()
+    adjudicator.enter_room()
+    page.locator("[data-step]", has_text="Lesion").click()
+    wait_until(lambda: "4: Reader 1" in page.evaluate("window.written ?? []"), 30)
+    page.evaluate("addEventListener('click', () => (written.length = 0), { capture: true })")
+    page.locator("[data-step]", has_text="Images support it").click()
+    wait_until(lambda: "Reader 1" in page.evaluate("written"), 30)
+    assert "4: Reader 1" not in page.evaluate("written")
 
 
 def test_an_adjudicator_keeps_drops_and_redraws_boxes(stacked, visit):

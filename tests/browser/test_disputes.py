@@ -3,7 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from adjudication.review import queue
 from cases.revisions import set_retired
+from projects.models import Role
+from tests import factories
 from tests.factories import case_entry
 from tests.site import wait_until
 
@@ -112,3 +115,77 @@ def test_on_a_small_screen_the_reason_and_every_button_stay_in_view(team, visit)
             controls = ".bar button, .tools button, .extras > *, .right > footer > button"
             for control in page.locator(controls).filter(visible=True).all():
                 expect(control).to_be_in_viewport(ratio=0.99, timeout=2000)
+
+
+def open_dispute(team, visit):
+    adjudicator = visit(team.adjudicator)
+    assert adjudicator.start()
+    adjudicator.enter_room()
+    return adjudicator
+
+
+def rule(adjudicator, key, reason):
+    adjudicator.press(key)
+    adjudicator.page.keyboard.type(reason)
+    adjudicator.press("Enter")
+
+
+def test_a_reason_is_never_taken_for_keys_even_where_the_ruling_has_one_already(team, visit):
+    team.read(team.first, {"diagnosis": "Brain abscess"})
+    team.read(team.second, {"diagnosis": "Cerebral abscess", "supported": "no"})
+    adjudicator = open_dispute(team, visit)
+    rule(adjudicator, "=", "Same disease")
+    assert adjudicator.kind == "supported"
+    expect(adjudicator.step.locator(":checked")).to_have_count(0)
+    rule(adjudicator, "1", "First thought")
+    rule(adjudicator, "3", "A bad fit")
+    adjudicator.press("ArrowUp", "2")
+    rule(adjudicator, "Control+a", "Pyogenic abscess")
+    adjudicator.page.keyboard.type("Both are vague")
+    adjudicator.press("Enter")
+    adjudicator.submit()
+    assert set(team.adjudicator.rulings.values_list("value", "reason")) == {
+        ("Pyogenic abscess", "Both are vague"),
+        ("no", "A bad fit"),
+    }
+
+
+def test_no_refusal_lingers_after_another_adjudicator_ruled_first(team, visit):
+    team.read(team.first)
+    team.read(team.second, {"laterality": "right", "supported": "no"})
+    adjudicator = open_dispute(team, visit)
+    page = adjudicator.page
+    rule(adjudicator, "3", "The images say so")
+    rule(adjudicator, "3", "The images say so")
+    other = factories.member(team.project, "Other", Role.ADJUDICATOR)
+    question = team.case().questions.get(kind="laterality")
+    factories.complete(queue.rule_again(other, question), {"laterality": "midline"})
+    adjudicator.press("Enter")
+    expect(page.locator("#problem")).to_contain_text("Someone else has ruled here")
+    page.reload()
+    adjudicator.enter_room()
+    adjudicator.submit()
+    assert team.labels()["supported", None]["value"] == "no"
+    assert team.labels()["laterality", None]["value"] == "midline"
+    expect(page.locator("#outbox")).to_be_empty(timeout=2000)
+
+    adjudicator.open_case("c1")
+    table = page.locator(".labels").first.bounding_box()
+    button = page.get_by_role("button", name="Rule on this").first.bounding_box()
+    assert button["x"] + button["width"] <= table["x"] + table["width"]
+
+
+def test_a_dispute_on_how_a_trajectory_ended_opens_at_its_end(team, visit):
+    team.import_run()
+    for reader in (team.first, team.second):
+        team.read(reader)
+    team.read(team.first, {"location_grade": 3, "stopping": "timely"})
+    team.read(team.second, {"location_grade": 1, "stopping": "late"})
+    adjudicator = open_dispute(team, visit)
+    page = adjudicator.page
+    for kind in ("location_grade", "stopping"):
+        assert adjudicator.kind == kind
+        expect(page.locator(".timeline:visible li").last).to_have_attribute("aria-current", "true")
+        expect(page.locator(".timeline:visible").get_by_text("Stopped.")).to_be_in_viewport()
+        adjudicator.press("k")
+        rule(adjudicator, "2", "By the rubric")

@@ -36,7 +36,7 @@ def test_a_reader_corrects_the_differential_in_place_and_the_dispute_shows_the_d
     assert labels["diagnosis_rubric", None]["value"] == ["2: High-grade astrocytoma."]
 
 
-def test_a_reader_answers_before_the_proposal_and_one_key_rules_on_the_wording(team, visit):
+def test_a_reader_answers_before_the_proposal_and_a_ruling_on_the_wording_needs_no_typing(team, visit):
     team.set_protocol(hide_proposal=True, case_kinds=first_case_kinds())
     read_unaided(team.first, diagnosis="Glioblastoma multiforme")
     reader = visit(team.second)
@@ -62,7 +62,7 @@ def test_a_reader_answers_before_the_proposal_and_one_key_rules_on_the_wording(t
     adjudicator = visit(team.adjudicator)
     assert adjudicator.start()
     adjudicator.enter_room()
-    adjudicator.press("3")
+    adjudicator.press("3", "Enter")
     adjudicator.submit()
     label = team.labels()["diagnosis", None]
     assert (label["value"], label["mode"]) == ("Glioblastoma", "proposal_hidden")

@@ -263,7 +263,7 @@ def test_an_adjudicator_picks_an_answer_or_gives_another_always_with_a_reason(si
     page = adjudicator.page
     assert fits_one_screen(page)
     assert sorted(adjudicator.step.locator("mark").all_inner_texts()) == ["Bacterial", "Pyogenic"]
-    adjudicator.press("=")
+    adjudicator.press("=", "Enter")
     # The disputes that can move a score come before the one that cannot.
     assert adjudicator.kind == "evidence_need"
     adjudicator.press("x")
