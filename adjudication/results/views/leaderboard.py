@@ -165,6 +165,7 @@ def run_results(request: HttpRequest, selection: ChosenResults, number: int) -> 
         ],
         metric=selection.metric([term.name for term in terms]),
         failures=run.failures,
+        has_notes=bool(run.own_failures) or any(map(pages.note, board.scores(number).values())),
         own_drafts=len(drafted_by(selection.project, run.settings.model) & {c.case_id for c in board.cases}),
         missing=[
             (key, with_model(run.failures.get(key) or _NO_ANSWER, run.settings.model)) for key in absent

@@ -71,12 +71,14 @@ def test_screens_show_only_the_diagnosis_of_final_answers_and_json_keeps_the_res
     for html in (page("results"), page("run-results", 1), page("compare-runs", metric="S_traj")):
         assert set(re.findall(r'data-metric="(\w+)"', html)) == {"S_dx"}
     assert "S_traj" not in page("run-results", 1) + page("result-slices")
+    assert "<th>Outcome</th>" not in page("run-results", 1)
     call_command("score", "bench", stdout=(printed := io.StringIO()))
     assert ("S_dx" in printed.getvalue(), "S_traj" in printed.getvalue()) == (True, False)
     metrics = command("score", "bench")["runs"][0]["metrics"]
     assert metrics["S_traj"]["mean"] == metrics["S_dx"]["mean"] > 0
 
     team.import_run()
+    assert "<th>Outcome</th>" in page("run-results", 3)
     for html in (page("results"), page("result-slices", metric="S_traj")):
         cells = re.findall(r"results/(\d)/\?metric=S_traj[^>]*>\s*<(\w+)", html)
         assert {number for number, tag in cells if tag == "strong"} == {"3"}
