@@ -316,7 +316,7 @@ def _after_its_label(each: SortedLine, others: Sequence[SortedLine]) -> SortedLi
         label = other.line.text.rstrip(" .:")
         if other.kind == LineKind.CREDIT and each.kind != LineKind.HARMLESS and _continues(line, other.line):
             return SortedLine(line, LineKind.CREDIT, _CREDIT, credit_key(f"{label} {text}"))
-        is_level = _is_level(line.box, other.line.box)
+        is_level = line.box.is_level_with(other.line.box)
         if each.what in (labels.NAME, _SURNAME) and is_level and _is_staff_label(other.line.text):
             return SortedLine(line, LineKind.OTHER, "the name of a member of staff", key_of(text))
     return each
@@ -328,7 +328,7 @@ def _is_staff_label(text: str) -> bool:
 
 def _ends_credit(line: Line, credit: Line) -> bool:
     """Of a faint credit line, the detector may find only the start and the contributor's name."""
-    is_level = _is_level(line.box, credit.box)
+    is_level = line.box.is_level_with(credit.box)
     return is_level and has_catalogue_number(credit.text) and _follows(line, credit, gap=12)
 
 
@@ -337,7 +337,7 @@ def _continues(line: Line, credit: Line) -> bool:
         return False
     if re.search(r"(?i)(?:\b(?:of|by|from|dr\.?)|:|©|courtesy)$", credit.text):
         return not (line.text.isupper() and labels.has_surname_first(line.text))
-    is_touching = _is_level(line.box, credit.box) and line.box.x - credit.box.right < credit.box.height / 4
+    is_touching = line.box.is_level_with(credit.box) and line.box.x - credit.box.right < credit.box.height / 4
     return is_touching and not labels.has_surname_first(line.text)
 
 
@@ -370,14 +370,10 @@ def _follows(line: Line, other: Line, gap: int = 8) -> bool:
 
 def _comes_after(box: Box, before: Box, gap: int) -> bool:
     """Whether it is just below the other, or to its right by at most ``gap`` times its height."""
-    if _is_level(box, before):
+    if box.is_level_with(before):
         return before.x < box.x <= before.right + gap * before.height
     return (
         before.y < box.y <= before.bottom + before.height / 2
         and box.x < before.right
         and before.x < box.right
     )
-
-
-def _is_level(box: Box, other: Box) -> bool:
-    return abs((box.y + box.bottom) - (other.y + other.bottom)) < 0.7 * min(box.height, other.height)

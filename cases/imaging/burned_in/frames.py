@@ -1,6 +1,7 @@
 """Finding and reading the lines of text in a frame, and in a sample of the frames of a stack."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -38,6 +39,11 @@ _SURE = 0.9
 _LEGIBLE = 0.6
 # An outline higher than both, in pixels and as a share of the frame, is a row of things and no label.
 _TALL_LINE, _TALL_SHARE = 64, 1 / 14
+# A line up to this high is small type, which the detector may find only in part.
+_SMALL_LINE = 40
+# Beside a line, a stroke rises by this share of that line's own contrast.
+_LIKE_CONTRAST = 0.35
+_CLOSER = 2
 
 _SPREAD = 5
 # A frame stands out if a run of cells has edges this many times as sharp as in the frame before.
@@ -137,7 +143,62 @@ def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
         ]
         lines = _better_of(lines, found)
     lines += _passed_over(values, [*known, *(line.box for line in lines)])
+    lines = _with_whole_blocks(values, lines, known)
     return sorted(lines, key=lambda line: (line.box.y, line.box.x))
+
+
+def _with_whole_blocks(values: np.ndarray, lines: list[Line], known: Sequence[Box]) -> list[Line]:
+    """In a whole frame the detector can lose most of a block of small type, which it finds in a close-up."""
+    waiting, seen = list(lines), list[Box]()
+    while waiting:
+        line = waiting.pop()
+        if len(line.text) < 3 or line.box.height > min(_SMALL_LINE, line.box.width):
+            continue
+        part = _strokes_beside(values, line.box, [*known, *(each.box for each in lines)])
+        if not part or any(part.share_in(each) > 0.9 for each in seen):
+            continue
+        seen.append(part)
+        close_up = cv2.resize(_raised(values[part.slices]), None, fx=_CLOSER, fy=_CLOSER)
+        for outline in _joined(engine.detect(close_up)):
+            corners = _lengthened(outline / _CLOSER + part[:2])
+            box = _box(corners, values.shape)
+            if any(_holds(each, box) for each in (*known, *(each.box for each in lines))):
+                continue
+            for new in _read(values, corners):
+                # Anatomy that lies beside a label is seldom read with certainty.
+                if new.confidence >= _SURE and len(new.text) >= 3:
+                    lines = [*(each for each in lines if not _is_piece_of(each, new)), new]
+                    waiting.append(new)
+    return lines
+
+
+def _strokes_beside(values: np.ndarray, line: Box, found: Sequence[Box]) -> Box | None:
+    """Around the line and what is like its type, on it or on the next, but outside the ``found`` boxes."""
+    whole = Box(0, 0, values.shape[1], values.shape[0])
+    band = Box(0, line.y - line.height, whole.width, 3 * line.height).within(whole)
+    grey = values[band.slices]
+    low, high = np.percentile(values[line.slices], (1, 99))
+    gain = _RISE / (_LIKE_CONTRAST * (high - low) or 1)
+    picture = np.clip((grey - low) * gain + _RISE, 0, 255).astype(np.uint8)
+    for box in found:
+        # A box's margin can hold part of the next line.
+        margin = box.height // 5
+        x, y, width, height = Box(box.x, box.y + margin, box.width, box.height - 2 * margin).within(band)
+        picture[Box(x, y - band.y, width, height).slices] = _RISE
+    cells = cv2.connectedComponentsWithStats(_likely_cells(picture))[2][1:, :4] * CELL + (0, band.y, 0, 0)
+    near = [each for each in map(Box._make, cells.tolist()) if each.within(line).area]
+    return reduce(Box.around, near, line).within(whole) if near else None
+
+
+def _holds(box: Box, other: Box) -> bool:
+    """Whether it is on the same line as the other, and reaches its ends to within a letter."""
+    slack = other.height / 2
+    return box.is_level_with(other) and box.x - slack <= other.x and other.right <= box.right + slack
+
+
+def _is_piece_of(piece: Line, line: Line) -> bool:
+    """Writing that could not be read stays, since the longer reading may have passed over it."""
+    return bool(piece.text) and not piece.has_unread_part and _holds(line.box, piece.box)
 
 
 def _passed_over(values: np.ndarray, found: Sequence[Box]) -> Iterator[Line]:

@@ -44,6 +44,9 @@ class Box(NamedTuple):
         x, y = min(self.x, other.x), min(self.y, other.y)
         return Box(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)
 
+    def is_level_with(self, other: "Box") -> bool:
+        return abs((self.y + self.bottom) - (other.y + other.bottom)) < 0.7 * min(self.height, other.height)
+
     def share_in(self, other: "Box") -> float:
         """How much of this box the other covers, from 0 to 1."""
         return self.within(other).area / max(self.area, 1)
