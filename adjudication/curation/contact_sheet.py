@@ -48,6 +48,8 @@ class ProposedBox:
     kind: TextKind
     frame: int
     findings: list[str]
+    # If not, it may be a name or it may be anatomy, and only a person can tell.
+    is_read: bool
 
     def is_repeated_by(self, text: str, box: Box) -> bool:
         """Two readings of the same words seldom have quite the same outline."""
@@ -97,7 +99,8 @@ class FlaggedImage:
                     same.findings.append(found.fingerprint)
                 else:
                     frame = self.key_frames.get(found.sha256, seen_in)
-                    lines.append(ProposedBox(box, text, found.kind, frame, [found.fingerprint]))
+                    is_read = found.kind == TextKind.DIAGNOSIS or read not in found.unread
+                    lines.append(ProposedBox(box, text, found.kind, frame, [found.fingerprint], is_read))
         return lines
 
 
@@ -332,6 +335,7 @@ def _as_json(entry: FlaggedImage, marks: Counter[str]) -> dict[str, Any]:
             {
                 "box": list(each.box),
                 "text": each.text,
+                "is_read": each.is_read,
                 "kind": each.kind,
                 "frame": each.frame,
                 "findings": each.findings,

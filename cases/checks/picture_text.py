@@ -60,6 +60,8 @@ _SURNAME = "a surname"
 _FOREIGN = "writing that cannot be read and may be a name"
 _CREDIT = "a credit line or watermark"
 _UNREAD = "text that could not be read"
+# What is said of these lines rests on their shape alone, and anatomy can have that shape.
+UNREADABLE = (_FOREIGN, _UNREAD)
 _UNKNOWN = "the name of a person or a place"
 # Begins the key of a line that counts as a patient's only because no vocabulary has its words.
 UNKNOWN_WORD = "word:"

@@ -14,7 +14,7 @@ from cases.caching import CaseCache
 from cases.checks.common import BURNED_IN
 from cases.checks.findings import Finding
 from cases.checks.passages import Place, places_in
-from cases.checks.picture_text import UNKNOWN_WORD, LineKind, covering_key, giving_away
+from cases.checks.picture_text import UNKNOWN_WORD, UNREADABLE, LineKind, covering_key, giving_away
 from cases.imaging.burned_in.lines import Box
 from cases.models import BurnedInText, Revision, TextSearch
 from cases.picture_holders import PINNED_REVISIONS
@@ -73,6 +73,8 @@ class TextFinding:
     waived: str = ""
     # Of an identifier that is only unknown words, the key and text of each that has yet to be waived.
     words: tuple[tuple[str, str], ...] = ()
+    # Those of the boxes whose text could not be read.
+    unread: tuple[Box, ...] = ()
     origin: Origin = Origin.CASE
     # The key that its waiver goes under. A draft of a new case has no ``case_id``.
     key: str = ""
@@ -282,6 +284,7 @@ class _Texts:
                 some[0].what,
                 mark,
                 self._reasons.get(fingerprint) or self._reason_for(mark),
+                unread=tuple(Box(*line.box) for line in some if not line.text or line.what in UNREADABLE),
             )
 
         if identifying := [line for line in lines if line.kind == LineKind.PATIENT]:

@@ -24,7 +24,7 @@ let loads = 0;
 
 function linesOf(entry) {
   const key = entry.image + entry.version;
-  if (!edits.has(key)) edits.set(key, entry.lines.map((line) => ({ ...line, isTicked: true })));
+  if (!edits.has(key)) edits.set(key, entry.lines.map((line) => ({ ...line, isTicked: line.is_read, isUndecided: !line.is_read })));
   return edits.get(key);
 }
 
@@ -56,8 +56,8 @@ function drawBoxes(holder, lines, isNumbered) {
   if (!image.complete || !columns) return svg.replaceChildren();
   svg.setAttribute("viewBox", `0 0 ${columns} ${rows}`);
   const size = 14 * Math.max(columns / holder.clientWidth, rows / holder.clientHeight);
-  svg.replaceChildren(...lines.flatMap(({ box: [x, y, width, height], kind, isTicked }, index) => {
-    const box = shape("rect", { x, y, width, height, class: isTicked ? `is-${kind}` : "out" });
+  svg.replaceChildren(...lines.flatMap(({ box: [x, y, width, height], kind, isTicked, isUndecided }, index) => {
+    const box = shape("rect", { x, y, width, height, class: isTicked ? `is-${kind}` : isUndecided ? `is-${kind} undecided` : "out" });
     if (!isNumbered) return box;
     const beside = x + width + 2 * size < columns ? x + width + size / 4 : x - size;
     const number = shape("text", { x: beside, y: y + (height + size * 0.7) / 2, "font-size": size, class: `is-${kind}` });
@@ -73,11 +73,12 @@ function draw() {
   const list = panel().querySelector(".lines");
   lines.forEach((line, index) => {
     if (!list.children[index]) list.append(addedLine(index));
-    list.children[index].firstElementChild.checked = line.isTicked;
+    Object.assign(list.children[index].firstElementChild, { checked: line.isTicked, indeterminate: line.isUndecided });
   });
   const reach = markReach() || tickedWords()?.images;
   panel().querySelector("[data-reach]").textContent = reach ? ` (${countOf(reach, "image")})` : "";
-  const can = { blackOut: lines.some((line) => line.isTicked), waive: tickedFindings().length, waiveEverywhere: reach };
+  const asks = lines.some((line) => line.isUndecided);
+  const can = { blackOut: asks || lines.some((line) => line.isTicked), waive: asks || tickedFindings().length, waiveEverywhere: reach };
   for (const button of panel().querySelectorAll("[data-do]")) button.disabled = !can[button.dataset.do];
 }
 
@@ -168,17 +169,31 @@ async function send(body, image = current.image) {
 const about = (action) => ({ action, image: current.image, version: current.version });
 const waiver = () => ({ ...about("waive"), reason: find("#reason").value, findings: tickedFindings().map((each) => each.fingerprint) });
 
+// A box that could not be read is neither blacked out nor let through until the curator has chosen.
+function asksAboutUnread(how) {
+  const index = linesOf(current).findIndex((line) => line.isUndecided);
+  if (index < 0) return false;
+  showFrame(linesOf(current)[index].frame);
+  say(`Box ${index + 1} could not be read. It may be a name, or anatomy. ${how}`, true);
+  return true;
+}
+
 const ACTIONS = {
   blackOut() {
     // Nobody can judge boxes on an image that has not arrived.
     if (!find("#stage img").complete) return;
+    if (asksAboutUnread("Tick it to black it out, or tick and untick it to leave it.")) return;
     if (current.is_final && confirming !== current.image) {
       confirming = current.image;
       return say("Only a draft has this image, so the original is deleted for good. Press b again to black it out.", true);
     }
     send({ ...about("black-out"), boxes: linesOf(current).filter((line) => line.isTicked).map((line) => line.box) });
   },
-  waive: () => find("#stage img").complete && send(waiver()),
+  waive() {
+    if (!find("#stage img").complete) return;
+    if (tickedFindings().length) send(waiver());
+    else asksAboutUnread("If it is harmless, tick it and waive again.");
+  },
   waiveEverywhere() {
     if (!tickedWords()) return send({ ...waiver(), everywhere: true });
     const { words, images, cases } = tickedWords();
@@ -220,7 +235,8 @@ sheet.addEventListener("lostpointercapture", () => {
 sheet.addEventListener("load", draw, { capture: true });
 sheet.addEventListener("change", ({ target }) => {
   const line = linesOf(current)[target.dataset.line];
-  [line.isTicked, confirming] = [target.checked, null];
+  if (line.isUndecided) say("");
+  [line.isTicked, line.isUndecided, confirming] = [target.checked, false, null];
   showFrame(line.frame ?? frame);
 });
 sheet.addEventListener("click", ({ target }) => {

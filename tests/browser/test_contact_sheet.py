@@ -57,3 +57,27 @@ def test_one_key_blacks_out_or_waives_and_a_slip_is_undone(transactional_db, tmp
     curator.press("w")
     expect(page.get_by_role("status")).to_contain_text("can only be waived together")
     expect(tiles).to_have_count(1)
+
+
+def test_a_box_that_could_not_be_read_waits_for_a_choice(transactional_db, tmp_path, visit):
+    team = labelled_team(tmp_path, {"c1": 1})
+    original = first_picture(team, "c1").sha256
+    read_in(team.project, original, ("patient", "OKAFOR^ADA", LABEL), ("patient", "", (8, 16, 16, 4)))
+    curator = visit(team.curator)
+    page = curator.page
+    page.get_by_role("link", name="Review the text in images").click()
+    expect(page.locator("#stage rect")).to_have_count(2)
+    expect(page.get_by_label("OKAFOR^ADA")).to_be_checked()
+    expect(page.get_by_label("could not be read")).not_to_be_checked()
+
+    for key, advice in (("w", "waive again"), ("b", "to leave it"), ("b", "Box 2 could not be read")):
+        curator.press(key)
+        expect(page.get_by_role("status")).to_contain_text(advice)
+    page.screenshot(path="/tmp/scratch/curate2/s.png")
+    assert (first_picture(team, "c1").sha256, team.project.waivers.count()) == (original, 0)
+
+    for key in "22b":
+        curator.press(key)
+    expect(page.get_by_role("status")).to_contain_text("Blacked out 1 box")
+    values = values_of(first_picture(team, "c1").sha256)
+    assert (values[:9, :16].any(), values[14:].all()) == (False, True)
