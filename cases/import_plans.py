@@ -81,6 +81,8 @@ class ImportPlan:
     # The new cases that become drafts, if any may, and how many do so for each reason.
     drafts: list[CaseChange] | None = None
     reasons: dict[str, int] = field(default_factory=dict)
+    # How many the source now gives otherwise, and that stay as a curator has them.
+    not_applied: int = 0
     # A case by its id, as the source alone has it.
     as_new: Callable[[str], BaseCase] = dict[str, BaseCase]().__getitem__
     # How a team's own files were read: for the report, and for the project to remember.
@@ -92,18 +94,27 @@ class ImportPlan:
         """The changes to existing cases, by the case's primary key."""
         return {change.replaces.case_id: change for change in self.changes if change.replaces}
 
+    @property
+    def untouched(self) -> str:
+        """The cases that it leaves alone, to end a sentence."""
+        kept = f", {self.not_applied} changed in the source but kept as a curator left "
+        return f"{self.unchanged} unchanged" + (
+            kept + ("it" if self.not_applied == 1 else "them") if self.not_applied else ""
+        )
+
     def report(self) -> dict[str, Any]:
         updated = len(self.updates)
         created = len(self.changes) - updated
-        summary = f"{count_of(created, 'case')} created, {updated} updated, {self.unchanged} unchanged."
+        summary = f"{count_of(created, 'case')} created, {updated} updated, {self.untouched}."
         if self.drafts:
             drafts = f"{count_of(len(self.drafts), 'draft')} to review."
-            summary = f"{summary} {drafts}" if self.changes or self.unchanged else drafts
+            summary = f"{summary} {drafts}" if self.changes or self.unchanged or self.not_applied else drafts
         parts = ", ".join(count_of(n, *_COUNTED.get(name, (name, name))) for name, n in self.counts.items())
         return {
             "created": created,
             "updated": updated,
             "unchanged": self.unchanged,
+            **({"not_applied": self.not_applied} if self.not_applied else {}),
             **({} if self.drafts is None else {"drafts": len(self.drafts)}),
             **({"columns": self.columns} if self.sheet else {}),
             **self.counts,

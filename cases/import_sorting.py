@@ -44,9 +44,9 @@ def without_corrected(slug: str, plan: ImportPlan, drafting: Drafting) -> Import
         warnings += clash_warnings(change.key, list(dict.fromkeys(clashes + lost)))
         if record != now or change.scans:
             changes.append(replace(change, record=record, reason=change.base.reason))
-    unchanged = plan.unchanged + len(plan.changes) - len(changes)
+    unchanged = plan.unchanged + len(plan.changes) - len(changes) - len(kept)
     warnings = plan.warnings + warnings + kept_warnings(kept)
-    return replace(plan, changes=changes, unchanged=unchanged, warnings=warnings)
+    return replace(plan, changes=changes, unchanged=unchanged, not_applied=len(kept), warnings=warnings)
 
 
 def _as_change_to_draft(change: CaseChange, sources: Sources) -> tuple[CaseChange, list[str]]:

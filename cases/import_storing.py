@@ -73,7 +73,7 @@ def _store(project: Project, plan: ImportPlan, by: Member | None, progress: Prog
                 kept, pairs = set(stored.kept), zip(plan.drafts or (), stored.keys, strict=True)
                 made = [each for each, key in pairs if key not in kept]
                 warnings = plan.warnings + stored.warnings
-                plan = replace(plan, drafts=made, unchanged=plan.unchanged + len(kept), warnings=warnings)
+                plan = replace(plan, drafts=made, not_applied=plan.not_applied + len(kept), warnings=warnings)
     return replace(plan, warnings=plan.warnings + scans.warnings)
 
 

@@ -103,6 +103,18 @@ def test_the_same_file_never_undoes_a_correction(command, team, tmp_path, kind):
     assert team.project.cases.get(key="c2").revision.record.history == "Corrected."
 
 
+@pytest.mark.parametrize("flags", [[], ["--draft"]])
+def test_a_corrected_draft_whose_source_changed_is_not_called_unchanged(command, team, tmp_path, flags):
+    (path := tmp_path / "a.csv").write_text("case_id,history,diagnosis\nc2,Toe pain.,Gout\nc3,A fit.,Glioma")
+    command("import_cases", "bench", path, "--draft")
+    for draft in Draft.objects.all():
+        correct(draft, team, history="Corrected.")
+    path.write_text(path.read_text().replace("Gout", "Pseudogout"))
+    report = command("import_cases", "bench", path, *flags)
+    assert (report["unchanged"], report["not_applied"]) == (1, 1)
+    assert "1 unchanged, 1 changed in the source but kept as a curator left it." in report["summary"]
+
+
 def test_without_the_flag_an_untouched_draft_opens_and_gaps_are_errors(command, team, tmp_path):
     (path := tmp_path / "a.csv").write_text("case_id,history,diagnosis\nc2,Toe pain.,Gout")
     command("import_cases", "bench", path, "--draft")

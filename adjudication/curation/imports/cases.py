@@ -183,6 +183,7 @@ def plan_as_json(plan: ImportPlan) -> dict[str, Any]:
             each: b64encode(data).decode() for each, data in plan.pictures.items() if isinstance(data, bytes)
         },
         "unchanged": plan.unchanged,
+        "not_applied": plan.not_applied,
         "warnings": plan.warnings,
         "contents": {change.key: change.content for change in plan.changes},
     }
@@ -196,4 +197,6 @@ def plan_from_json(project: Project, stored: dict[str, Any]) -> ImportPlan:
         CaseChange(key, load_case(json.loads(record)), revisions.get(revision), content=contents.get(key, ""))
         for key, record, revision in stored["changes"]
     ]
-    return ImportPlan(changes, stored["unchanged"], stored["warnings"])
+    return ImportPlan(
+        changes, stored["unchanged"], stored["warnings"], not_applied=stored.get("not_applied", 0)
+    )

@@ -185,9 +185,7 @@ def _summed_up(preview: Preview) -> Preview:
         report = plan.report()
         preview.warnings, preview.texts = plan.warnings, texts_of(plan)
         new = report["created"] + len(plan.drafts or ())
-        preview.summary = (
-            f"{count_of(new, 'new case')}, {report['updated']} changed, {report['unchanged']} unchanged."
-        )
+        preview.summary = f"{count_of(new, 'new case')}, {report['updated']} changed, {plan.untouched}."
     return preview
 
 
