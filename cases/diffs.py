@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+from cases.checks.passages import KEPT_HISTORY
 from cases.evidence import Evidence, Picture, StackRef
 from cases.kind_parts import Part
 from cases.records import BaseCase
@@ -91,9 +92,11 @@ def differences(
         for change in _pairs(old, new, copies)
         if change.before != change.after or change.pictures
     ]
+    # A source may repeat a field among its kept texts.
+    listed = {(each.before, each.after) for each in changes}
+    changes += (each for each in _in_kept_texts(old, new) if (each.before, each.after) not in listed)
     if not changes and old != new:
-        other = Change("Other details", "", "the order of the evidence, picture files or unused fields")
-        return list(_in_kept_texts(old, new)) or [other]
+        return [Change("Other details", "", "the order of the evidence, picture files or unused fields")]
     return changes
 
 
@@ -101,7 +104,7 @@ def _in_kept_texts(old: BaseCase, new: BaseCase) -> Iterator[Change]:
     """In the source's texts that Workup only keeps, such as a discussion."""
     for name in old.extra | new.extra:
         before, after = old.extra.get(name, ""), new.extra.get(name, "")
-        if before != after and isinstance(before, str) and isinstance(after, str):
+        if name != KEPT_HISTORY and before != after and isinstance(before, str) and isinstance(after, str):
             yield Change(name.replace("_", " ").capitalize(), before, after)
 
 

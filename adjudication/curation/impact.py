@@ -18,7 +18,7 @@ class Impact:
     # Answers and rulings that would stop counting, and the questions that they are on.
     answers: int = 0
     questions: int = 0
-    # The numbers of the runs that saw a history, evidence or questions other than the new one.
+    # The numbers of the runs that saw a history, evidence or questions other than the new one, if it changes any.
     runs: tuple[int, ...] = ()
     withheld: bool = False
 
@@ -46,7 +46,9 @@ def _impact(case_data: CaseData, record: BaseCase) -> Impact:
         if label.key not in staying and (count := len(label.gold.answers) + bool(label.gold.ruling))
     ]
     shown = _shown(record)
-    runs = (each.run for each in case_data.trajectories if _shown(each.seen) != shown)
+    # A run that an earlier change left behind is no cost of this one.
+    affected = case_data.trajectories if shown != _shown(case_data.record) else ()
+    runs = (each.run for each in affected if _shown(each.seen) != shown)
     return Impact(sum(lost), len(lost), tuple(runs))
 
 

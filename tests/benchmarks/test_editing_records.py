@@ -196,6 +196,17 @@ def test_a_finding_never_goes_to_a_diagnosis_that_took_the_place_of_its_own():
     assert yielding(base, mine, theirs) == theirs
 
 
+def test_a_kept_text_is_listed_beside_other_changes_and_a_copy_is_not():
+    old, new = (
+        staged(stage(1)).model_copy(update={"history": history, "extra": {"discussion": text, "hx": history}})
+        for history, text in (("A fit.", "Rare."), ("Two fits.", "Common."))
+    )
+    assert [(each.label, each.after) for each in differences(old, new)] == [
+        ("History", "Two fits."),
+        ("Discussion", "Common."),
+    ]
+
+
 def test_a_diff_names_the_stage_or_the_diagnosis():
     def changed(old, new):
         return [(each.label, each.before, each.after) for each in differences(old, new)]

@@ -212,6 +212,14 @@ def test_the_cost_of_a_change_is_shown_first_and_is_what_happens(team, typed, ex
     assert before - after == page.context["impact"].answers
 
 
+def test_a_change_that_no_model_sees_concerns_no_run_even_after_one_that_did(team):
+    team.import_run()
+    for typed, runs in (({"history": "A first fit."}, True), ({"tags": "teaching"}, False)):
+        tab = Tab(team.curator, team.case())
+        assert ("Run 1 saw the case as it was" in tab.save(**typed)["panel"]) == runs
+        tab.publish()
+
+
 def test_going_back_is_a_new_revision_that_brings_the_answers_back(team):
     team.read_twice()
     settled = team.labels()
