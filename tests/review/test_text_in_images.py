@@ -92,6 +92,15 @@ def team(db, tmp_path):
     return Team.create(tmp_path, cases=[case_entry(key, workup={"licence": "CC0"}) for key in ("c1", "c2")])
 
 
+def test_check_cases_says_on_standard_error_how_many_images_it_has_to_search(team, command, capsys):
+    show(team, NAME)
+    pending = search_progress(team.project)["pending"]
+    assert pending > 1
+    for said in (f"Searching images for text: {pending} images to go.\n", ""):
+        command("check_cases", "bench")
+        assert capsys.readouterr().err == said
+
+
 def test_check_cases_searches_first_and_never_quotes_an_identifier(team, command):
     show(team, NAME)
     show(team, DIAGNOSIS, "c2")

@@ -6,10 +6,10 @@ from adjudication.curation.check_reports import report
 from cases.checks.common import check_titles
 from cases.project_checks import project_findings
 from cases.stack_upgrade import upgrade_stacks
-from cases.text_search.searching import finish_search
+from cases.text_search.searching import STAGE, finish_search, search_progress
 from projects.commands import Report, WorkupCommand
 from projects.membership import find_project
-from projects.progress import Progress
+from projects.progress import Progress, silent
 from scoring.wording import count_of
 
 
@@ -22,7 +22,11 @@ class Command(WorkupCommand):
         parser.add_argument("project")
 
     def run(self, progress: Progress, **options: Any) -> Report:
-        upgrade_stacks(project := find_project(options["project"]), progress)
+        project = find_project(options["project"])
+        # Without a terminal there is no progress bar, and the search can take minutes.
+        if progress is silent and (pending := search_progress(project)["pending"]):
+            self.stderr.write(f"{STAGE}: {count_of(pending, 'image')} to go.", style_func=str)
+        upgrade_stacks(project, progress)
         finish_search(project, progress)
         return report(project_findings(project))
 
