@@ -73,7 +73,6 @@ def test_a_box_that_could_not_be_read_waits_for_a_choice(transactional_db, tmp_p
     for key, advice in (("w", "waive again"), ("b", "to leave it"), ("b", "Box 2 could not be read")):
         curator.press(key)
         expect(page.get_by_role("status")).to_contain_text(advice)
-    page.screenshot(path="/tmp/scratch/curate2/s.png")
     assert (first_picture(team, "c1").sha256, team.project.waivers.count()) == (original, 0)
 
     for key in "22b":

@@ -130,6 +130,23 @@ def test_a_blackout_is_not_taken_for_text_that_cannot_be_read(monkeypatch, is_up
     assert not read_picture(png(blacked_out))
 
 
+@pytest.mark.parametrize("found", [(18, 28, 62, 46), (18, 24, 250, 50)], ids=["a piece", "one line, loosely"])
+def test_the_rest_of_a_block_is_read_when_the_detector_finds_part_of_it(monkeypatch, found):
+    texts = {(20, 30): "Picture 20417, uploaded by Maria Lindqvist", (60, 42): "Taken on 03-04-2011"}
+    drawn = sum(ink((96, 320), place, 11, text) for place, text in texts.items())
+    left, top, right, bottom = found
+    part = np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float32)
+    monkeypatch.setattr("cases.imaging.burned_in.frames._outlines_by_scale", lambda values: [[part]])
+
+    lines = read_picture(png(drawn * 140))
+
+    read = " ".join(line.text for line in lines)
+    assert ("Lindqvist" in read, "2011" in read) == (True, True)
+    for line in lines:
+        drawn[line.box.slices] = 0
+    assert not drawn.any()
+
+
 def held_back(picture):
     lines = sort_lines(read_picture(png(np.asarray(picture))))
     return [each.line.box for each in lines if each.kind == LineKind.PATIENT]

@@ -1,7 +1,6 @@
 """Finding and reading the lines of text in a frame, and in a sample of the frames of a stack."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
 
 import cv2
 import numpy as np
@@ -43,7 +42,8 @@ _TALL_LINE, _TALL_SHARE = 64, 1 / 14
 _SMALL_LINE = 40
 # Beside a line, a stroke rises by this share of that line's own contrast.
 _LIKE_CONTRAST = 0.35
-_CLOSER = 2
+# How far along its row the rest of a line is looked for, in heights of the line.
+_ROW_REACH = 30
 
 _SPREAD = 5
 # A frame stands out if a run of cells has edges this many times as sharp as in the frame before.
@@ -148,19 +148,21 @@ def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
 
 
 def _with_whole_blocks(values: np.ndarray, lines: list[Line], known: Sequence[Box]) -> list[Line]:
-    """In a whole frame the detector can lose most of a block of small type, which it finds in a close-up."""
+    """In a whole frame the detector can lose most of a block of small type, which it finds in a strip."""
+    whole = Box(0, 0, values.shape[1], values.shape[0])
     waiting, seen = list(lines), list[Box]()
     while waiting:
         line = waiting.pop()
         if len(line.text) < 3 or line.box.height > min(_SMALL_LINE, line.box.width):
             continue
-        part = _strokes_beside(values, line.box, [*known, *(each.box for each in lines)])
-        if not part or any(part.share_in(each) > 0.9 for each in seen):
+        x, y, width, height = line.box
+        part = Box(x - _ROW_REACH * height, y - height, width + 2 * _ROW_REACH * height, 3 * height)
+        part, found = part.within(whole), [*known, *(each.box for each in lines)]
+        if any(part.share_in(each) > 0.9 for each in seen) or not _goes_on(values, line.box, part, found):
             continue
         seen.append(part)
-        close_up = cv2.resize(_raised(values[part.slices]), None, fx=_CLOSER, fy=_CLOSER)
-        for outline in _joined(engine.detect(close_up)):
-            corners = _lengthened(outline / _CLOSER + part[:2])
+        for outline in _joined(engine.detect(_raised(values[part.slices]))):
+            corners = _lengthened(outline + part[:2])
             box = _box(corners, values.shape)
             if any(_holds(each, box) for each in (*known, *(each.box for each in lines))):
                 continue
@@ -172,22 +174,18 @@ def _with_whole_blocks(values: np.ndarray, lines: list[Line], known: Sequence[Bo
     return lines
 
 
-def _strokes_beside(values: np.ndarray, line: Box, found: Sequence[Box]) -> Box | None:
-    """Around the line and what is like its type, on it or on the next, but outside the ``found`` boxes."""
-    whole = Box(0, 0, values.shape[1], values.shape[0])
-    band = Box(0, line.y - line.height, whole.width, 3 * line.height).within(whole)
-    grey = values[band.slices]
+def _goes_on(values: np.ndarray, line: Box, part: Box, found: Sequence[Box]) -> bool:
+    """Whether strokes like the line's adjoin it, in this part of the frame and outside the found boxes."""
     low, high = np.percentile(values[line.slices], (1, 99))
     gain = _RISE / (_LIKE_CONTRAST * (high - low) or 1)
-    picture = np.clip((grey - low) * gain + _RISE, 0, 255).astype(np.uint8)
+    picture = np.clip((values[part.slices] - low) * gain + _RISE, 0, 255).astype(np.uint8)
     for box in found:
         # A box's margin can hold part of the next line.
         margin = box.height // 5
-        x, y, width, height = Box(box.x, box.y + margin, box.width, box.height - 2 * margin).within(band)
-        picture[Box(x, y - band.y, width, height).slices] = _RISE
-    cells = cv2.connectedComponentsWithStats(_likely_cells(picture))[2][1:, :4] * CELL + (0, band.y, 0, 0)
-    near = [each for each in map(Box._make, cells.tolist()) if each.within(line).area]
-    return reduce(Box.around, near, line).within(whole) if near else None
+        x, y, width, height = Box(box.x, box.y + margin, box.width, box.height - 2 * margin).within(part)
+        picture[Box(x - part.x, y - part.y, width, height).slices] = _RISE
+    left = line.x - part.x
+    return bool(_likely_cells(picture)[:, left // CELL : (left + line.width) // CELL + 1].any())
 
 
 def _holds(box: Box, other: Box) -> bool:
