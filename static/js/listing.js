@@ -3,6 +3,7 @@ for (const select of document.querySelectorAll("#filters select")) {
   select.addEventListener("change", () => select.form.requestSubmit());
 }
 
+const SENT = `bulk ${location.pathname}`;
 const form = document.getElementById("bulk");
 if (form) {
   const { all, action, value, who } = form.elements;
@@ -36,6 +37,19 @@ if (form) {
     previous = index;
     all.checked = false;
   }));
+  // A refused action comes back as a fresh page, which gets the ticks and the typing again.
+  const ticks = [all, ...boxes];
+  const nameOf = (box) => `${box.name} ${box.value}`;
+  const sent = JSON.parse(sessionStorage.getItem(SENT));
+  sessionStorage.removeItem(SENT);
+  if (sent && document.querySelector(".notice.error")) {
+    tick(ticks.filter((box) => sent.ticked.includes(nameOf(box))), true);
+    [action.value, value.value] = [sent.action, sent.value];
+  }
+  form.addEventListener("submit", () => {
+    const ticked = ticks.filter((box) => box.checked).map(nameOf);
+    sessionStorage.setItem(SENT, JSON.stringify({ ticked, action: action.value, value: value.value }));
+  });
   document.addEventListener("change", show);
   // After Back, the browser restores the ticks without a change event.
   window.addEventListener("pageshow", show);

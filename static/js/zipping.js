@@ -39,5 +39,7 @@ export async function zipped(files, nameOf, onFile) {
   }
   const listed = new Blob(listing);
   const ending = Uint8Array.of(...long(0x06054b50), ...[0, 0, files.length, files.length].flatMap(short), ...long(listed.size), ...long(offset), 0, 0);
-  return new File([...parts, listed, ending], "folder.zip", { type: "application/zip" });
+  const [folder, ...others] = new Set(files.map((file) => /([^/]+)\//.exec(nameOf(file))?.[1]));
+  const title = folder && !others.length ? folder : `${files.length} files`;
+  return new File([...parts, listed, ending], `${title}.zip`, { type: "application/zip" });
 }

@@ -18,6 +18,7 @@ def test_a_folder_a_deck_and_a_sheet_lead_to_the_queue(person, tmp_path):
         lead.go("Import")
         lead.page.get_by_label("Or a folder").set_input_files(folder)
         expect(lead.page.get_by_text("files are ready to import")).to_be_visible()
+        assert lead.page.get_by_label("File of cases").input_value().endswith("teaching.zip")
         lead.click("Import cases")
         assert "3 drafts to review" in lead.job_outcome()
         assert "2 drafts to review" in lead.upload("cases", lecture().saved(tmp_path))
