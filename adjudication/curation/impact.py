@@ -18,7 +18,7 @@ class Impact:
     # Answers and rulings that would stop counting, and the questions that they are on.
     answers: int = 0
     questions: int = 0
-    # The numbers of the runs that saw a history, evidence or questions other than the new one, if it changes any.
+    # The numbers of the runs that saw a history, evidence or questions that this would change.
     runs: tuple[int, ...] = ()
     withheld: bool = False
 
