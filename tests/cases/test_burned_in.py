@@ -136,13 +136,23 @@ def test_the_rest_of_a_block_is_read_when_the_detector_finds_part_of_it(monkeypa
     drawn = sum(ink((96, 320), place, 11, text) for place, text in texts.items())
     left, top, right, bottom = found
     part = np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float32)
-    monkeypatch.setattr("cases.imaging.burned_in.frames._outlines_by_scale", lambda values: [[part]])
+    monkeypatch.setattr("cases.imaging.burned_in.frames._outlines_by_scale", lambda *frame: [[part]])
 
     lines = read_picture(png(drawn * 140))
 
     read = " ".join(line.text for line in lines)
     assert ("Lindqvist" in read, "2011" in read) == (True, True)
     for line in lines:
+        drawn[line.box.slices] = 0
+    assert not drawn.any()
+
+
+@pytest.mark.parametrize("size", [7, 11])
+def test_a_long_line_along_an_edge_is_found_when_the_detector_misses_it_in_the_frame(monkeypatch, size):
+    drawn = ink((96, 320), (30, 94 - size), size, "Picture 20417, uploaded by Maria Lindqvist, 03-04-2011")
+    monkeypatch.setattr("cases.imaging.burned_in.frames._outlines_by_scale", lambda *frame: [])
+    monkeypatch.setattr("cases.imaging.burned_in.frames.outlines_of_words", lambda values: [])
+    for line in read_picture(png(drawn * 140)):
         drawn[line.box.slices] = 0
     assert not drawn.any()
 

@@ -44,6 +44,11 @@ _SMALL_LINE = 40
 _LIKE_CONTRAST = 0.35
 # How far along its row the rest of a line is looked for, in heights of the line.
 _ROW_REACH = 30
+# A row of type has this many strokes in a stretch, over this many pixels of its height.
+_ROW_STROKES, _ROW_CORE = 4, 3
+_ROW_HEIGHTS, _ROW_SHAPE, _ROW_MARGIN = range(3, 25), 8, 16
+# The detector finds a row lower than this only when it is enlarged.
+_TINY_ROW, _ENLARGED = 9, 3
 
 _SPREAD = 5
 # A frame stands out if a run of cells has edges this many times as sharp as in the frame before.
@@ -107,11 +112,14 @@ def _patches(picture: np.ndarray) -> list[Box]:
             likely[y : y + height, x : x + width] = 1
 
 
-def _likely_cells(picture: np.ndarray) -> np.ndarray:
+def _stroke_starts(picture: np.ndarray) -> np.ndarray:
     rises = cv2.subtract(picture[:, 2:], picture[:, :-2])
     is_rising = (rises if rises.ndim == 2 else rises.max(axis=2)) > _RISE
-    starts = np.pad(is_rising[:, 1:] & ~is_rising[:, :-1], ((0, 0), (2, 1))).view(np.uint8)
-    counts = cv2.boxFilter(starts, -1, (_STRETCH, _LETTER_HEIGHT), normalize=False)
+    return np.pad(is_rising[:, 1:] & ~is_rising[:, :-1], ((0, 0), (2, 1))).view(np.uint8)
+
+
+def _likely_cells(picture: np.ndarray) -> np.ndarray:
+    counts = cv2.boxFilter(_stroke_starts(picture), -1, (_STRETCH, _LETTER_HEIGHT), normalize=False)
     cells = (_cell_maxima(counts) >= _LEAST_STROKES * _LETTER_HEIGHT).view(np.uint8)
     along, across = _MARGINS
     return cv2.dilate(cells, np.ones((2 * across + 1, 2 * along + 1), np.uint8))
@@ -133,7 +141,8 @@ def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
     if values.min() == values.max():
         return []
     lines: list[Line] = []
-    for outlines in _outlines_by_scale(values):
+    raised = _raised(values)
+    for outlines in _outlines_by_scale(values, raised):
         read = [*known, *(line.box for line in lines if line.confidence >= _SURE)]
         found = [
             line
@@ -144,6 +153,7 @@ def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
         lines = _better_of(lines, found)
     lines += _passed_over(values, [*known, *(line.box for line in lines)])
     lines = _with_whole_blocks(values, lines, known)
+    lines += _in_long_rows(values, raised, [*known, *(line.box for line in lines)])
     return sorted(lines, key=lambda line: (line.box.y, line.box.x))
 
 
@@ -155,9 +165,8 @@ def _with_whole_blocks(values: np.ndarray, lines: list[Line], known: Sequence[Bo
         line = waiting.pop()
         if len(line.text) < 3 or line.box.height > min(_SMALL_LINE, line.box.width):
             continue
-        x, y, width, height = line.box
-        part = Box(x - _ROW_REACH * height, y - height, width + 2 * _ROW_REACH * height, 3 * height)
-        part, found = part.within(whole), [*known, *(each.box for each in lines)]
+        part = _around_row(line.box, line.box.height).within(whole)
+        found = [*known, *(each.box for each in lines)]
         if any(part.share_in(each) > 0.9 for each in seen) or not _goes_on(values, line.box, part, found):
             continue
         seen.append(part)
@@ -199,6 +208,33 @@ def _is_piece_of(piece: Line, line: Line) -> bool:
     return bool(piece.text) and not piece.has_unread_part and _holds(line.box, piece.box)
 
 
+def _in_long_rows(values: np.ndarray, raised: np.ndarray, found: Sequence[Box]) -> list[Line]:
+    """The detector can miss a whole line of small type, above all along an edge."""
+    whole = Box(0, 0, values.shape[1], values.shape[0])
+    counts = cv2.boxFilter(_stroke_starts(raised), -1, (_STRETCH, _ROW_CORE), normalize=False)
+    is_dense = (counts >= _ROW_STROKES * _ROW_CORE).view(np.uint8)
+    lines: list[Line] = []
+    for row in map(Box._make, cv2.connectedComponentsWithStats(is_dense)[2][1:, :4].tolist()):
+        if row.height not in _ROW_HEIGHTS or row.width < max(2 * _STRETCH, _ROW_SHAPE * row.height):
+            continue
+        taken = [*found, *(line.box for line in lines)]
+        if sum(map(row.share_in, taken)) > 0.6:
+            continue
+        part = _around_row(row, _ROW_MARGIN).within(whole)
+        scale = _ENLARGED if row.height < _TINY_ROW else 1
+        strip = cv2.resize(raised[part.slices], None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+        for outline in _joined(engine.detect(strip)):
+            corners = _lengthened(outline / scale + part[:2])
+            if not _is_covered(_box(corners, values.shape), taken):
+                lines += (line for line in _read(values, corners) if line.box.is_level_with(row))
+    return lines
+
+
+def _around_row(row: Box, margin: int) -> Box:
+    reach = _ROW_REACH * margin
+    return Box(row.x - reach, row.y - margin, row.width + 2 * reach, row.height + 2 * margin)
+
+
 def _passed_over(values: np.ndarray, found: Sequence[Box]) -> Iterator[Line]:
     """The detector often passes over a script that it was not trained on, such as small Arabic."""
     for corners in outlines_of_words(values):
@@ -217,14 +253,14 @@ def _plain(values: np.ndarray) -> np.ndarray:
     return np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
 
 
-def _outlines_by_scale(values: np.ndarray) -> Iterator[list[np.ndarray]]:
+def _outlines_by_scale(values: np.ndarray, raised: np.ndarray) -> Iterator[list[np.ndarray]]:
     """The corners of what may be lines, in the frame's pixels, from the finest scale to the coarsest."""
     rows, columns = values.shape[:2]
     overview = min(1, (_OVERVIEW_PIXELS / (rows * columns)) ** 0.5)
     scale = 1.0
     while True:
         size = max(round(columns * scale), 4), max(round(rows * scale), 4)
-        picture = _raised(cv2.resize(values, size, interpolation=cv2.INTER_AREA))
+        picture = raised if scale == 1 else _raised(cv2.resize(values, size, interpolation=cv2.INTER_AREA))
         parts = [Box(0, 0, *size)] if scale == overview else _patches(picture)
         yield [
             np.asarray((corners + band[:2]) * (columns / size[0], rows / size[1]), np.float32)
