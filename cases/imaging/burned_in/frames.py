@@ -160,7 +160,8 @@ def read_frame(values: np.ndarray, known: Sequence[Box] = ()) -> list[Line]:
 def _with_whole_blocks(values: np.ndarray, lines: list[Line], known: Sequence[Box]) -> list[Line]:
     """In a whole frame the detector can lose most of a block of small type, which it finds in a strip."""
     whole = Box(0, 0, values.shape[1], values.shape[0])
-    waiting, seen = list(lines), list[Box]()
+    # The highest is taken first, since its strip often holds the others.
+    waiting, seen = sorted(lines, key=lambda line: line.box.height), list[Box]()
     while waiting:
         line = waiting.pop()
         if len(line.text) < 3 or line.box.height > min(_SMALL_LINE, line.box.width):
@@ -225,9 +226,15 @@ def _in_long_rows(values: np.ndarray, raised: np.ndarray, found: Sequence[Box]) 
         strip = cv2.resize(raised[part.slices], None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
         for outline in _joined(engine.detect(strip)):
             corners = _lengthened(outline / scale + part[:2])
-            if not _is_covered(_box(corners, values.shape), taken):
-                lines += (line for line in _read(values, corners) if line.box.is_level_with(row))
+            box = _box(corners, values.shape)
+            if box.y <= row.y + row.height / 2 <= box.bottom and not _is_covered(box, taken):
+                lines += (line if scale == 1 else _unless_doubtful(line) for line in _read(values, corners))
     return lines
+
+
+def _unless_doubtful(tiny: Line) -> Line:
+    """Type too small to read comes out as numbers and names that are not there. It is left to a curator."""
+    return tiny if tiny.confidence >= _SURE else Line(text="", box=tiny.box, confidence=0, is_writing=False)
 
 
 def _around_row(row: Box, margin: int) -> Box:
