@@ -23,7 +23,7 @@ from adjudication.review.refresh_plan import wanted_if_asked
 from adjudication.trajectories.runs import published_trajectories
 from cases.caching import CaseCache
 from cases.revisions import active_cases, benchmark_of
-from projects.models import Project, Role
+from projects.models import Member, Project, Role
 from projects.protocols import current_protocol
 from projects.transactions import snapshot
 from scoring.digests import digest
@@ -69,11 +69,12 @@ def run_costs(project: Project, number: int, scope: Scope | None = None) -> dict
         cases = _cases_read(project, number, plan)
         # By a hash, since cases are often imported in an order that means something.
         counted = sorted(cases, key=digest)[:_MOST_COUNTED]
-        shares = [json.loads(row).get(str(number), {}) for row in _shares(project, counted).values()]
+        team = [each for each in project.members.exclude(user=None) if each.is_reader]
+        shares = [json.loads(row).get(str(number), {}) for row in _shares(project, counted, team).values()]
         answering, ruling = (_pace(project, shown, role) for role in (Role.READER, Role.ADJUDICATOR))
         disputes = _dispute_rate(project, shown)
         # A team that has not recruited yet is taken to get the readers that its protocol asks for.
-        readers = max(sum(each.is_reader for each in project.members.exclude(user=None)), protocol.readers)
+        readers = max(len(team), protocol.readers)
     scale, choices = len(cases) / (len(counted) or 1), []
     for depth in benchmark.depths:
         answers, contestable = defaultdict[str, float](float), defaultdict[str, float](float)
@@ -152,15 +153,31 @@ def _cases_read(project: Project, number: int, plan: Plan) -> list[int]:
     return list(rows.filter(case__in=active_cases(project)).values_list("case", flat=True))
 
 
-def _shares(project: Project, case_ids: Sequence[int]) -> dict[int, str]:
+def _shares(project: Project, case_ids: Sequence[int], readers: Sequence[Member]) -> dict[int, str]:
+    told = _told(case_ids, readers)
+
     def count(stale: Sequence[int]) -> dict[int, str]:
         loaded = each_case_data(project, stale, with_verdicts=False)
-        return {pk: json.dumps(_share(derive(case_data))) for pk, case_data in loaded}
+        return {pk: json.dumps(_share(derive(case_data), told[pk])) for pk, case_data in loaded}
 
-    return CaseCache(project, "open questions by depth", case_versions(project, case_ids)).get(count)
+    versions = {pk: [own, digest(told[pk])] for pk, own in case_versions(project, case_ids).items()}
+    return CaseCache(project, "open questions by depth", versions).get(count)
 
 
-def _share(case: CaseGold) -> dict[int, Any]:
+def _told(case_ids: Sequence[int], readers: Sequence[Member]) -> dict[int, dict[str, list[str]]]:
+    """By case and request, the readers who have seen its later turns, and so are never asked it."""
+    people = {account: each.pseudonym for each in readers for account in each.accounts}
+    reads = Read.objects.filter(case__in=case_ids, member__in=people, was_shown=True).order_by("pk")
+    told: dict[int, dict[str, list[str]]] = {pk: {} for pk in case_ids}
+    for case, account, lines in reads.exclude(requests_told="").values_list(
+        "case", "member", "requests_told"
+    ):
+        for subject in lines.strip("\n").split("\n"):
+            told[case].setdefault(subject, []).append(people[account])
+    return told
+
+
+def _share(case: CaseGold, told: Mapping[str, list[str]]) -> dict[int, Any]:
     """By run and depth, a row for each `_need`, with how many questions have it."""
     data, found = case.data, defaultdict[int, Any](lambda: defaultdict(Counter))
     runs = {each.run for each in data.trajectories if not each.is_withdrawn}
@@ -173,7 +190,7 @@ def _share(case: CaseGold) -> dict[int, Any]:
         # What several runs ask counts with the earliest, so that the runs' costs add up. A first impression
         # is asked as soon as its case has a run, at any depth.
         first = min(asking or (runs if label.authors else ()), default=None)
-        need = _need(case, label)
+        need = _need(case, label, told.get(label.subject.id, []) if kind.told_by_later_turns else [])
         for run in {each.run for _, each in places} if first is None else {first}:
             own = [place for place, each in places if each.run == run]
             for depth in case.reference.benchmark.depths:
@@ -185,10 +202,10 @@ def _share(case: CaseGold) -> dict[int, Any]:
     }
 
 
-def _need(case: CaseGold, label: Label) -> tuple[str, int, bool, int]:
+def _need(case: CaseGold, label: Label, told: list[str]) -> tuple[str, int, bool, int]:
     """Its kind, the answers wanted, whether they may differ, and how many readers cannot give one."""
-    gold, authors = label.gold, kept_from(case, label)
-    left_out = authors | {each.person for each in gold.answers} if authors else set()
+    gold, barred = label.gold, {*kept_from(case, label), *told}
+    left_out = barred | {each.person for each in gold.answers} if barred else set()
     may_differ = gold.rule.readers > 1 and label.kind.makes_gold
     return label.kind.name, wanted_if_asked(case, label), may_differ, len(left_out)
 

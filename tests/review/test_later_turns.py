@@ -1,10 +1,13 @@
 """What a request was matched to reaches a reader only once their own answer about it is locked."""
 
+import json
 import re
 
 import pytest
 from django.urls import reverse
 
+from adjudication.purge.purging import purge
+from adjudication.results.costs import run_costs
 from adjudication.review import amendments, leases, queue, sittings
 from adjudication.review.eligibility import still_to_read
 from adjudication.review.models import Answer, Concern, Purpose, Read
@@ -271,3 +274,47 @@ def test_training_holds_turns_back_and_its_feedback_has_every_request(team, read
     complete(training)
     assert [each.title for each in feedback_on(training)].count("A · Request") == 2
     assert queue.next_training(trainee) is None
+
+
+# What else must allow for requests that were told.
+
+
+def test_the_cost_of_going_deeper_gives_told_requests_to_the_adjudicator(team):
+    def full():
+        return next(each for each in run_costs(team.project, 1)["choices"] if each["depth"] == "full")
+
+    complete(shown_whole(team, team.first))
+    second = queue.next_read(team.second, Role.READER)
+    complete(second)
+    before = full()
+    room_context(second)
+    after = full()
+    assert (before["answers"] - after["answers"], after["rulings"]) == (2, 2)
+    team.set_protocol(depth="full")
+    refresh_stale(team.project)
+    assert after["answers"] == sum(still_to_read(each).count() for each in (team.first, team.second))
+
+
+@pytest.mark.parametrize("name", ["Zebulon Quark", "O'Quark-Müller"])
+@pytest.mark.parametrize("is_asked_already", [False, True])
+def test_a_purge_that_rewords_a_request_keeps_it_from_whoever_saw_its_later_turns(
+    team, name, is_asked_already
+):
+    entry = json.dumps(result_entry(requests=("Figure 1", "Figure 2")))
+    team.import_run(
+        [json.loads(entry.replace("MRI T1 post-gadolinium", f"MRI T1 post-gadolinium for {name}"))]
+    )
+    team.set_protocol(accept_reference=True, depth="standard")
+    read = queue.next_read(team.first, Role.READER)
+    lock_all(read)
+    complete(read)
+    assert not requests().exists()
+    if is_asked_already:
+        team.set_protocol(depth="full")
+        refresh_stale(team.project)
+    purge(team.project, text=name, reason="A patient was named.")
+    team.set_protocol(depth="full")
+    refresh_stale(team.project)
+    assert any("removed" in each.subject for each in still_to_read(team.second).filter(kind="request_match"))
+    assert not still_to_read(team.first).filter(kind="request_match").exists()
+    assert "quark" not in team.first.reads.get().requests_told
