@@ -268,3 +268,10 @@ def test_a_reader_is_not_told_what_a_request_was_matched_to_and_an_adjudicator_i
     ruling = queue.next_read(team.adjudicator, Role.ADJUDICATOR)
     page = client_of(team.adjudicator).get(reverse("read", args=["bench", ruling.pk]))
     assert ("nothing matched" in page.text, page.context["has_more"]) == (True, False)
+
+
+def test_the_still_blind_page_says_only_what_applies(team, client):
+    client.force_login(factories.member(team.project, "Both", Role.READER, Role.CURATOR).user)
+    page = client.get(reverse("case", args=["bench", team.case().pk])).text
+    assert "to read 1 case blind, and this would give it away. Finish it first" in page
+    assert "other readers take over your questions on it. Your choice is recorded." in page

@@ -38,14 +38,16 @@ class StillBlindError(PermissionDenied):
     """The member may yet be asked something that this would give away."""
 
     def __init__(
-        self, what: Collection[ExposureType], cases: int, only: Case | None, to_play: bool = False
+        self, what: Collection[ExposureType], only: Case | None, to_read: set[int], to_play: set[int]
     ) -> None:
-        verb, tasks = ("work up", "baseline cases") if to_play else ("read", "reads")
+        self.what, self.only, self.cases = what, only, len(to_read | to_play)
+        self.has_reads, self.has_episodes = bool(to_read), bool(to_play)
+        verb = " or ".join(["read"] * self.has_reads + ["work up"] * self.has_episodes)
+        self.them = them = "it" if self.cases == 1 else "them"
         super().__init__(
-            f"You may still be asked to {verb} {count_of(cases, 'case')} blind, and this would give it away. "
-            f"Finish those {tasks} first, or take yourself off those cases."
+            f"You may still be asked to {verb} {count_of(self.cases, 'case')} blind, and this would give "
+            f"{them} away. Finish {them} first, or take yourself off {them}."
         )
-        self.what, self.cases, self.only = what, cases, only
 
 
 def reveal(member: Member, what: Collection[ExposureType], case: Case | None = None) -> None:
@@ -63,9 +65,9 @@ def reveal_as_stored(member: Member, what: Collection[ExposureType], case: Case 
         return
     # Under the member's lock, so that the queue cannot hand them a read between the check and the record.
     with writing_part(member.project, member=member):
-        to_read = _cases_at_stake(member, what, case)
-        if blind := to_read | _to_play(member, what, case):
-            raise StillBlindError(what, len(blind), case, to_play=not to_read)
+        to_read, to_play = _cases_at_stake(member, what, case), _to_play(member, what, case)
+        if to_read or to_play:
+            raise StillBlindError(what, case, to_read, to_play)
         _record(member, what, case)
 
 
@@ -87,7 +89,8 @@ def reveal_settled_diagnosis(member: Member, case: Case) -> None:
     refresh_stale(member.project)
     graded_against = benchmark_of(member.project).graded_against
     if _at_stake(member, [ExposureType.CASE_ANSWERS], case).filter(kind__in=graded_against).exists():
-        raise StillBlindError([ExposureType.REFERENCE, ExposureType.CASE_ANSWERS], 1, case)
+        what = [ExposureType.REFERENCE, ExposureType.CASE_ANSWERS]
+        raise StillBlindError(what, case, {case.pk}, _to_play(member, what, case))
     reveal(member, [ExposureType.REFERENCE], case)
 
 
