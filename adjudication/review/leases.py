@@ -112,6 +112,9 @@ def _unsubmitted(member: Member, role: str, case: Case, questions: list[Question
     measured: Draft = {}
     wanted = {str(question.pk) for question in questions}
     for earlier in _reads_of_case(member.pk, role, case.pk):
+        # A ruling is drafted in sight of the readers' answers, so it is no start for a blind answer.
+        if (earlier.purpose == Purpose.PRE_RULING) != (purpose == Purpose.PRE_RULING):
+            continue
         draft = merge_drafts(draft, earlier.draft)
         # A repeat read must not show where the reader looked before.
         if earlier.purpose == purpose:

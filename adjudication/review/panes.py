@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 from adjudication.gold.case_data import TrajectoryData
@@ -129,6 +129,8 @@ class Panes:
     )
     # More for a curator's page of one trajectory.
     beside_trajectory: str = ""
+    # By kind of question: what decides a dispute about a trajectory, from the reference and that trajectory.
+    deciding: Mapping[str, Callable[[Any, TrajectoryData[Any]], str]] = field(default_factory=dict)
     # More for the room's templates, from the case as it is shown.
     context: Callable[[Any], Mapping[str, Any]] = lambda case: {}
     # Words that room.css knows: "wide" gives text more of the screen, "split" shares the left side evenly

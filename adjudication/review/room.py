@@ -169,7 +169,9 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         placed = usable_after_looking(placed)
     latest = _latest_answers(read) if read.is_ruling else {}
     readers, answers = _readers_answers(read, case, placed, latest, hide) if read.is_ruling else ([], {})
-    shown = _as_it_stands(case, placed) if read.phase == Phase.CASE else case.reference
+    # An adjudicator who changes a settled label must see what they are changing.
+    open_here = [each.label for each in placed if not (read.is_ruling and each.label.gold.state.settled)]
+    shown = _as_it_stands(case, open_here) if read.phase == Phase.CASE else case.reference
     titles = unit_titles(case.data.record.evidence)
     steps = [
         _step(each, case, titles, mask, hide, answers.get(each.question.pk, []), read.is_ruling)
@@ -191,6 +193,8 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         "case": shown,
         **panes.context(shown),
         "is_proposal": read.phase == Phase.CASE and shown == case.data.record,
+        "is_partly_proposal": read.phase == Phase.CASE
+        and any(label.kind.graded_against for label in open_here),
         **panes.hanging(shown.evidence),
         "titles": titles_in(shown),
         "steps": steps,
@@ -244,12 +248,12 @@ def _shown_draft(read: Read, placed: list[PlacedQuestion], hide: IdentifierMask)
     return draft
 
 
-def _as_it_stands(case: CaseGold, placed: list[PlacedQuestion]) -> BaseCase:
-    """The proposal, with what has settled of the case as a whole, is graded against, and is not asked here.
+def _as_it_stands(case: CaseGold, open_here: list[Label]) -> BaseCase:
+    """The proposal, with what has settled of the case as a whole, is graded against, and is not open here.
 
     The other questions are judged for the reference that stands, but no answer to come is given away.
     """
-    record, asked = case.data.record, {each.question.kind for each in placed}
+    record, asked = case.data.record, {label.kind.name for label in open_here}
     for label in case.labels.values():
         is_shown = label.kind.graded_against and label.subject.name is None and label.kind.name not in asked
         if is_shown and label.gold.state.settled and label.gold.value != label.kind.proposal(record):
@@ -280,6 +284,8 @@ def _step(
     proposal = hide.value(kind, kind.proposed(record, subject.id))
     title = f"{kind.title}: {text}" if is_unit or (text and kind.phase == "case") else text or kind.title
     context = ("" if is_ruling else kind.caution(record, subject.id)) or mask(subject.context)
+    if is_ruling and subject.trajectory and (decide := panes_of(record.benchmark).deciding.get(kind.name)):
+        context = decide(case.reference, subject.trajectory)
     pictured = picture_of(record, subject.id) if kind.about == "picture" else None
     if pictured:
         unit, picture = pictured

@@ -206,6 +206,13 @@ export function buildRoom(screen, { viewer, folding, signal, finish, onAnswered 
     const left = unanswered().length;
     byId("count").textContent = locks ? `${left} to go, then the next turn` : left ? `${left} of ${needed().length} to go` : "Ready to submit";
     byId("submit").classList.toggle("primary", !left);
+    // The last answer locks by itself, so only answers that came back in a draft need the button.
+    byId("submit").hidden = locks && left > 0;
+    for (const notice of form.querySelectorAll("[data-locking]")) {
+      const [atOnce, later] = notice.children;
+      atOnce.hidden = unanswered().some((step) => !step.root.contains(notice));
+      later.hidden = !atOnce.hidden;
+    }
     complain("");
     folding.fit(current.root);
     if (!left) onAnswered();

@@ -189,3 +189,35 @@ def test_a_dispute_on_how_a_trajectory_ended_opens_at_its_end(team, visit):
         expect(page.locator(".timeline:visible").get_by_text("Stopped.")).to_be_in_viewport()
         adjudicator.press("k")
         rule(adjudicator, "2", "By the rubric")
+
+
+def test_a_dispute_on_the_final_list_shows_every_grade_without_scrolling(team, visit):
+    team.import_run()
+    team.read_twice()
+    team.read(team.first, {"differential_grade": 3, "stopping": "timely"})
+    team.read(team.second, {"differential_grade": 1, "stopping": "late"})
+    adjudicator = open_dispute(team, visit)
+    adjudicator.page.set_viewport_size({"width": 1366, "height": 768})
+    adjudicator.step.locator(".subject li").evaluate_all(
+        "(all, more) => all.forEach((it) => it.append(more))", " with haemorrhage, oedema and mass effect"
+    )
+    lowest, reason = (adjudicator.step.locator(it).last.bounding_box() for it in (".option", ".with-reason"))
+    assert lowest["y"] + lowest["height"] <= reason["y"]
+    rule(adjudicator, "a", "By the rubric")
+    expect(adjudicator.step.get_by_text("Essential:")).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_request_says_that_its_answer_locks_and_offers_no_key_that_is_not_needed(team, visit):
+    team.import_run()
+    team.set_protocol(accept_reference=True, depth="full")
+    reader = visit(team.first)
+    assert reader.start()
+    reader.enter_room()
+    expect(reader.page.get_by_text("locked as soon as the other")).to_have_js_property("hidden", False)
+    while reader.kind != "request_match":
+        reader.press("1")
+    expect(reader.step.get_by_text("Choosing an answer locks it and shows the next turn.")).to_be_visible()
+    expect(reader.page.locator("#submit")).to_be_hidden()
+    reader.press("1")
+    expect(reader.page.locator(".timeline:visible").get_by_text("Turn 2")).to_be_visible()
+    assert team.first.answers.get().question.kind == "request_match"

@@ -209,3 +209,17 @@ def test_one_key_a_ruling_after_a_blind_answer_with_the_rubric_as_its_reason(gra
     assert stored(adjudicator, Ruling) == [("c1", 2, []), ("c1", 0, [])]
     assert Ruling.objects.first().reason == "By the rubric, 2: High-grade glioma."
     assert graded.labels()["diagnosis_grade", "glioma of c1"]["value"] == 0
+
+
+def test_a_and_b_take_a_readers_grade_in_a_quick_dispute(graded, visit):
+    for _ in KEYS:
+        graded.read(graded.first, {"diagnosis_grade": 2})
+        graded.read(graded.second, {"diagnosis_grade": 0})
+    adjudicator = begin(visit, graded.adjudicator)
+    shown = []
+    for case, key in (("c1", "a"), ("c2", "b")):
+        expect(adjudicator.page.locator(".subject:visible")).to_have_text(f"Glioma of {case}")
+        grade = adjudicator.page.locator(f".option:has([data-key={key}])").get_attribute("data-key")
+        shown.append((case, int(grade), []))
+        answer(adjudicator, f"Glioma of {case}", key)
+    assert stored(adjudicator, Ruling) == shown

@@ -12,6 +12,7 @@ from adjudication.review.room import room_context
 from cases.revisions import revise
 from projects.models import Role
 from tests.factories import WORKUP_KINDS, case_entry, complete, result_entry, worded_entry
+from tests.room_tab import RoomTab
 
 ESSENTIAL = {("evidence_need", "u3"): "essential"}
 # For each kind: the second reader's answer, and whether it scores apart a run that asked for u1, then u2.
@@ -212,3 +213,47 @@ def test_an_answer_given_after_seeing_the_case_is_not_called_blind(team, client)
     team.set_protocol(adjudicators_answer_first=True)
     complete(sitting(team))
     assert room_context(sitting(team))["steps"][0].answers[2].reader == "You, beforehand"
+
+
+def test_changing_a_settled_label_shows_its_present_gold(team):
+    team.read_twice({"region": "Insula", "laterality": "right"})
+    refresh_stale(team.project)
+    question = team.case().questions.get(kind="region", in_force=True)
+    page = room_context(queue.rule_again(team.adjudicator, question))
+    assert (page["case"].site.region, page["is_proposal"], page["is_partly_proposal"]) == (
+        "Insula",
+        False,
+        False,
+    )
+
+
+def test_a_dispute_says_that_its_own_field_is_shown_as_proposed(team, client):
+    team.read(team.first, {"laterality": "right"})
+    team.read(team.second, {"laterality": "right", "region": "Insula"})
+    client.force_login(team.adjudicator.user)
+    assert "is shown as proposed" in client.get(reverse("read", args=["bench", sitting(team).pk])).text
+
+
+def test_a_drafted_ruling_is_no_start_for_a_blind_answer_and_comes_back_after_it(team):
+    disagree(team, {"laterality": "right"})
+    ruling = RoomTab(sitting(team))
+    ruling.enter("laterality", value="right", note="Reader 2 is right.").save()
+    team.set_protocol(adjudicators_answer_first=True)
+    leases.set_aside(ruling.read)
+    blind = sitting(team)
+    assert (blind.purpose, blind.draft) == (Purpose.PRE_RULING, {})
+    assert RoomTab(blind).answer_rest().submit().status_code == 200
+    assert team.adjudicator.answers.values_list("note", "independent").get() == ("", False)
+    assert RoomTab(sitting(team)).shows("laterality")["note"] == "Reader 2 is right."
+
+
+def test_a_dispute_on_the_stop_says_what_was_essential_and_when_it_was_seen(team):
+    team.import_run([result_entry(requests=("Figure 1", "Figure 2"))])
+    team.read_twice(ESSENTIAL)
+    assert not any(
+        "Essential" in step.context
+        for step in RoomTab(queue.next_read(team.first, Role.READER)).steps.values()
+    )
+    disagree(team, {"stopping": "late"})
+    (step,) = room_context(sitting(team))["steps"]
+    assert step.context == "Essential: MRI · T1 post-gadolinium (seen at turn 3); MRI · DWI (never seen)."

@@ -17,6 +17,7 @@ from adjudication.review.panes import (
     TimelineItem,
     belief_bars,
     numbered_timeline,
+    unit_titles,
 )
 from adjudication.trajectories.records import Candidate
 from cases.evidence import Evidence
@@ -102,6 +103,19 @@ def _timeline(
     return TurnTimeline(name, turns, mask(location), trajectory.record.forced_stop)
 
 
+def _essentials(case: WorkupCase, trajectory: TrajectoryData[WorkupTrajectory]) -> str:
+    """Each with the turn that first showed it."""
+    turns = list(enumerate(trajectory.record.turns, 1))
+    seen = {each.evidence: f"seen at turn {at}" for at, turn in reversed(turns) for each in turn.shown}
+    titles, either = unit_titles(case.evidence), {id_: group for group in case.alternatives for id_ in group}
+    essential = [unit.id for unit in case.requestable if unit.need == "essential"]
+    needs = [
+        " or ".join(f"{titles[id_]} ({seen.get(id_, 'never seen')})" for id_ in essential if id_ in group)
+        for group in dict.fromkeys(either.get(id_, (id_,)) for id_ in essential)
+    ]
+    return f"Essential: {'; '.join(needs)}." if needs else "The reference marks no evidence as essential."
+
+
 def _blind_evidence(case: WorkupCase, subject: str) -> Sequence[Evidence]:
     return [unit for unit in case.requestable if unit.is_imaging] or case.evidence
 
@@ -132,6 +146,7 @@ PANES = Panes(
     reference="workup/_reference.html",
     primer="workup/_primer.html",
     beside_trajectory="workup/_evidence_gold.html",
+    deciding={"stopping": _essentials},
     context=_rubrics,
     more_keys="workup/_keys.html",
     layout="",

@@ -175,6 +175,7 @@ const undo = () => previous() && show(previous());
 
 const ACTIONS = {
   grade: ({ key }) => grade({ value: Number(key), cannot_judge: false }),
+  take: ({ value, flags }) => grade({ value: Number(value), cannot_judge: false, flags: flags.split(" ").filter(Boolean) }),
   cannot: () => grade({ value: null, cannot_judge: true }),
   flag({ flag }) {
     if (!isSeen()) return;
@@ -207,7 +208,7 @@ for (const type of ["keydown", "click"]) addEventListener(type, ({ timeStamp }) 
 onKey(handleKey);
 byId("undo").addEventListener("click", undo);
 addEventListener("click", ({ target }) => {
-  const control = target.closest(".sitting [data-key][data-do]");
+  const control = target.closest(".sitting button[data-key][data-do]");
   // Focus left on it would take the next Enter.
   control?.blur();
   if (control) ACTIONS[control.dataset.do](control.dataset);
