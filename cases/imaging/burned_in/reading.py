@@ -35,7 +35,7 @@ def read_stack(
     """The lines in a sample of a stack's frames. ``load`` gives a frame's stored values by its index."""
     if not could_hold_text(manifest.columns, manifest.rows):
         return []
-    from cases.imaging.burned_in.frames import read_frames
+    from cases.imaging.burned_in.stacks import read_frames
 
     return read_frames(len(manifest.frames), load, key_frames)
 
