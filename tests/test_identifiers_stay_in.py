@@ -340,10 +340,8 @@ def test_a_redacted_name_is_not_shown_in_a_run_that_quotes_it(db, tmp_path, kind
         revise(team.case(), redact(case, name.fingerprint), based_on=1, by=None, reason="A name.")
         team.read_twice()
         page = room(queue.next_read(team.first, Role.READER))
-        assert (f"Of\\n{bars('Quillfeather')}, ░" in page.text, "Zo" in page.text.replace("Zoom", "")) == (
-            True,
-            False,
-        )
+        assert f"report: Of\n  {bars('Quillfeather')}, {bars('Zoë')}<" in page.text
+        assert "Zo" not in page.text.replace("Zoom", "")
 
 
 def test_nothing_planted_in_a_tools_result_gets_out(db, tmp_path, command):
