@@ -356,7 +356,7 @@ class RunComparison:
     differing: list[tuple[str, float, float]]
     # While some await a grade: how many, and the least and the most that each of the three can come to.
     ungraded: int = 0
-    ranges: Sequence[tuple[float, float]] = ()
+    ranges: tuple[tuple[float, float], ...] = ()
 
 
 def compared(board: Board, first: int, second: int, metric: str) -> RunComparison:
@@ -377,7 +377,7 @@ def compared(board: Board, first: int, second: int, metric: str) -> RunCompariso
         [math.fsum(each.get(key, end) for key in keys) / len(keys) for end in (bounds.low, bounds.high)]
         for each in (a, b)
     )
-    ranges = [(a_least, a_most), (b_least, b_most), (a_least - b_most, a_most - b_least)]
+    ranges = (a_least, a_most), (b_least, b_most), (a_least - b_most, a_most - b_least)
     return replace(found, ungraded=ungraded, ranges=ranges)
 
 
