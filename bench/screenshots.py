@@ -99,7 +99,7 @@ def of_case_reads(reader: Person) -> None:
 
     visit(reader, "demo-staged")
     reader.start()
-    answer_blind(reader, "3", "1")
+    answer_blind(reader, "Shift+C", "Shift+A")
     save(reader.page, "staged")
 
     visit(reader, "demo-explained")
