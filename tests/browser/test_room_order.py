@@ -79,3 +79,22 @@ def test_later_turns_come_with_the_answer_about_a_request_and_the_reader_keeps_t
         == team.case().questions.filter(asked=True, phase="trajectory", wanted=1).count()
         > 8
     )
+
+
+def test_beside_a_trajectory_the_history_takes_the_room_that_the_reference_leaves(team, visit):
+    team.import_run([result_entry()])
+    team.set_protocol(accept_reference=True)
+    reader, page = enter(visit(team.first))
+    while reader.kind != "location_grade":
+        reader.press("1")
+
+    def cut_off(sentences):
+        return page.locator(".history:visible").evaluate(
+            """(history, count) => {
+              history.firstElementChild.textContent = "He has had a headache for weeks. ".repeat(count);
+              return [history, history.parentElement].map((it) => it.scrollHeight > it.clientHeight);
+            }""",
+            sentences,
+        )
+
+    assert (cut_off(7), cut_off(60)) == ([False, False], [True, False])
