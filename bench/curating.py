@@ -146,6 +146,8 @@ class Curator:
                 return
             if offered := [key for key in "cz" if blocking.first.locator(f"[data-key={key}]").count()]:
                 self._press(offered[0])
+                if offered[0] == "z":
+                    self._press("Enter")
             elif blocking.first.locator("[data-key=a]").count():
                 self._retype("a", "Checked against the source")
             else:

@@ -47,6 +47,9 @@ def with_whole_blocks(values: np.ndarray, lines: list[Line], known: Sequence[Box
         for outline in join_outlines(engine.detect(raise_contrast(values[part.slices]))):
             corners = lengthen(outline + part[:2])
             box = box_around(corners, values.shape)
+            # The strip cuts through a label on its side, and half a word looks like a surname.
+            if box.height > box.width:
+                continue
             if any(_holds(each, box) for each in (*known, *(each.box for each in lines))):
                 continue
             for new in read_outline(values, corners):
