@@ -13,7 +13,7 @@ from adjudication.gold.case_data import NOT_ASKED
 from adjudication.gold.labels import CaseGold, Label
 from adjudication.gold.questions import USABLE, QuestionKind, picture_of
 from adjudication.review.blinding.identifiers import IdentifierMask, identifier_mask
-from adjudication.review.blinding.later_turns import all_in_sight, in_sight, locked_questions, record_told
+from adjudication.review.blinding.later_turns import all_in_sight, in_sight, locked_questions, record_shown
 from adjudication.review.blinding.masking import name_mask
 from adjudication.review.box_words import has_boxes, how_boxes_differ, in_words
 from adjudication.review.disputes import MarkedText, dispute_versions, marked_lines, sitting_version
@@ -161,7 +161,7 @@ def room_context(read: Read, only: list[Question] | None = None) -> dict[str, An
         return text and model_names()(hide(text))
 
     sight = (all_in_sight if only else in_sight)(read, case, questions, locked)
-    record_told(read, case, sight)
+    record_shown(read, case, sight)
     placed, in_order = sight.placed, sight.trajectories
     if read.is_ruling:
         placed.sort(key=lambda each: not each.question.moves_score)

@@ -50,7 +50,7 @@ def _other_grades(read: Read, questions: Collection[Question]) -> set[str]:
     grades = {kind.name for kind in read.kinds.values() if kind.phase == "trajectory"}
     asked = {question.kind for question in questions}
     if not all(read.kind(name).pooled for name in asked):
-        # The page shows turns, and `record_told` needs the requests that they give away.
+        # The page shows turns, and `record_shown` needs the requests that they give away.
         asked.update(told_kinds(read.member.project))
     return grades - asked
 

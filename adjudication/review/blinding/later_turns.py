@@ -11,6 +11,8 @@ from django.db.models import Exists, QuerySet
 
 from adjudication.gold.case_data import TrajectoryData
 from adjudication.gold.labels import CaseGold
+from adjudication.review.blinding.first_looks import has_seen_reference
+from adjudication.review.blinding.visibility import record_reference
 from adjudication.review.measurements import MEASURED
 from adjudication.review.models import Phase, Question, Read
 from adjudication.review.panes import Timeline
@@ -63,12 +65,32 @@ def in_sight(read: Read, case: CaseGold, questions: list[Question], locked: list
     return InSight(placed, _needed(placed, whole.trajectories), last, whole.reached, has_more)
 
 
-def record_told(read: Read, case: CaseGold, sight: InSight) -> None:
-    """Call before showing these turns. Their requests, asked today or not, are never put to this reader."""
+def record_shown(read: Read, case: CaseGold, sight: InSight) -> None:
+    """Call before showing the reference and these turns, whose requests are then never put to this reader.
+
+    It is one write, since every reader of a busy site queues for each.
+    """
+    recorded = set(read.requests_told.split("\n"))
+    told = _requests_told(read, case, sight) - recorded
+    # A grader's page mostly writes anyway, so looking first would save nothing.
+    is_grader = read.phase == Phase.TRAJECTORY and not read.is_ruling
+    if not (told or is_grader) and has_seen_reference(read):
+        return
+    with writing_part(read.member.project, member=read.member):
+        record_reference(read)
+        if told:
+            read.requests_told = "\n".join(["", *sorted((told | recorded) - {""}), ""])
+            # Only `save` cleans the texts, which takes another query.
+            if not _tell_if_none_purged(read.pk, read.member.project_id, read.requests_told):
+                read.save(update_fields=["requests_told"])
+
+
+def _requests_told(read: Read, case: CaseGold, sight: InSight) -> set[str]:
+    """Whether they are asked today or not."""
     # Whoever rules has an exposure to the whole case, unless nobody has answered yet.
     if read.is_ruling and not read.member.is_reader:
-        return
-    told = {
+        return set()
+    return {
         subject.id
         for label in case.labels.values()
         if label.kind.told_by_later_turns
@@ -76,12 +98,6 @@ def record_told(read: Read, case: CaseGold, sight: InSight) -> None:
         for letter, trajectory in sight.trajectories.items()
         if subject.trajectory is trajectory and (subject.turn or 0) < sight.last_turns.get(letter, inf)
     }
-    if not told <= (recorded := set(read.requests_told.split("\n"))):
-        read.requests_told = "\n".join(["", *sorted((told | recorded) - {""}), ""])
-        with writing_part(read.member.project, member=read.member):
-            # Only `save` cleans the texts, which takes another query.
-            if not _tell_if_none_purged(read.pk, read.member.project_id, read.requests_told):
-                read.save(update_fields=["requests_told"])
 
 
 @prepared_update

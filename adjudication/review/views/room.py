@@ -15,12 +15,11 @@ from pydantic import BaseModel, Field, ValidationError
 from adjudication.review import assignments, drafts, leases, queue, regrading, submitting
 from adjudication.review.blinding.first_looks import (
     Impression,
-    has_seen_reference,
     impression_due,
     unaided_due,
 )
 from adjudication.review.blinding.pictures import unsearched_in
-from adjudication.review.blinding.visibility import record_points, record_reference
+from adjudication.review.blinding.visibility import record_points
 from adjudication.review.concerns import raise_on_leaving
 from adjudication.review.disputes import DisputeAction, act_on_dispute, page_version
 from adjudication.review.drafts import ReadClosedError, reopen
@@ -39,7 +38,6 @@ from cases.text_search.withholding import WAITS
 from projects.access import for_roles
 from projects.models import Member, Role
 from projects.protocols import remembering_protocols
-from projects.transactions import writing_part
 from projects.versions import StaleError
 from scoring.errors import InputError
 from scoring.wording import count_of
@@ -190,10 +188,6 @@ def _page(request: HttpRequest, me: Member, read: Read) -> HttpResponse:
         return render(request, *unaided_page(read, unaided))
     if question := impression_due(read):
         return render(request, *blind_page(read, question))
-    # A grader's page writes anyway, so looking first would save nothing.
-    if (read.phase == Phase.TRAJECTORY and not read.is_ruling) or not has_seen_reference(read):
-        with writing_part(me.project, member=me):
-            record_reference(read)
     context = room_context(read)
     if any(step.point for step in context["steps"]):
         record_points(me, read.case_id)
